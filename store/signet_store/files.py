@@ -1,0 +1,36 @@
+"""The one way that a file is replaced: a crash leaves the old bytes or the new, never a mix."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def publishing(target: Path) -> Iterator[Path]:
+    """Yield an owner-only draft beside `target`, which takes its place if the block succeeds."""
+    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.", suffix=".tmp")
+    os.close(descriptor)
+    draft = Path(name)
+    try:
+        yield draft
+        flush(draft)
+        draft.replace(target)
+        flush(target.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def publish(target: Path, content: bytes) -> None:
+    with publishing(target) as draft:
+        draft.write_bytes(content)
+
+
+def flush(path: Path) -> None:
+    """Force a file, or a directory's entries, to disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The filesystem side: harness files, transcripts and the watcher. Not a public API."""

@@ -1,0 +1,5 @@
+"""Failures on the filesystem side."""
+
+
+class SyncError(Exception):
+    """A file cannot be read or changed. The message is one line: the cause, then the next step."""
