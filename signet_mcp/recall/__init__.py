@@ -1,0 +1,1 @@
+"""Finding evidence: terms, passages, the arms of a search and their fusion."""
