@@ -1,0 +1,1 @@
+"""Connecting harnesses. This file imports nothing, because hooks load `hook_io` through it."""

@@ -1,0 +1,91 @@
+"""The typed form of a file in `harness_configs/`. `docs/harnesses.md` explains each field."""
+
+import tomllib
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from signet_sync.errors import SyncError
+from signet_sync.harnesses.hook_io import descriptor_folder
+
+Format = Literal["json", "json5", "toml", "yaml"]
+
+Candidates = Annotated[tuple[str, ...], Field(min_length=1)]
+"""Paths, of which the first that applies is used. One that starts with `$NAME` applies if that
+variable is set, and one that starts with `?` if it exists and is not an empty file."""
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Trust(Table):
+    """Where the harness records that the user has approved a hook."""
+
+    path: str
+    format: Format
+    key: tuple[str, ...]
+    fix: str
+
+
+class Config(Table):
+    """One of the harness's own files, and what Signet adds to it, by dotted key."""
+
+    path: Candidates
+    format: Format
+    set: dict[str, dict[str, Any]] = {}
+    append: dict[str, list[Any]] = {}
+    append_if_present: dict[str, list[Any]] = {}
+    blockers: dict[str, bool] = {}
+    trust: Trust | None = None
+
+
+class Instructions(Table):
+    path: Candidates
+    also_reads: Candidates | None = None
+    follows_imports: bool = False
+
+
+class Transcripts(Table):
+    reader: str
+    root: str
+    globs: tuple[str, ...]
+
+
+class Hook(Table):
+    """Checked here, and used through `hook_io`. `cap` counts UTF-8 bytes."""
+
+    cap: int
+    fields: dict[Literal["session", "cwd", "prompt", "source", "transcript"], str]
+    replies: dict[Literal["session-start", "user-prompt-submit"], str | dict[str, Any]]
+
+
+class Harness(Table):
+    name: str
+    title: str
+    command: str
+    tried: str | None = None
+    notes: tuple[str, ...] = ()
+    places: dict[str, Candidates]
+    configs: tuple[Config, ...]
+    files: dict[str, tuple[str, ...]] = {}
+    instructions: Instructions | None = None
+    transcripts: Transcripts
+    hook: Hook | None = None
+
+
+@cache
+def all_harnesses() -> tuple[Harness, ...]:
+    return tuple(
+        Harness(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8")))
+        for path in sorted(descriptor_folder().glob("*.toml"))
+    )
+
+
+def harness_named(name: str) -> Harness:
+    for harness in all_harnesses():
+        if harness.name == name:
+            return harness
+    known = ", ".join(harness.name for harness in all_harnesses())
+    raise SyncError(f"No harness is named {name!r}. Choose one of: {known}.")

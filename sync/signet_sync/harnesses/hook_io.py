@@ -1,0 +1,71 @@
+"""What a harness sends a hook, and what it wants back. Imports the standard library only."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+HookTable = Mapping[str, Any]
+"""A descriptor's `[hook]` table."""
+
+EVENTS = ("session-start", "user-prompt-submit", "pre-compaction", "checkpoint", "session-end")
+
+
+class HookInput(NamedTuple):
+    """A payload in Signet's terms. What the harness did not send is empty."""
+
+    session: str = ""
+    cwd: str = ""
+    prompt: str = ""
+    source: str = ""
+    transcript: str = ""
+
+
+def descriptor_folder() -> Path:
+    package = Path(__file__).parent.parent
+    installed = package / "harness_configs"
+    return installed if installed.is_dir() else package.parent.parent / "harness_configs"
+
+
+def hook_table(harness: str) -> HookTable:
+    """The named harness's table: empty if it is unknown or has no hooks."""
+    for path in descriptor_folder().glob("*.toml"):
+        if path.stem == harness:
+            table: HookTable = tomllib.loads(path.read_text(encoding="utf-8")).get("hook", {})
+            return table
+    return {}
+
+
+def read_payload(table: HookTable, payload: object) -> HookInput:
+    """Pick the fields out of a decoded payload, whatever shape it has."""
+    if not isinstance(payload, dict):
+        return HookInput()
+    fields = table.get("fields", {})
+    return HookInput(**{name: _text(payload.get(key)) for name, key in fields.items()})
+
+
+def injects(table: HookTable, event: str) -> bool:
+    """Whether a reply to `event` reaches the model.
+
+    Where a reply to `session-start` does not, start context belongs with the next prompt.
+    """
+    return event in table.get("replies", {})
+
+
+def shape_reply(table: HookTable, event: str, text: str) -> str:
+    """What to write on stdout so that `text` reaches the model; empty if nothing should."""
+    if not text or not injects(table, event):
+        return ""
+    fitted = text.encode(errors="replace")[: table["cap"]].decode(errors="ignore")
+    shape = table["replies"][event]
+    if isinstance(shape, str):
+        return shape.replace("{text}", fitted)
+    return json.dumps(shape).replace('"{text}"', json.dumps(fitted))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        texts = (part.get("text") for part in value if isinstance(part, dict))
+        return "\n".join(text for text in texts if isinstance(text, str))
+    return value if isinstance(value, str) else ""

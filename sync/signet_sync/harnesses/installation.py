@@ -1,0 +1,92 @@
+"""Where a harness keeps its files on this machine."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from signet_sync.harnesses.descriptor import Harness, all_harnesses, harness_named
+
+_START = re.compile(r"~|\$(?P<variable>\w+)|\{(?P<place>\w+)\}")
+
+
+@dataclass(frozen=True)
+class Installation:
+    harness: Harness
+    places: Mapping[str, Path]
+
+    @property
+    def name(self) -> str:
+        return self.harness.name
+
+    @property
+    def folder(self) -> Path:
+        return self.places["folder"]
+
+    @property
+    def transcript_root(self) -> Path:
+        return self.path(self.harness.transcripts.root)
+
+    def transcript_files(self) -> list[Path]:
+        root, globs = self.transcript_root, self.harness.transcripts.globs
+        return sorted({path for glob in globs for path in root.glob(glob) if path.is_file()})
+
+    def path(self, *candidates: str) -> Path:
+        """The first of a descriptor's candidate paths that applies."""
+        return _choose(candidates, self.places)
+
+    def every_path(self, candidates: Iterable[str]) -> list[Path]:
+        """Each path that the candidates could come to mean as files come and go."""
+        return list(dict.fromkeys(self.path(each.removeprefix("?")) for each in candidates))
+
+    def recorded(self) -> dict[str, str]:
+        """The places in the form that `locate` takes back."""
+        return {name: str(path) for name, path in self.places.items()}
+
+    def is_present(self) -> bool:
+        return shutil.which(self.harness.command) is not None or self.folder.is_dir()
+
+
+def locate(name: str, recorded: Mapping[str, str | Path] | None = None) -> Installation:
+    """Find a harness's places from the environment, except those that were `recorded` earlier."""
+    harness = harness_named(name)
+    places: dict[str, Path] = {}
+    for place, candidates in harness.places.items():
+        known = (recorded or {}).get(place)
+        places[place] = Path(known).expanduser() if known else _choose(candidates, places)
+    return Installation(harness, places)
+
+
+def detect() -> list[Installation]:
+    """The harnesses that seem to be installed."""
+    located = (locate(harness.name) for harness in all_harnesses())
+    return [installation for installation in located if installation.is_present()]
+
+
+def _choose(candidates: Iterable[str], places: Mapping[str, Path]) -> Path:
+    for candidate in candidates:
+        path = _expand(candidate.removeprefix("?"), places)
+        if path and (not candidate.startswith("?") or _in_use(path)):
+            return path
+    raise ValueError(f"The last of {candidates} must always apply.")
+
+
+def _expand(template: str, places: Mapping[str, Path]) -> Path | None:
+    start = _START.match(template)
+    if start is None:
+        raise ValueError(f"{template!r} must start with ~, a $VARIABLE or a {{place}}.")
+    base: str | Path | None = "~"
+    if start["place"]:
+        base = places[start["place"]]
+    elif start["variable"]:
+        base = os.environ.get(start["variable"])
+    return Path(f"{base}{template[start.end() :]}").expanduser().absolute() if base else None
+
+
+def _in_use(path: Path) -> bool:
+    try:
+        return path.is_dir() or bool(path.read_bytes().strip())
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
