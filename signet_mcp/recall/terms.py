@@ -19,7 +19,7 @@ TERMS_VERSION = 1
 
 _LONGEST_TERM = 80
 _SHORT_HASH = 7
-_CACHED_TOKENS = 50_000
+_CACHED_TOKENS = 100_000
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han; and Hangul, whose
 # particles join the word.
@@ -35,6 +35,7 @@ _COMPOUND = re.compile(
     rf"(?P<body>{_LETTER}+(?:(?:[-./\\'@&]|::)(?![A-Za-z](?:\+\+|#)){_LETTER}+)*)"
     r"|(?P<emoji>[\u2600-\u27bf\U0001f300-\U0001faff])"
 )
+_PLAIN_WORD = re.compile(r"""[("*`]*([A-Za-z][a-z]*)[)"*`,.:;!?]*""")
 _OPERATOR = re.compile(r"[=!<>&|?:+]{2,3}|->|\?\.")
 _SEGMENT_BREAK = re.compile(r"[/\\@&]|::")
 _VERSION = re.compile(r"(?<!\d)(\d+(?:\.\d+)+)")
@@ -68,7 +69,8 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
     """Terms by whitespace-separated token. A hit runs no Python code, which makes indexing fast."""
 
     def __missing__(self, token: str) -> tuple[str, ...]:
-        found = tuple(map(_stem, _words(token, indexing=True)))
+        plain = _PLAIN_WORD.fullmatch(token)  # Most tokens, at a fifth of the cost.
+        found = tuple(map(_stem, [plain[1].lower()] if plain else _words(token, indexing=True)))
         if len(self) >= _CACHED_TOKENS:
             self.clear()
         if len(token) <= _LONGEST_TERM:
@@ -149,7 +151,10 @@ def _identifier_words(identifier: str) -> Iterator[str]:
     if len(chunks) > 1:
         yield "".join(chunks).casefold()
     for chunk in chunks:
-        yield from dict.fromkeys((chunk.casefold(), *_chunk_parts(chunk)))
+        if chunk.isalpha() and chunk[1:].islower():
+            yield chunk.casefold()
+        else:
+            yield from dict.fromkeys((chunk.casefold(), *_chunk_parts(chunk)))
 
 
 def _chunk_parts(chunk: str) -> Iterator[str]:
