@@ -1,0 +1,90 @@
+"""Find an ONNX model on disk, without the hub's client, which is slow and large to import."""
+
+import hashlib
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from signet_mcp.embedding.settings import EmbeddingSettings
+
+TOKENIZER = "tokenizer.json"
+USUAL_WEIGHTS = (
+    "onnx/model_quantized.onnx",
+    "onnx/model.onnx",
+    "model_quantized.onnx",
+    "model.onnx",
+)
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    digest: str
+    damaged: bool
+
+    @classmethod
+    def read(cls, path: Path) -> "ModelFile":
+        """The hub names each cached blob after its hash, which is how damage shows."""
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        blob = path.readlink().name if path.is_symlink() else ""
+        if re.fullmatch("[0-9a-f]{40}", blob):
+            return cls(path, digest, damaged=blob != _git_hash(path.read_bytes()))
+        return cls(
+            path, digest, damaged=bool(re.fullmatch("[0-9a-f]{64}", blob)) and blob != digest
+        )
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    weights: ModelFile
+    tokenizer: ModelFile
+
+    @property
+    def damaged(self) -> list[Path]:
+        return [file.path for file in (self.weights, self.tokenizer) if file.damaged]
+
+
+def find_model(settings: EmbeddingSettings) -> ModelFiles | None:
+    folders = [Path(settings.model).expanduser()] if is_folder(settings) else _snapshots(settings)
+    for name in weights_names(settings):
+        for folder in folders:
+            if (folder / name).is_file() and (folder / TOKENIZER).is_file():
+                return ModelFiles(ModelFile.read(folder / name), ModelFile.read(folder / TOKENIZER))
+    return None
+
+
+def is_folder(settings: EmbeddingSettings) -> bool:
+    return settings.model.startswith(("/", "~/", "."))
+
+
+def weights_names(settings: EmbeddingSettings) -> tuple[str, ...]:
+    return (settings.file,) if settings.file else USUAL_WEIGHTS
+
+
+def hub_cache(settings: EmbeddingSettings) -> Path:
+    """The recorded cache, or else the one that the hub's client would choose."""
+    caches = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    home = os.environ.get("HF_HOME") or f"{caches}/huggingface"
+    chosen = settings.cache_dir or os.environ.get("HF_HUB_CACHE") or f"{home}/hub"
+    return Path(os.path.expandvars(chosen)).expanduser().absolute()
+
+
+def missing_model_advice(settings: EmbeddingSettings) -> str:
+    if is_folder(settings):
+        return (
+            f"{settings.model} must hold {TOKENIZER} and {' or '.join(weights_names(settings))}. "
+            "Check embedding.model (an absolute path) and embedding.file."
+        )
+    return f"The embedding model {settings.model} is not downloaded. Run `signet setup` online."
+
+
+def _snapshots(settings: EmbeddingSettings) -> list[Path]:
+    """Oldest first: another program that fetches a newer revision must not change our vectors."""
+    repository = hub_cache(settings) / f"models--{settings.model.replace('/', '--')}"
+    return sorted(repository.glob("snapshots/*"), key=lambda folder: folder.stat().st_mtime)
+
+
+def _git_hash(content: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
