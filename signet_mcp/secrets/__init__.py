@@ -1,0 +1,1 @@
+"""The vault: sealed values that commands can use and that no interface returns."""
