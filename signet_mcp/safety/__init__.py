@@ -1,0 +1,1 @@
+"""The guards on text: credentials, instruction-shaped content and forgotten wording."""

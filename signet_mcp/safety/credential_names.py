@@ -1,0 +1,150 @@
+"""Credentials that only their name gives away: `DB_PASSWORD=…`, `"apiKey": "…"`, `--token …`."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from signet_mcp.safety.credential_formats import Secret
+from signet_mcp.safety.credential_values import is_identifier, is_placeholder, looks_random
+
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_QUALIFIERS = r"(?: (?:prod|production|dev|staging|test|live|value|base|b|hex|new|old|plain))*$"
+# Tried in order on a name's words. The last word decides: `password_file` names no secret.
+_KINDS = tuple(
+    (kind, re.compile(rf"(?:^| )(?:{words}){_QUALIFIERS}"))
+    for kind, words in (
+        ("", r"(?:page|next|continuation|sync|cancel|cancellation|[beu][on][sk]|pad|design) token"),
+        ("", r"(?:public|pub|publishable|primary|foreign|sort|cache|partition|idempotency) key"),
+        ("password", r"[a-z]*pass ?(?:word|wd|phrase)|passcode|\w+ pwd|(?:require|ssh|store)pass"),
+        ("password", r"(?:db|database|user|admin|root|smtp|mail|email|redis|mysql|pg|ftp) pass"),
+        ("api_key", r"[a-z]*api ?key"),
+        ("secret", r"\w+ secret|(?:client|app|jwt)secret"),
+        (
+            "secret",
+            r"(?:secret|access|private|signing|encryption|master|license|auth|account|app"
+            r"|subscription|service|role|admin) ?key",
+        ),
+        ("token", r"\w+ token|(?:auth|access|refresh|api)token"),
+        ("maybe", r"key|key data|secret|token|pass|pwd|auth|credentials?"),
+    )
+)
+
+_ASSIGNMENT = (
+    r"[\w.-]{0,30}+(?P<sign>(?:\\?[\"'`]\]?|\*\*)?[ \t]{0,20}+"
+    r"(?:(?:: ?str ?)?=>?|:=|:(?:\*\*(?= ))?|>|(?<=[ \t])(?:is|was|to)\b(?: now)?:?)[ \t]{0,20}+"
+    r"|[ \t]|\", \")(?![=:])"
+)
+_CUES = {
+    cue: re.compile(cue + _ASSIGNMENT)
+    for cue in ("pass", "pwd", "secret", "token", "key", "credential", "auth")
+}
+_NAME_BACKWARDS = re.compile(r"[\w.-]{1,64}(?: (?:ipa|ssecca|terces)\b)?", re.IGNORECASE)
+_VALUE = re.compile(
+    r"""b?(?P<quote>\\?["'`])(?P<quoted>(?:[^\n\\]|\\.){1,4096}?)(?P=quote)"""
+    r"""|["']?(?P<bare>(?:(?!\\[nr"]|</|[&;,]\w{1,30}=)[^\s"'`]){1,4096}+)"""
+)
+_CODE = re.compile(r"[\w.]*(?:[(\[{]|<[A-Z])|[*&!]{1,2}[a-z_.]+$|[~.]{0,2}/[\w.-]+/|\w+://")
+_LINE_END = re.compile(r"[ \t]{0,40}(?:\r?\n|\\n|#|$)")
+_DIGIT_OR_SYMBOL = re.compile(r"[\d!@#$%^&*+]")
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a value kept under this name is a credential: `db_password`, `apiKey`, `token`."""
+    return _kind(name) not in ("", "maybe") or name.lower() in ("secret", "token", "credentials")
+
+
+def find_named(text: str, lowered: str) -> Iterator[Secret]:
+    """Find values given to secret names. `lowered` is the text in lower-case ASCII."""
+    for cue, pattern in _CUES.items():
+        resume = 0
+        while cue_match := (resume or cue in lowered) and pattern.search(lowered, resume):
+            secret = _assigned_secret(text, cue_match)
+            resume = secret.stop if secret else cue_match.start("sign")
+            if secret:
+                yield secret
+
+
+@lru_cache(maxsize=1024)
+def _kind(name: str) -> str:
+    words = " ".join(_NAME_WORD.findall(name[-100:])).lower()
+    return next((kind for kind, pattern in _KINDS if pattern.search(words)), "")
+
+
+def _assigned_secret(text: str, cue: re.Match[str]) -> Secret | None:
+    name_stop = cue.start("sign")
+    backwards = _NAME_BACKWARDS.match(text[max(0, name_stop - 72) : name_stop][::-1])
+    name = backwards[0][::-1] if backwards else ""
+    kind = _kind(name)
+    value = _VALUE.match(text, cue.end()) if kind else None
+    if not value:
+        return None
+    start = value.start("quoted" if value["quoted"] else "bare")
+    literal = value["quoted"] or value["bare"].rstrip(",;.)]}")
+    if len(literal) < 4 or is_placeholder(value["quoted"] or value["bare"]):
+        return None
+    if is_placeholder(literal) or not _is_secret(name, cue["sign"], literal, value):
+        return None
+    return Secret("secret" if kind == "maybe" else kind, start, start + len(literal))
+
+
+def _is_secret(name: str, sign: str, literal: str, value: re.Match[str]) -> bool:
+    """The vaguer the name and the syntax, the more the value itself must look like a secret."""
+    kind, quoted = _kind(name), bool(value["quoted"])
+    if _CODE.match(literal) and not (quoted and kind == "password"):
+        return False
+    if kind == "maybe":
+        return _fits_vague_name(name, sign, literal)
+    if not ("=" in sign or ":" in sign or name.startswith("--")):
+        return _fits_prose(kind, sign, literal, quoted)
+    if name.isupper() and sign == "=":
+        return not (is_identifier(literal) and (literal.isupper() or "." in literal))
+    if kind != "password":
+        return _fits_key(literal, quoted)
+    if quoted:
+        return literal.count(" ") < 4 and "password" not in literal.lower().split()
+    return not is_identifier(literal) or _is_yaml_word(sign, literal, value)
+
+
+def _fits_vague_name(name: str, sign: str, literal: str) -> bool:
+    """`key` and `token` also name dictionary keys, ids and pieces of text."""
+    if name.isupper() and sign == "=" and name != "PWD" and not name.endswith("KEY"):
+        return not is_identifier(literal) and len(literal) >= 6
+    if name.lower() == "key" or not sign.strip():
+        return (
+            looks_random(literal)
+            and literal.isalnum()
+            and literal.lower() != literal != (literal.upper())
+        )
+    if name.lower() in ("secret", "pass", "pwd") and ("=" in sign or ":" in sign):
+        return _fits_key(literal, quoted=False)
+    return len(literal) >= 16 and looks_random(literal)
+
+
+def _fits_prose(kind: str, sign: str, literal: str, quoted: bool) -> bool:
+    if kind != "password" or not sign.strip():
+        return looks_random(literal) or (
+            kind == "password" and quoted and _fits_key(literal, False)
+        )
+    if " " in literal:
+        return False
+    return (quoted and "_" not in literal) or (
+        len(literal) >= 6 and _DIGIT_OR_SYMBOL.search(literal.rstrip("!*")) is not None
+    )
+
+
+def _fits_key(literal: str, quoted: bool) -> bool:
+    if len(literal) < 6 or " " in literal or not literal.isascii():
+        return False
+    if is_identifier(literal):
+        return quoted and len(literal) >= 12 and not literal.isupper() and "." not in literal
+    return _DIGIT_OR_SYMBOL.search(literal) is not None or len(literal) >= 12
+
+
+def _is_yaml_word(sign: str, literal: str, value: re.Match[str]) -> bool:
+    """`password: swordfish` ending its line, as opposed to a type, a variable or a sentence."""
+    alone = value["bare"] == literal and _LINE_END.match(value.string, value.end()) is not None
+    return alone and sign.strip() in (":", "=") and sign != " = " and _is_plain_word(literal)
+
+
+def _is_plain_word(literal: str) -> bool:
+    return literal.isalpha() and not literal.endswith(("Str", "String", "Type", "Field"))

@@ -1,0 +1,40 @@
+"""Compare text without regard to case or Unicode form, and still point into the original."""
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+
+_UNSEEN = re.compile(
+    "[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
+    "\U000e0000-\U000e01ef]"
+)
+
+
+def fold(text: str) -> str:
+    """Lower-case and decompose the text, and drop the characters that show nothing."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", _UNSEEN.sub("", text))
+    return unicodedata.normalize("NFKD", decomposed.casefold())
+
+
+class Folded:
+    """A text as `folder` leaves it, which must give a character the same length in any context."""
+
+    def __init__(self, original: str, folder: Callable[[str], str] = fold) -> None:
+        self._original = original
+        self._folder = folder
+        self.text = folder(original)
+
+    def original_span(self, start: int, stop: int) -> tuple[int, int]:
+        if self._original.isascii():
+            return start, stop
+        return bisect_right(self._ends, start), bisect_left(self._ends, stop) + 1
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        lengths = {char: len(self._folder(char)) for char in set(self._original)}
+        return list(accumulate(map(lengths.__getitem__, self._original)))
