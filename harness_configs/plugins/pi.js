@@ -1,0 +1,35 @@
+export default function signet(pi) {
+  let started;
+  let source = "startup";
+
+  function call(event, { cwd, sessionManager }, more) {
+    const session_id = sessionManager.getSessionId();
+    return hook(event, { session_id, cwd, transcript_path: sessionManager.getSessionFile(), ...more });
+  }
+
+  // Start context goes with a prompt, which covers every way of opening or switching a session.
+  async function beforePrompt({ prompt }, context) {
+    const texts = [];
+    if (started !== context.sessionManager.getSessionId()) {
+      texts.push(await call("session-start", context, { source }));
+      started = context.sessionManager.getSessionId();
+      source = "startup";
+    }
+    texts.push(await call("user-prompt-submit", context, { prompt }));
+    const content = texts.filter(Boolean).join("\n\n");
+    return content ? { message: { customType: "signet", content, display: false } } : undefined;
+  }
+
+  function afterCompaction() {
+    started = undefined;
+    source = "compact";
+  }
+
+  const report = (event) => harmless(async (_, context) => void (await call(event, context)));
+
+  pi.on("before_agent_start", harmless(beforePrompt));
+  pi.on("agent_end", report("checkpoint"));
+  pi.on("session_before_compact", report("pre-compaction"));
+  pi.on("session_compact", afterCompaction);
+  pi.on("session_shutdown", report("session-end"));
+}

@@ -1,0 +1,142 @@
+"""Planning to connect and to disconnect a harness.
+
+Before a config file changes, its bytes are copied beside it: it may hold credentials, which should
+not travel. A receipt in the harness's folder says what was written and which folders were made.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from signet_sync.errors import SyncError
+from signet_sync.harnesses import textfile
+from signet_sync.harnesses.block import read_block, with_block
+from signet_sync.harnesses.descriptor import Config
+from signet_sync.harnesses.editors.document import Document
+from signet_sync.harnesses.entries import Entries
+from signet_sync.harnesses.installation import Installation
+from signet_sync.harnesses.launch import Launch, Templates
+from signet_sync.harnesses.plan import Change, Plan
+from signet_sync.harnesses.routes import possible_instruction_files
+
+PLUGIN_MARK = b"Written by `signet connect`"
+
+
+class Receipt(BaseModel):
+    harness: str
+    written: dict[Path, str] = {}
+    """The digest of each config file as Signet left it."""
+    folders: list[Path] = []
+
+
+class Connection:
+    def __init__(self, installation: Installation, launch: Launch) -> None:
+        self.installation = installation
+        self.templates = Templates(installation, launch)
+        self._receipt_path = installation.folder / ".signet-receipt.json"
+
+    def plan_connect(self, block: Change | None = None) -> Plan:
+        """Everything that the harness lacks. `block` is the change to its instruction file."""
+        plan, receipt = Plan(), self._receipt()
+        for config in self.installation.harness.configs:
+            self._add_entries(plan, receipt, config)
+        for path, sources in self._plugins():
+            if not _is_ours(path):
+                raise SyncError(f"{path} was not written by Signet. Move it, then try again.")
+            plan.write(path, self.templates.plugin(sources))
+        if block and block.before != block.after:
+            if read_block(block.path) is None:
+                plan.write(backup_of(block.path), block.before, bookkeeping=True)
+            plan.add(block)
+        receipt.folders = sorted({*receipt.folders, *plan.new_folders()})
+        plan.write(self._receipt_path, receipt.model_dump_json(indent=2).encode(), bookkeeping=True)
+        plan.changes.sort(key=lambda change: not change.bookkeeping)
+        return plan
+
+    def plan_disconnect(self, keep: frozenset[Path] = frozenset()) -> Plan:
+        """Undo `plan_connect`, but for the blocks in the files to `keep`, which others read too."""
+        receipt = self._receipt()
+        plan = Plan(folders_to_remove=receipt.folders)
+        for config in self.installation.harness.configs:
+            for path in self.installation.every_path(config.path):
+                content = textfile.read(path)
+                plan.add(
+                    Change(path, content, self._without_entries(receipt, config, path, content))
+                )
+                plan.write(backup_of(path), None, bookkeeping=True)
+        for path, _ in self._plugins():
+            if _is_ours(path):
+                plan.write(path, None)
+        for path in possible_instruction_files(self.installation):
+            if path.resolve() not in keep:
+                _remove_block(plan, path)
+            plan.write(backup_of(path), None, bookkeeping=True)
+        plan.write(self._receipt_path, None, bookkeeping=True)
+        plan.changes.sort(key=lambda change: change.bookkeeping)
+        return plan
+
+    def _add_entries(self, plan: Plan, receipt: Receipt, config: Config) -> None:
+        path = self.installation.path(*config.path)
+        content = textfile.read(path)
+        document = Document(path, config.format, content)
+        Entries(config, self.templates).add(document)
+        if document.content == content:
+            return
+        again = path in receipt.written
+        original = self._without_entries(receipt, config, path, content) if again else content
+        plan.write(backup_of(path), original, bookkeeping=True)
+        plan.add(Change(path, content, document.content))
+        receipt.written[path] = _digest(document.content)
+
+    def _without_entries(
+        self, receipt: Receipt, config: Config, path: Path, content: bytes | None
+    ) -> bytes | None:
+        if content is None:
+            return None
+        backup = textfile.read(backup_of(path))
+        if backup is not None and receipt.written.get(path) == _digest(content):
+            return backup
+        document = Document(path, config.format, content)
+        Entries(config, self.templates).remove(document, Document(path, config.format, backup))
+        created = backup is None and path in receipt.written
+        return None if created and not document.content.strip(b"{} \r\n") else document.content
+
+    def _plugins(self) -> Iterator[tuple[Path, tuple[str, ...]]]:
+        for template, sources in self.installation.harness.files.items():
+            yield self.installation.path(template), sources
+
+    def _receipt(self) -> Receipt:
+        name = self.installation.name
+        try:
+            receipt = Receipt.model_validate_json(textfile.read(self._receipt_path) or b"")
+        except ValidationError:
+            return Receipt(harness=name)  # Entries can still be recognised without one.
+        if receipt.harness != name:
+            raise SyncError(
+                f"{self.installation.folder} is connected as {receipt.harness}. "
+                f"Give {name} a folder of its own, or disconnect {receipt.harness} first."
+            )
+        return receipt
+
+
+def backup_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.signet-backup")
+
+
+def _is_ours(plugin: Path) -> bool:
+    content = textfile.read(plugin)
+    return content is None or PLUGIN_MARK in content
+
+
+def _remove_block(plan: Plan, path: Path) -> None:
+    content, block = textfile.read(path), read_block(path)
+    if block and block.edited:
+        aside = path.with_name(f"{path.name}.edited-{_digest(block.text.encode())[:8]}")
+        plan.write(aside, f"{block.text}\n".encode())
+    plan.add(Change(path, content, with_block(content, "", path)))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

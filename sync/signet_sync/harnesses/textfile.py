@@ -1,0 +1,81 @@
+"""Reading and replacing a file that belongs to the user, so that only its text changes."""
+
+import codecs
+import os
+import stat
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from signet_sync.errors import SyncError
+
+
+@dataclass(frozen=True)
+class Text:
+    """A file's text without its byte order mark and, if all lines end in CRLF, with LF."""
+
+    body: str
+    mark: bytes = b""
+    newline: str = "\n"
+
+    @classmethod
+    def decode(cls, content: bytes, path: Path) -> "Text":
+        mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+        if b"\0" in content or content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise SyncError(f"{path} is not UTF-8 text. Save it as UTF-8, then try again.")
+        body = content.removeprefix(mark).decode(errors="surrogateescape")
+        if 0 < body.count("\r\n") == body.count("\n"):
+            return cls(body.replace("\r\n", "\n"), mark, "\r\n")
+        return cls(body, mark)
+
+    def encode(self, body: str) -> bytes:
+        """`body`, saved the way that this text was."""
+        return self.mark + body.replace("\n", self.newline).encode(errors="surrogateescape")
+
+
+def read(path: Path) -> bytes | None:
+    """The file's bytes, or None if there is no such file."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise SyncError(f"{path} is not a regular file. Move it away, then try again.")
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise SyncError(f"Cannot read {path}: {error.strerror}. Fix that, then retry.") from error
+
+
+def write(path: Path, content: bytes | None) -> None:
+    """Replace the file that `path` leads to in one step, or delete it if `content` is None."""
+    target = Path(os.path.realpath(path))
+    try:
+        if content is None:
+            target.unlink(missing_ok=True)
+        else:
+            _publish(target, content)
+    except OSError as error:
+        raise SyncError(f"Cannot write {path}: {error.strerror}. Fix that, then retry.") from error
+
+
+def _publish(target: Path, content: bytes) -> None:
+    before = target.stat() if target.exists() else None
+    if before and not (before.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
+        raise PermissionError(0, "it is read-only")
+    if before and before.st_nlink > 1:
+        target.write_bytes(content)  # Renaming would cut it off from its other names.
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".signet-", suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            if before:
+                with suppress(PermissionError):
+                    os.fchown(descriptor, before.st_uid, before.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
