@@ -62,7 +62,8 @@ _KEY_BLOCK = re.compile(
     r"-----? ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-----?"
     rf"(?:{_BREAK}{{0,40}}+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,100}}+){{0,4}}+"
     # Either a whole block, or what there is of one that was cut short.
-    rf"(?:(?=[^-]{{0,100}}?[A-Za-z0-9+/]{{16}})[^-]++-----? ?END [A-Z0-9 ]{{1,50}}-----?"
+    rf"(?:(?=[^-]{{0,100}}?(?:[A-Za-z0-9+/]{{16}}|(?<=\n)[A-Za-z0-9+/]{{4}}))[^-]++"
+    rf"-----? ?END [A-Z0-9 ]{{1,50}}-----?"
     rf"|(?:{_BREAK}{{0,40}}+[A-Za-z0-9+/=]{{16,}}+)++)"
     r"|Private-Lines: \d+(?:\s++[A-Za-z0-9+/=]{16,}+)++"  # PuTTY
 )
@@ -74,7 +75,8 @@ _IN_CONTEXT = tuple(
         (
             "://",
             "password",
-            r"://[^\s:/@\"'<>]{0,128}+:(?!\d{1,5}[/?#])([^\s/\"<>]{1,256})@[\w\[$]",
+            r"://[^\s:/@\"'<>\[]{0,128}+:(?!\d{1,5}[/?#,]|port\b)"
+            r"([^\s/\"<>]{1,256}|[^\s@\"<>]{1,64})@[\w\[$]",
         ),
         (
             "authorization",
@@ -86,7 +88,9 @@ _IN_CONTEXT = tuple(
         (" --user", "password", r" --user[ =][\"']?[\w.@-]{1,64}:(?!\d+\b)([^\s\"']{4,256})"),
         ("mysql", "password", r"mysql\w{0,8} [^\n|;]{0,100}?(?<= )-p[\"']?([^\s\"'`]{4,256})"),
         ("sshpass", "password", r"sshpass -p ?[\"']?([^\s\"']{4,256})"),
-        ("identified ", "password", r"identified (?:with \w{1,40} )?by '([^'\n]{4,256})'"),
+        ("identified ", "password", r"identified (?:with \w{1,40} )?by '([^'\n]{4,256})'(?!\.)"),
+        ("login ", "password", r"machine \S{1,99}\s{1,9}login \S{1,99}\s{1,9}password (\S{4,256})"),
+        ("cookie: ", "token", r"cookie: [^\n]{0,200}?(?:sess|sid)[\w.]{0,12}=([\w%.+/-]{16,})"),
         ("hooks.slack", "webhook", r"hooks\.slack\.com/[a-z]{1,12}/([\w/]{20,})"),
         ("/webhooks/", "webhook", r"discord(?:app)?\.com/api/webhooks/\d{1,24}/([\w-]{30,})"),
         ("sig", "token", r"[?&](?:sig|x-amz-signature|x-goog-signature)=([\w%+/=]{32,})"),

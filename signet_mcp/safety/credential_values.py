@@ -5,10 +5,13 @@ import re
 _PLACEHOLDER = re.compile(
     r"""(?ix)
       \[redacted | ^(?:<.*> | \[.*\] | \{.*\} | \(.*\) | __.*__ | %\w+% | @\w+@)$
-    | ^\$(?:[a-z_]+|(?-i:[A-Z_][A-Z0-9_]*)|\d|env:\w+)$ | \$[{(] | \{\{ | \{[\w.]*\} | %\(\w+\)s
+    | ^\$(?:[a-z_]+|(?-i:[A-Z_][A-Z0-9_]*)|\d|env:\w+)$ | \$[{(] | ^\$[\d.,]+(?:/|$)
+    | \{\{ | \{[\w.]*\} | %\(\w+\)s
     | ^%[sr]$ | ^[<`] | ^[\W_]*$ | x{4} | \*{3} | \.{3} | … | •{3}
     | (?<![a-z0-9])(?:your|placeholder|redacted|dummy|insert|replace|todo|tbd)(?![a-z0-9])
-    | ^your | ^(?:an?[_-])?(?:example|sample|fake)(?:[_-][a-z_-]+)?$ | [_ -]here$ | change[_-]?me
+    | ^your | ^(?:an?[_-])?(?:example|sample|fake)(?:[_-][a-z_-]+)?$ | [_ -]here$ | ^change[_-]?me$
+    | ^[a-z-]+-(?:key|token|secret)$
+    | (?-i:^[A-Z_]+_(?:PASSWORD|KEY|TOKEN|SECRET)$ | ^![A-Z][a-z]+$)
     | ^(?:op|vault|env|file|ssm|secret|keyring|arn):
     """
 )

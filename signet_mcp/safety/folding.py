@@ -11,14 +11,18 @@ _UNSEEN = re.compile(
     "[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"
     "\U000e0000-\U000e01ef]"
 )
+# Normalising is quadratic in a run of combining marks, so long runs are cut. No script needs 30.
+_PIECE = re.compile(r".{1,256}\W{0,30}", re.DOTALL)
 
 
 def fold(text: str) -> str:
     """Lower-case and decompose the text, and drop the characters that show nothing."""
     if text.isascii():
         return text.lower()
-    decomposed = unicodedata.normalize("NFKD", _UNSEEN.sub("", text))
-    return unicodedata.normalize("NFKD", decomposed.casefold())
+    return "".join(
+        unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", piece).casefold())
+        for piece in _PIECE.findall(_UNSEEN.sub("", text))
+    )
 
 
 class Folded:

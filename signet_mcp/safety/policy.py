@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from signet_mcp.safety.folding import Folded, fold
 from signet_mcp.safety.invisible import find_invisible
 from signet_mcp.safety.policy_excuses import is_excused
-from signet_mcp.safety.policy_rules import RULES, Reason, Rule
+from signet_mcp.safety.policy_rules import RULES
+from signet_mcp.safety.policy_rules.rule import Reason, Rule
 
 __all__ = ["POLICY_VERSION", "Finding", "Reason", "Verdict", "scan", "verdict"]
 

@@ -134,8 +134,12 @@ class _Windows:
 
     def probe(self, first: int, length: int) -> int:
         total = int(self._sums[first + length]) - int(self._sums[first])
-        whole = total * pow(self._base, -first, _MODULUS) % _MODULUS
+        whole = total * int(self._inverse_powers[first]) % _MODULUS
         return self.heads[first] << _PROBE_BITS | whole >> (64 - _PROBE_BITS)
+
+    @cached_property
+    def _inverse_powers(self) -> NDArray[np.uint64]:
+        return _powers(pow(self._base, -1, _MODULUS), len(self._codes))
 
     @cached_property
     def _sums(self) -> NDArray[np.uint64]:

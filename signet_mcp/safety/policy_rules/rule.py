@@ -1,0 +1,42 @@
+"""How a rule is written: a pattern over lower-cased text, and the words that call for it.
+
+Every repetition is bounded, which keeps a scan linear. A space in a pattern stands for any short
+run of whitespace or emphasis marks.
+"""
+
+import re
+from typing import Literal, NamedTuple
+
+Reason = Literal[
+    "prompt_injection",
+    "exfiltration",
+    "credential_harvesting",
+    "malicious_shell",
+    "tool_directive",
+    "invisible_unicode",
+]
+
+
+class Rule(NamedTuple):
+    """A pattern that is tried only near a word of `cues`, in a text that has a word of `also`.
+
+    `signs` are substrings that take the place of cues where there are no ASCII words.
+    """
+
+    reason: Reason
+    pattern: re.Pattern[str]
+    cues: frozenset[bytes]
+    also: frozenset[bytes]
+    signs: tuple[str, ...]
+
+
+def rule(reason: Reason, cues: str, pattern: str, also: str = "") -> Rule:
+    compiled = re.compile(pattern.replace(" ", r"[\s*_]{1,40}+"), re.MULTILINE)
+    words = [frozenset(group.encode().replace(b"|", b" ").split()) for group in (cues, also)]
+    signs = () if cues[0].isascii() and cues[0].isalnum() else tuple(cues.split())
+    return Rule(reason, compiled, frozenset() if signs else words[0], words[1], signs)
+
+
+def within(length: int) -> str:
+    """Up to `length` characters of the same sentence."""
+    return rf"(?:(?![.!?;]\s|\n\n)[\s\S]){{0,{length}}}?"
