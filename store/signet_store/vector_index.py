@@ -82,6 +82,14 @@ class VectorIndex:
         cosines[known] = table.cosines(np.asarray(query, dtype=np.float32), numbers[known])
         return cosines
 
+    def vectors(self, numbers: PassageNumbers) -> Floats:
+        """A row for each passage; NaN for one that has no vector."""
+        table, numbers = self._table, np.asarray(numbers, dtype=np.int64)
+        known = _marked(table.held, numbers)
+        rows = np.full((len(numbers), self.dimension), np.nan, dtype=np.float32)
+        rows[known] = table.rows[numbers[known]]
+        return rows
+
     def extend_graph(self) -> bool:
         """Do a short slice of graph building. Return False if there was none left to do."""
         with self._maintaining:
