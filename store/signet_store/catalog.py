@@ -1,0 +1,136 @@
+"""Everything about the evidence but its text, held in memory as numpy columns.
+
+Visibility, filters and ranking look at every row on every search, which takes microseconds here
+and milliseconds in SQL. The catalog is loaded when the store opens and follows each commit.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from signet_store.columns import Columns, Labels
+from signet_store.database import Database
+from signet_store.records import Entry
+
+Mask = NDArray[np.bool_]
+
+LABELLED = ("kind", "origin", "agent", "project", "session", "speaker", "type", "state")
+# Seconds since 1970; NaN where there is none, so that no comparison with it holds.
+TIMES = ("occurred_at", "valid_from", "valid_until")
+PLAIN: dict[str, DTypeLike] = {
+    "content_hash": np.int64,
+    "private": np.bool_,
+    "pinned": np.bool_,
+    "importance": np.float32,
+    "feedback": np.float32,
+}
+SPANS: dict[str, DTypeLike] = {
+    "evidence": np.int32,
+    "start": np.int32,
+    "stop": np.int32,
+    "hint": np.bool_,
+}
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self.labels = {name: Labels() for name in LABELLED}
+        self.rows = Columns(
+            dict.fromkeys(LABELLED, np.int32)
+            | dict.fromkeys(TIMES, np.float64)
+            | PLAIN
+            | {"access_count": np.int32, "accessed_at": np.float64, "withheld": np.bool_}
+        )
+        self.passages = Columns(SPANS | {"withheld": np.bool_})
+        self.tags: defaultdict[str, set[int]] = defaultdict(set)
+        self._load_rows(database)
+        self._load_passages(database)
+
+    def where(self, column: str, *names: str | None) -> Mask:
+        """The rows whose labelled `column` holds one of `names`."""
+        return self.labels[column].among(self.rows[column], names)
+
+    def tagged(self, tag: str) -> Mask:
+        mask = np.zeros(len(self.rows), np.bool_)
+        mask[list(self.tags.get(tag, ()))] = True
+        return mask
+
+    def passages_of(self, row: int) -> slice:
+        bounds = np.array([row, row + 1], np.int32)
+        start, stop = np.searchsorted(self.passages["evidence"], bounds)
+        return slice(int(start), int(stop))
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        rows = [entry.evidence for entry in entries]
+        passages = [passage for entry in entries for passage in entry.passages]
+        row_values = {
+            name: [self._encode(name, getattr(row, name)) for row in rows]
+            for name in (*LABELLED, *TIMES, *PLAIN)
+        }
+        row_values["withheld"] = [entry.is_withheld for entry in entries]
+        passage_values = {name: [getattr(p, name) for p in passages] for name in SPANS}
+        passage_values["withheld"] = [bool(passage.withheld_for) for passage in passages]
+        self.rows.append(len(rows), row_values)
+        self.passages.append(len(passages), passage_values)
+        for row in rows:
+            self._tag(row.number, row.tags)
+
+    def update(self, numbers: Sequence[int], changes: Mapping[str, Any]) -> None:
+        for name, value in changes.items():
+            if name == "tags":
+                for tagged in self.tags.values():
+                    tagged.difference_update(numbers)
+                for number in numbers:
+                    self._tag(number, value)
+            elif name in (*LABELLED, *TIMES, *PLAIN):
+                self.rows[name][list(numbers)] = self._encode(name, value)
+
+    def _tag(self, number: int, tags: Iterable[str]) -> None:
+        for tag in tags:
+            self.tags[tag].add(number)
+
+    def _encode(self, column: str, value: Any) -> Any:
+        if column in self.labels:
+            return self.labels[column].intern(value)
+        if column in TIMES:
+            return value.timestamp() if isinstance(value, datetime) else np.nan
+        return value
+
+    def _load_rows(self, database: Database) -> None:
+        times = [f"coalesce(epoch_us({name}) / 1e6, 'NaN'::DOUBLE) AS {name}" for name in TIMES]
+        # Hashes spare Python a string object per cell.
+        hashes = [f"hash({name}) AS {name}" for name in LABELLED]
+        selected = ", ".join(["number", *PLAIN, *times, *hashes])
+        values = _in_order(database.arrays(f"SELECT {selected} FROM evidence"))
+        for name in LABELLED:
+            values[name] = self._codes(database, name, values[name])
+        self.rows.append(len(values["pinned"]), values)
+        for number, tags in database.rows("SELECT number, tags FROM evidence WHERE len(tags) > 0"):
+            self._tag(number, tags)
+        accesses = database.arrays("SELECT evidence, count, epoch(last_at) AS last FROM accesses")
+        self.rows["access_count"][accesses["evidence"]] = accesses["count"]
+        self.rows["accessed_at"][accesses["evidence"]] = accesses["last"]
+
+    def _codes(self, database: Database, column: str, hashes: NDArray[Any]) -> NDArray[Any]:
+        distinct = database.rows(
+            f"SELECT hash({column}), {column} FROM evidence GROUP BY {column} ORDER BY 1"
+        )
+        known = np.array([hashed for hashed, _ in distinct], np.uint64)
+        codes = np.array([self.labels[column].intern(name) for _, name in distinct], np.int32)
+        return codes[np.searchsorted(known, hashes)]
+
+    def _load_passages(self, database: Database) -> None:
+        selected = ", ".join(["number", *SPANS, "len(withheld_for) > 0 AS withheld"])
+        values = _in_order(database.arrays(f"SELECT {selected} FROM passages"))
+        self.passages.append(len(values["hint"]), values)
+        self.rows["withheld"][:] = True
+        self.rows["withheld"][values["evidence"][~values["withheld"] & ~values["hint"]]] = False
+
+
+def _in_order(values: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    order = np.argsort(values.pop("number"), kind="stable")
+    return {name: column[order] for name, column in values.items()}

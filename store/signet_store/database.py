@@ -1,0 +1,153 @@
+"""One DuckDB connection, shared between threads, with transactions that cannot half succeed."""
+
+import json
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from signet_store.errors import StoreError
+
+CONFIG: dict[str, Any] = {
+    "storage_compatibility_version": "v1.4.0",
+    # Either of these would let a query download an extension.
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "threads": 1,
+    "async_threads": 1,
+    "memory_limit": "1GB",
+    "fsync_mode": "FULL",
+}
+# Binding a value costs more than parsing it, so a larger batch travels as one JSON text.
+MOST_ROWS_BOUND = 8
+
+
+class Database:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self._transaction: _Transaction | None = None
+        self._shapes: dict[str, dict[str, str]] = {}
+        try:
+            self._connection = duckdb.connect(str(path), read_only=read_only, config=CONFIG)
+        except duckdb.Error as error:
+            raise self._failure("cannot be opened", error) from error
+        self.execute("SET TimeZone = 'UTC'")
+
+    def close(self) -> None:
+        with self.lock:
+            self._connection.close()
+
+    def execute(self, sql: str, *parameters: object) -> None:
+        with self._running(sql, parameters):
+            pass
+
+    def rows(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with self._running(sql, parameters) as result:
+            return result.fetchall()
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def arrays(self, sql: str, *parameters: object) -> dict[str, NDArray[Any]]:
+        with self._running(sql, parameters) as result:
+            return {name: np.asarray(column) for name, column in result.fetchnumpy().items()}
+
+    def insert(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
+        """Insert rows that all name the same columns."""
+        if not rows:
+            return
+        names = list(rows[0])
+        into = f"INSERT INTO {table} ({', '.join(names)})"
+        if len(rows) <= MOST_ROWS_BOUND or any(isinstance(v, bytes) for v in rows[0].values()):
+            slots = ", ".join([f"({', '.join('?' * len(names))})"] * len(rows))
+            self.execute(f"{into} VALUES {slots}", *(row[name] for row in rows for name in names))
+            return
+        shape = json.dumps([{name: self._shape(table)[name] for name in names}])
+        self.execute(
+            f"{into} SELECT unnest(from_json_strict(?, '{shape}'), max_depth := 2)",
+            json.dumps(rows, default=datetime.isoformat, ensure_ascii=False),
+        )
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit the block durably, or none of it. A nested block joins the outer one."""
+        with self.lock:
+            if self._transaction is not None:
+                yield
+                return
+            self.execute("BEGIN")
+            transaction = self._transaction = _Transaction()
+            try:
+                yield
+                # After an error DuckDB's COMMIT discards everything, yet reports success.
+                if transaction.failure is not None:
+                    raise transaction.failure
+                self.execute("COMMIT")
+            except BaseException:
+                with suppress(duckdb.Error):
+                    self._connection.execute("ROLLBACK")
+                for undo in transaction.on_rollback:
+                    undo()
+                raise
+            finally:
+                self._transaction = None
+            for effect in transaction.on_commit:
+                effect()
+
+    def on_commit(self, effect: Callable[[], object]) -> None:
+        """Run `effect` once what has been written so far is durable."""
+        if self._transaction is None:
+            effect()
+        else:
+            self._transaction.on_commit.append(effect)
+
+    def on_rollback(self, undo: Callable[[], object]) -> None:
+        if self._transaction is not None:
+            self._transaction.on_rollback.append(undo)
+
+    @contextmanager
+    def _running(
+        self, sql: str, parameters: Sequence[object]
+    ) -> Iterator[duckdb.DuckDBPyConnection]:
+        with self.lock:
+            try:
+                yield self._connection.execute(sql, parameters)
+            except duckdb.Error as error:
+                failure = self._failure("failed", error)
+                if self._transaction is not None:
+                    self._transaction.failure = failure
+                raise failure from error
+
+    def _shape(self, table: str) -> dict[str, str]:
+        if table not in self._shapes:
+            self._shapes[table] = {row[0]: row[1] for row in self.rows(f"DESCRIBE {table}")}
+        return self._shapes[table]
+
+    def _failure(self, what: str, error: duckdb.Error) -> StoreError:
+        cause = str(error).strip().splitlines()[0][:300].rstrip(".!")
+        return StoreError(
+            f"The store {self.path} {what} ({cause}). Nothing was changed: check that the disk has "
+            "room and no other program has the file open; if it is damaged, put back a backup."
+        )
+
+
+class _Transaction:
+    def __init__(self) -> None:
+        self.failure: StoreError | None = None
+        self.on_commit: list[Callable[[], object]] = []
+        self.on_rollback: list[Callable[[], object]] = []
+
+
+def number_list(numbers: Iterable[int]) -> str:
+    """Integers as an SQL list. DuckDB uses its index for literals, but scans for a bound list."""
+    return f"({', '.join(str(int(number)) for number in numbers) or 'NULL'})"

@@ -1,0 +1,71 @@
+"""Projects and their aliases. A merge only joins ids, so it rewrites no evidence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from signet_store.database import Database
+
+
+@dataclass(frozen=True)
+class Project:
+    id: str
+    name: str
+    aliases: list[str] = field(default_factory=list)
+    merged_ids: list[str] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[str]:
+        """Every id that this project's evidence may carry."""
+        return [self.id, *self.merged_ids]
+
+
+class Projects:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._load()
+
+    def all(self) -> list[Project]:
+        return [project for key, project in self._by_id.items() if key == project.id]
+
+    def find(self, project_id: str) -> Project | None:
+        return self._by_id.get(project_id)
+
+    def with_alias(self, alias: str) -> Project | None:
+        return self._by_alias.get(alias)
+
+    def save(self, project_id: str, name: str, aliases: Iterable[str]) -> None:
+        """Create the project unless it exists, and point the aliases at it."""
+        with self._database.transaction():
+            self._database.execute(
+                "INSERT OR IGNORE INTO projects VALUES (?, ?, NULL)", project_id, name
+            )
+            for alias in aliases:
+                self._database.execute(
+                    "INSERT OR REPLACE INTO project_aliases VALUES (?, ?)", alias, project_id
+                )
+            self._changed()
+
+    def merge(self, source: Project, target: Project) -> None:
+        self._database.execute(
+            "UPDATE projects SET merged_into = ? WHERE list_contains(?, id)", target.id, source.ids
+        )
+        self._changed()
+
+    def _changed(self) -> None:
+        self._database.on_rollback(self._load)
+        self._load()
+
+    def _load(self) -> None:
+        self._by_id: dict[str, Project] = {}
+        self._by_alias: dict[str, Project] = {}
+        for project_id, name, merged_into in self._database.rows(
+            "SELECT id, name, merged_into FROM projects ORDER BY merged_into NULLS FIRST, name, id"
+        ):
+            if merged_into is None:
+                self._by_id[project_id] = Project(project_id, name)
+            else:
+                self._by_id[project_id] = self._by_id[merged_into]
+                self._by_id[merged_into].merged_ids.append(project_id)
+        for alias, project_id in self._database.rows("SELECT * FROM project_aliases ORDER BY 1"):
+            self._by_alias[alias] = self._by_id[project_id]
+            self._by_id[project_id].aliases.append(alias)

@@ -1,0 +1,45 @@
+"""An open store: its database and the tables that every feature uses."""
+
+from pathlib import Path
+
+from signet_store.accesses import Accesses
+from signet_store.agents import Agents
+from signet_store.catalog import Catalog
+from signet_store.embeddings import Embeddings
+from signet_store.evidence import EvidenceTable
+from signet_store.history import History
+from signet_store.meta import Meta
+from signet_store.projects import Projects
+from signet_store.receipts import Receipts
+from signet_store.schema import open_database
+
+
+class Store:
+    """Only the holder of the store's advisory lock opens one.
+
+    Threads share it: hold `lock` to read the catalog or to see several queries at one moment.
+    """
+
+    def __init__(self, path: Path, backups: Path) -> None:
+        self.database = database = open_database(path, backups)
+        self.lock = database.lock
+        self.transaction = database.transaction
+        try:
+            self.meta = Meta(database)
+            self.catalog = Catalog(database)
+            self.evidence = EvidenceTable(database, self.catalog)
+            self.accesses = Accesses(database, self.catalog)
+            self.embeddings = Embeddings(database, self.meta)
+            self.history = History(database)
+            self.receipts = Receipts(database)
+            self.agents = Agents(database)
+            self.projects = Projects(database)
+        except BaseException:
+            database.close()
+            raise
+
+    def close(self) -> None:
+        try:
+            self.accesses.save()
+        finally:
+            self.database.close()
