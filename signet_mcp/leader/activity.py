@@ -1,0 +1,63 @@
+"""Who is using the leader: this decides when background work runs and when the leader leaves."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+# A pause this long between requests means that a burst is over.
+LULL_SECONDS = 0.02
+# Background work that has waited this long goes ahead, so that it cannot starve.
+PATIENCE_SECONDS = 1.0
+
+
+class Activity:
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+        # The callers of the servers that are running, by connection.
+        self.attached: dict[int, dict[str, Any]] = {}
+        self._lock = threading.Lock()
+        self._requests = 0
+        self._slices = 0
+        self._answered_at = self._active_at = time.monotonic()
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        with self._lock:
+            self._requests += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._requests -= 1
+                self._answered_at = self._active_at = time.monotonic()
+
+    @contextmanager
+    def background_slice(self) -> Iterator[None]:
+        with self._lock:
+            self._slices += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._slices -= 1
+
+    def touch(self) -> None:
+        self._active_at = time.monotonic()
+
+    @property
+    def is_answering(self) -> bool:
+        return self._requests > 0
+
+    def idle_seconds(self) -> float:
+        if self._requests or self._slices or self.attached:
+            return 0.0
+        return time.monotonic() - self._active_at
+
+    def wait_for_lull(self) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while (now := time.monotonic()) < deadline:
+            if not self._requests and now - self._answered_at >= LULL_SECONDS:
+                return
+            time.sleep(LULL_SECONDS / 2)

@@ -1,0 +1,82 @@
+"""The leader's socket, and the file in `.run/` that says where it is. Platform-specific."""
+
+import json
+import os
+import socket
+import stat
+from pathlib import Path
+
+from signet_mcp.workspace import Workspace
+
+# The shortest limit on a socket's path is macOS's 104 bytes.
+MAX_SOCKET_PATH = 100
+
+
+class Address:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._file = workspace.run / "leader.json"
+
+    def connect(self, timeout: float) -> socket.socket:
+        """Raises OSError when no leader listens."""
+        connection = socket.socket(socket.AF_UNIX)
+        try:
+            connection.settimeout(timeout)
+            connection.connect(str(self._read().get("socket", self._file)))
+        except OSError:
+            connection.close()
+            raise
+        return connection
+
+    def pid(self) -> int | None:
+        """The last leader's process, which may have died since."""
+        pid = self._read().get("pid")
+        return pid if isinstance(pid, int) else None
+
+    def listen(self) -> socket.socket:
+        """Only for the holder of the lock, which is what makes removing a stale socket safe."""
+        path = self._socket_path()
+        path.unlink(missing_ok=True)
+        listener = socket.socket(socket.AF_UNIX)
+        listener.bind(str(path))
+        path.chmod(0o600)
+        listener.listen(256)
+        draft = self._file.with_suffix(".tmp")
+        draft.write_text(json.dumps({"pid": os.getpid(), "socket": str(path)}), encoding="utf-8")
+        draft.replace(self._file)
+        return listener
+
+    def is_published(self) -> bool:
+        address = self._read()
+        return address.get("pid") == os.getpid() and Path(str(address.get("socket"))).exists()
+
+    def withdraw(self) -> None:
+        """Remove the socket. The pid stays, so that a leader that hangs now can still be ended."""
+        if self.is_published():
+            Path(str(self._read()["socket"])).unlink(missing_ok=True)
+
+    def _read(self) -> dict[str, object]:
+        try:
+            return dict(json.loads(self._file.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return {}
+
+    def _socket_path(self) -> Path:
+        path = self._workspace.run / "leader.sock"
+        if len(bytes(path)) <= MAX_SOCKET_PATH:
+            return path
+        import hashlib  # Clients never need it.
+
+        name = hashlib.sha256(bytes(self._workspace.root)).hexdigest()[:24]
+        return _private_folder() / f"{name}.sock"
+
+
+def _private_folder() -> Path:
+    folder = Path(f"/tmp/signet-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077:
+        return folder
+    import tempfile  # Someone else took the usual name.
+
+    return Path(tempfile.mkdtemp(prefix="signet-", dir="/tmp"))

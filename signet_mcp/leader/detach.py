@@ -1,0 +1,41 @@
+"""Starting a candidate that no harness can kill or stall by accident. Platform-specific."""
+
+import os
+import signal
+import sys
+
+from signet_mcp.workspace import Workspace
+
+
+def start_candidate(workspace: Workspace) -> int:
+    """Returns a short-lived child to reap. It runs the code installed now, not this process's."""
+    # -P keeps the caller's directory, which is somebody's project, off the import path.
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "signet_mcp.leader", str(workspace.root)]
+    silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
+    return os.posix_spawn(sys.executable, command, os.environ, file_actions=silence, setpgroup=0)
+
+
+def detach() -> None:
+    """Leave the caller's process tree, session, directory and pipes behind."""
+    if os.fork():
+        os._exit(0)
+    os.setsid()
+    os.closerange(3, 4096)
+    os.chdir("/")
+    os.umask(0o077)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+def is_leader_process(pid: int) -> bool:
+    """Guards against a recorded pid that now belongs to something else."""
+    import subprocess
+    from pathlib import Path
+
+    try:
+        if sys.platform == "linux":
+            command = Path(f"/proc/{pid}/cmdline").read_bytes()
+        else:
+            command = subprocess.check_output(["/bin/ps", "-ww", "-o", "args=", "-p", str(pid)])
+    except (OSError, subprocess.CalledProcessError):
+        return False
+    return b"signet_mcp.leader" in command

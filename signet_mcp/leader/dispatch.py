@@ -1,0 +1,85 @@
+"""Running a request's operation, with the locking and the exactly-once promise that it needs."""
+
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import fields
+from typing import Any
+
+from signet_mcp.errors import SignetError
+from signet_mcp.feature import Job
+from signet_mcp.features import FEATURES
+from signet_mcp.leader.activity import Activity
+from signet_mcp.leader.background import running
+from signet_mcp.leader.frames import Frame
+from signet_mcp.operation import Call, Caller, Operation, Reply, Request, parse_request
+from signet_mcp.runtime import Runtime
+from signet_mcp.workspace import Workspace
+from signet_store.errors import StoreError
+
+OPERATIONS = {each.name: each for feature in FEATURES for each in feature.all_operations}
+
+
+class Dispatcher:
+    def __init__(self, workspace: Workspace, activity: Activity) -> None:
+        self._runtime = runtime = Runtime(workspace, activity)
+        self._idle_limit = runtime.settings.leader.idle_exit_seconds
+        jobs = [job for feature in FEATURES for job in feature.jobs]
+        with ExitStack() as stack:
+            stack.callback(runtime.store.close)
+            for feature in FEATURES:
+                for service in feature.services:
+                    stack.enter_context(service(runtime))
+            stack.enter_context(running([*jobs, PRUNING], runtime))
+            self.close = stack.pop_all().close
+
+    def idle_limit(self) -> float:
+        with suppress(SignetError):
+            self._idle_limit = self._runtime.settings.leader.idle_exit_seconds
+        return self._idle_limit
+
+    def answer(self, frame: Frame) -> Frame:
+        operation = OPERATIONS.get(frame["operation"])
+        if operation is None:
+            raise SignetError(
+                f"The running Signet has no operation {frame['operation']!r}. "
+                "Run `signet stop`, then try again."
+            )
+        request = parse_request(operation.request, frame["arguments"])
+        try:
+            return self._run(operation, request, frame)
+        except StoreError:
+            if self._runtime.activity.stopping.is_set():
+                return {}  # The store closed under the call, so its client should try again.
+            # DuckDB may refuse everything from here on; the next leader opens it afresh.
+            self._runtime.activity.stopping.set()
+            raise
+
+    def _run(self, operation: Operation[Any, Any], request: Request, frame: Frame) -> Frame:
+        store = self._runtime.store
+        self._runtime.settings  # noqa: B018 - a broken settings file stops every call alike.
+        if (access := operation.access_for(request)) != "write":
+            with store.lock if access == "read" else nullcontext():
+                return _framed(operation.run(self._call(frame), request))
+        with store.transaction():
+            if frame.get("retry") and (receipt := store.receipts.find(frame["id"])):
+                return receipt
+            self._runtime.require_unfrozen()
+            reply = _framed(operation.run(self._call(frame), request))
+            store.receipts.issue(frame["id"], reply)
+            return reply
+
+    def _call(self, frame: Frame) -> Call:
+        known = {field.name for field in fields(Caller)}
+        caller = Caller(**{name: value for name, value in frame["caller"].items() if name in known})
+        return Call(self._runtime, caller)
+
+
+def _framed(reply: Reply) -> Frame:
+    return {"result": reply.model_dump(mode="json", exclude_none=True), "text": reply.text()}
+
+
+def _prune_receipts(runtime: Runtime) -> bool:
+    runtime.store.receipts.prune()
+    return False
+
+
+PRUNING = Job("receipts", _prune_receipts, interval=600)

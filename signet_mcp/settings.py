@@ -1,0 +1,39 @@
+"""Everything that `signet.toml` can say. Each feature defines its own section."""
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.errors import SignetError
+from signet_mcp.server.toolsets import DEFAULT_TOOLSETS, expand_toolsets
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class LeaderSettings(Section):
+    idle_exit_seconds: float = Field(
+        300, gt=0, description="How long the leader stays with no client and no work."
+    )
+
+
+class ServerSettings(Section):
+    tools: list[str] = Field(
+        list(DEFAULT_TOOLSETS), description="The toolsets that a server offers without `--tools`."
+    )
+
+    @field_validator("tools")
+    @classmethod
+    def _known(cls, names: list[str]) -> list[str]:
+        try:
+            expand_toolsets(names)
+        except SignetError as error:
+            raise ValueError(str(error)) from error
+        return names
+
+
+class Settings(Section):
+    frozen: bool = Field(False, description="Refuse every change to memory.")
+    leader: LeaderSettings = Field(default_factory=LeaderSettings)
+    server: ServerSettings = Field(default_factory=ServerSettings)
+    embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
