@@ -1,0 +1,1 @@
+"""What a session is given without asking: prompts, and its context at the start."""

@@ -1,0 +1,18 @@
+"""Every feature of the product. The leader serves their operations and runs their jobs."""
+
+from signet_mcp.context.feature import CONTEXT
+from signet_mcp.feature import Feature
+from signet_mcp.indexing.feature import INDEXING
+from signet_mcp.memory.feature import MEMORY
+from signet_mcp.recall.feature import RECALL
+from signet_mcp.scope.feature import SCOPE
+from signet_mcp.status.feature import status_of
+
+_REPORTED: list[Feature] = [
+    INDEXING,
+    RECALL,
+    MEMORY,
+    SCOPE,
+    CONTEXT,
+]
+FEATURES = [*_REPORTED, status_of(_REPORTED)]

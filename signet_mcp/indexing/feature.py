@@ -1,0 +1,88 @@
+"""The jobs that keep the indexes current and saved."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from signet_mcp.feature import Feature, Job
+from signet_mcp.indexing.keywords import Keywords
+from signet_mcp.indexing.model import DISABLED, LOADING, PENDING, UNAVAILABLE, Model
+from signet_mcp.indexing.vectors import EMBEDDING_SLICE, Vectors
+from signet_mcp.memory.visibility import live_passages
+from signet_mcp.operation import Call
+from signet_mcp.runtime import Runtime
+from signet_mcp.status.report import Status
+from signet_store.store import Store
+
+# While the leader lives, indexes are saved this often; a kill costs only a replay of the tail.
+SAVE_SECONDS = 60
+
+
+def _load_model(runtime: Runtime) -> bool:
+    runtime.shared(Model).load()
+    return False
+
+
+def _embed(runtime: Runtime) -> bool:
+    vectors = runtime.shared(Model).vectors
+    if vectors is None:
+        return False
+    with runtime.store.lock:
+        passages = _next_to_embed(runtime.store, vectors)
+    if len(passages):
+        vectors.embed(passages)
+    return vectors.index.extend_graph() or len(passages) > 0
+
+
+def _next_to_embed(store: Store, vectors: Vectors) -> np.ndarray:
+    """Newest first, and explicit saves ahead of a transcript backlog."""
+    pending = np.flatnonzero(vectors.missing() & live_passages(store.catalog))
+    saved = store.catalog.where("kind", "memory")[store.catalog.passages["evidence"][pending]]
+    return (pending[saved] if saved.any() else pending)[-EMBEDDING_SLICE:]
+
+
+def _save(runtime: Runtime) -> bool:
+    runtime.shared(Keywords).save_if_due()
+    if vectors := runtime.shared(Model).vectors:
+        vectors.save_if_due()
+    return False
+
+
+@contextmanager
+def _following(runtime: Runtime) -> Iterator[None]:
+    runtime.shared(Keywords)
+    runtime.store.evidence.on_added.append(lambda _: runtime.wake("embedding"))
+    yield
+    _save(runtime)
+
+
+def _report(call: Call, status: Status) -> None:
+    model = call.runtime.shared(Model)
+    pending = live_passages(call.store.catalog)
+    if vectors := model.vectors:
+        status.pending["embedding"] = int(np.count_nonzero(pending & vectors.missing()))
+        if status.pending["embedding"]:
+            status.degrade(PENDING, "Some text is found by keyword only until it is embedded.")
+        return
+    pending[call.store.embeddings.passages()] = False
+    code = model.absence()
+    status.pending["embedding"] = 0 if code == DISABLED else int(np.count_nonzero(pending))
+    causes = {
+        DISABLED: "embedding.provider is none.",
+        LOADING: "The embedding model is loading.",
+        UNAVAILABLE: model.failure,
+    }
+    status.degrade(code, f"Search is by keyword only. {causes[code]}")
+
+
+INDEXING = Feature(
+    jobs=[
+        Job("model", _load_model, interval=5, yields=False, mutates=False),
+        Job("keywords", lambda runtime: runtime.shared(Keywords).catch_up(), 60, mutates=False),
+        Job("embedding", _embed, interval=60, mutates=False),
+        Job("index_saving", _save, interval=SAVE_SECONDS, mutates=False),
+    ],
+    services=[_following],
+    report=_report,
+)

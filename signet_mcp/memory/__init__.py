@@ -1,0 +1,1 @@
+"""Saving, correcting and forgetting. Text enters by `intake` and leaves by `visibility`."""

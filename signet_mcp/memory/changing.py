@@ -1,0 +1,71 @@
+"""Changing a row's annotations or lifecycle: who may, and the record that each change leaves."""
+
+from typing import Unpack
+
+from signet_mcp.errors import SignetError
+from signet_mcp.memory.intake import clean
+from signet_mcp.operation import Call
+from signet_store.evidence import Changes
+from signet_store.history import Event
+from signet_store.records import Evidence
+from signet_store.store import Store
+
+
+def require_owner(call: Call, evidence: Evidence) -> None:
+    if not call.caller.person and evidence.agent != call.caller.agent:
+        raise SignetError(
+            f"{evidence.id} belongs to the agent {evidence.agent}. "
+            "Only that agent, or a person at a terminal, can change it."
+        )
+
+
+def require_may_retire(call: Call, evidence: Evidence, command: str) -> None:
+    """Unpinning and replacing count too, or a pin would stop nothing."""
+    require_owner(call, evidence)
+    if evidence.pinned and not call.caller.person:
+        raise SignetError(
+            f"{evidence.id} is pinned, so only a person can forget, replace or unpin it. "
+            f"Ask the user to run `signet {command} {evidence.id}` at a terminal."
+        )
+
+
+def require_current(store: Store, evidence: Evidence) -> None:
+    if evidence.state == "superseded":
+        raise SignetError(
+            f"{evidence.id} was superseded by {versions_of(store, evidence)[-1].id}. Use that id."
+        )
+    if evidence.state != "active":
+        raise SignetError(f"{evidence.id} was forgotten, so it cannot be changed.")
+
+
+def change(
+    call: Call, evidence: Evidence, event: str, reason: str | None, **changes: Unpack[Changes]
+) -> None:
+    call.store.evidence.update([evidence.number], **changes)
+    shown = {k: v for k, v in changes.items() if k not in ("state", "forgotten_at")}
+    detail = ", ".join(f"{name}: {value}" for name, value in shown.items())
+    record(call, evidence, event, reason, detail or None)
+
+
+def record(
+    call: Call, evidence: Evidence, event: str, reason: str | None, detail: str | None = None
+) -> None:
+    reason = clean(call.runtime, reason) if reason else None
+    call.store.history.record(
+        [Event(evidence.id, call.now, event, call.caller.actor, reason, detail)]
+    )
+
+
+def versions_of(store: Store, evidence: Evidence) -> list[Evidence]:
+    """The chain of corrections that a row is part of, oldest first."""
+    chain = {evidence.id: evidence}
+    first = last = evidence
+    while (earlier := _unseen(store, first.supersedes, chain)) is not None:
+        chain, first = {earlier.id: earlier} | chain, earlier
+    while (later := _unseen(store, last.superseded_by, chain)) is not None:
+        chain[later.id] = last = later
+    return list(chain.values())
+
+
+def _unseen(store: Store, evidence_id: str | None, seen: dict[str, Evidence]) -> Evidence | None:
+    return store.evidence.find(evidence_id) if evidence_id and evidence_id not in seen else None

@@ -1,0 +1,121 @@
+"""The one way in. Every text is normalised, scrubbed and classified here before it is written."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from signet_mcp.arguments import normal_tags
+from signet_mcp.recall.passages import split_passages
+from signet_mcp.runtime import Runtime
+from signet_mcp.safety.credentials import is_secret_name, scrub
+from signet_mcp.safety.policy import scan
+from signet_store.agents import Agent
+from signet_store.records import Entry, Evidence, Kind, Passage
+from signet_store.store import Store
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Admission:
+    entry: Entry
+    # The kind of each thing that was taken out of the text.
+    removed: list[str]
+
+
+def admit(runtime: Runtime, drafts: Sequence[Evidence]) -> list[Admission]:
+    """Make drafts fit to store. It needs no lock, so a large batch can be admitted outside one."""
+    return [_admit(runtime, draft) for draft in drafts]
+
+
+def keep(store: Store, admissions: Sequence[Admission]) -> None:
+    """Write what was admitted."""
+    with store.transaction():
+        for name in {admission.entry.evidence.agent for admission in admissions}:
+            if store.agents.find(name) is None:
+                store.agents.save(Agent(name))
+        store.evidence.add([admission.entry for admission in admissions])
+
+
+def clean(runtime: Runtime, text: str) -> str:
+    """For a text that is stored beside evidence rather than as it, such as a reason."""
+    return _Cleaner(runtime)(text)
+
+
+def new_id(kind: Kind, key: str | None = None) -> str:
+    """70 bits: random, or drawn from `key` so that the same thing always gets the same id."""
+    seed = os.urandom(10) if key is None else hashlib.sha256(key.encode(errors="replace")).digest()
+    return f"{kind[0]}_{base64.b32encode(seed[:10]).decode().lower()[:14]}"
+
+
+def content_hash(text: str) -> int:
+    """Equal for texts that differ only in case, spacing, Unicode form or a closing full stop."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".,!?;:。 ")
+    return int.from_bytes(hashlib.sha256((plain or text).encode()).digest()[:8], signed=True)
+
+
+class _Cleaner:
+    def __init__(self, runtime: Runtime) -> None:
+        self.removed: list[str] = []
+
+    def __call__(self, text: str) -> str:
+        text = _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n"))
+        scrubbed = scrub(unicodedata.normalize("NFC", text))
+        self.removed += scrubbed.removed
+        return scrubbed.text.strip()
+
+    def each(self, texts: Sequence[str]) -> list[str]:
+        return [cleaned for text in texts if (cleaned := self(text))]
+
+    def optional(self, text: str | None) -> str | None:
+        return (self(text) or None) if text else None
+
+    def facts(self, payload: str | None) -> str | None:
+        if payload is None:
+            return None
+        facts = [{name: self(text) for name, text in fact.items()} for fact in json.loads(payload)]
+        for fact in facts:
+            if is_secret_name(fact["claim"]):
+                assignment = f"{fact['claim']}={json.dumps(fact['value'])}"
+                if (cleaned := self(assignment)) != assignment:
+                    fact["value"] = cleaned.partition("=")[2].strip('"')
+        return json.dumps(facts, ensure_ascii=False)
+
+
+def _admit(runtime: Runtime, draft: Evidence) -> Admission:
+    cleaner = _Cleaner(runtime)
+    content = cleaner(draft.content)
+    evidence = replace(
+        draft,
+        content=content,
+        content_hash=content_hash(content),
+        hints=cleaner.each(draft.hints),
+        tags=normal_tags(cleaner.each(draft.tags)),
+        type=(cleaner.optional(draft.type) or "").lower() or None,
+        speaker=cleaner.optional(draft.speaker),
+        structured=cleaner.facts(draft.structured),
+    )
+    return Admission(Entry(evidence, classify(evidence)), cleaner.removed)
+
+
+def classify(evidence: Evidence) -> list[Passage]:
+    """Cut evidence into passages, each with the reasons, if any, to withhold it."""
+    spans = split_passages(evidence.content) or [(0, 0)]
+    passages = [Passage(start=start, stop=stop) for start, stop in spans]
+    start = len(evidence.content) + 1
+    for hint in evidence.hints:
+        passages.append(Passage(start=start, stop=start + len(hint), hint=True))
+        start += len(hint) + 1
+    findings = scan(evidence.content)
+    # These travel with every part of the row, so a fault in one withholds it whole.
+    labels = [*evidence.hints, *evidence.tags, evidence.type, evidence.speaker, evidence.structured]
+    everywhere = {finding.reason for label in labels if label for finding in scan(label)}
+    for passage in passages if findings or everywhere else ():
+        here = {f.reason for f in findings if f.start < passage.stop and passage.start < f.stop}
+        passage.withheld_for = sorted(everywhere | here)
+    return passages

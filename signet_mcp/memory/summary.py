@@ -1,0 +1,89 @@
+"""A row as it appears in a list of several."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from signet_mcp.arguments import Timestamp
+from signet_mcp.memory.visibility import deliverable_text
+from signet_mcp.operation import Record
+from signet_mcp.scope.projects import project_name
+from signet_store.records import Evidence
+from signet_store.store import Store
+
+# Characters of content in a whole reply, and the bounds on one row's share of them.
+REPLY_BUDGET = 24_000
+LONGEST_EXCERPT = 1_200
+SHORTEST_EXCERPT = 120
+
+
+class Summary(Record):
+    id: str
+    kind: str
+    content: str
+    truncated: bool | None = None
+    time: Timestamp
+    project: str | None = None
+    type: str | None = None
+    tags: list[str]
+    pinned: bool | None = None
+    speaker: str | None = None
+    session_key: str | None = None
+    locator: str | None = None
+    valid_from: Timestamp | None = None
+    valid_until: Timestamp | None = None
+
+    def labels(self) -> list[str]:
+        labels = [
+            f"{self.time:%Y-%m-%d}",
+            self.type or self.kind,
+            self.project or "global",
+            self.speaker,
+            "pinned" if self.pinned else None,
+            " ".join(f"#{tag}" for tag in self.tags),
+            f"session {self.session_key}" if self.session_key else None,
+            self.locator if self.kind == "document" else None,
+            f"valid from {self.valid_from:%Y-%m-%d}" if self.valid_from else None,
+            f"valid until {self.valid_until:%Y-%m-%d}" if self.valid_until else None,
+        ]
+        return [label for label in labels if label]
+
+    def line(self) -> str:
+        # Indented, so that stored text cannot pass for the start of another row.
+        body = "\n".join(f"  {line}" for line in self.content.splitlines())
+        return f"{self.id} ({', '.join(self.labels())})\n{body}"
+
+
+def excerpt_length(rows: int) -> int:
+    return max(SHORTEST_EXCERPT, min(LONGEST_EXCERPT, REPLY_BUDGET // max(rows, 1)))
+
+
+def summarise(store: Store, evidence: Evidence, length: int, start: int = 0) -> dict[str, Any]:
+    """The fields of a `Summary`. Content longer than `length` is shown from `start`."""
+    start = start if len(evidence.content) > length else 0
+    text = deliverable_text(store, evidence, start)
+    content = "…" * (start > 0) + text[:length].strip() + "…" * (len(text) > length)
+    return {
+        "id": evidence.id,
+        "kind": evidence.kind,
+        "content": content,
+        "truncated": start > 0 or len(text) > length or None,
+        "time": evidence.occurred_at,
+        "project": project_name(store, evidence.project),
+        "type": evidence.type,
+        "tags": evidence.tags,
+        "pinned": evidence.pinned or None,
+        "speaker": evidence.speaker or evidence.role,
+        "session_key": evidence.session_key,
+        "locator": evidence.locator,
+        "valid_from": evidence.valid_from,
+        "valid_until": evidence.valid_until,
+    }
+
+
+def footnotes(rows: Sequence[Summary], degraded: list[str]) -> list[str]:
+    notes = []
+    if any(row.truncated for row in rows):
+        notes.append("Text cut with … is whole in memory_get (`signet show ID`).")
+    if degraded:
+        notes.append(f"Degraded, so this may be incomplete: {', '.join(degraded)}.")
+    return notes

@@ -1,0 +1,104 @@
+"""The one way out. A row is delivered if its lifecycle, its scope and its safety all allow it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from signet_mcp.errors import SignetError
+from signet_mcp.operation import Call
+from signet_mcp.scope.projects import find_project, follow_project
+from signet_store.agents import Agent
+from signet_store.catalog import Catalog, Mask
+from signet_store.records import Evidence, State
+from signet_store.store import Store
+
+
+@dataclass(frozen=True)
+class Viewer:
+    agent: str
+    # The other agents whose rows it may read, private ones aside.
+    peers: Sequence[str]
+    # The project ids that it sees besides global memory; None for every project.
+    projects: Sequence[str] | None
+
+
+def viewer_of(call: Call, project: str | None = None, *, all_projects: bool = False) -> Viewer:
+    if all_projects:
+        return agent_viewer(call.store, call.caller.agent, None)
+    look_up = find_project if call.runtime.settings.frozen else follow_project
+    found = look_up(call.store, call.caller.cwd, project)
+    return agent_viewer(call.store, call.caller.agent, found.ids if found else [])
+
+
+def agent_viewer(store: Store, name: str, projects: Sequence[str] | None) -> Viewer:
+    agent = store.agents.find(name) or Agent(name)
+    peers = [
+        other.name
+        for other in store.agents.all()
+        if agent.read_policy == "shared"
+        or (agent.read_policy == "group" and other.policy_group == agent.policy_group)
+    ]
+    return Viewer(name, peers, projects)
+
+
+def in_scope(catalog: Catalog, viewer: Viewer) -> Mask:
+    own = catalog.where("agent", viewer.agent)
+    readable = own | (catalog.where("agent", *viewer.peers) & ~catalog.rows.flag("private"))
+    if viewer.projects is not None:
+        readable &= catalog.where("project", None, *viewer.projects)
+    return readable
+
+
+def visible_rows(catalog: Catalog, viewer: Viewer, states: Sequence[State] = ("active",)) -> Mask:
+    is_safe = ~catalog.rows.flag("withheld")
+    return catalog.where("state", *states) & in_scope(catalog, viewer) & is_safe
+
+
+def visible_passages(catalog: Catalog, rows: Mask) -> Mask:
+    of_visible_rows: Mask = rows[catalog.passages["evidence"]]
+    return of_visible_rows & ~catalog.passages.flag("withheld")
+
+
+def live_passages(catalog: Catalog) -> Mask:
+    """The passages that some viewer could be shown."""
+    return visible_passages(catalog, catalog.where("state", "active"))
+
+
+def deliverable_text(store: Store, evidence: Evidence, start: int = 0) -> str:
+    """A visible row's content from `start` on, with a marker for each withheld passage."""
+    if not store.catalog.passages["withheld"][store.catalog.passages_of(evidence.number)].any():
+        return evidence.content[start:]
+    return "".join(
+        f"[withheld: {', '.join(passage.withheld_for)}]\n"
+        if passage.withheld_for
+        else evidence.content[max(passage.start, start) : passage.stop]
+        for passage in store.evidence.passages_of(evidence.number)
+        if not passage.hint and passage.stop > start
+    )
+
+
+def find_in_scope(call: Call, evidence_id: str) -> Evidence:
+    """A row that the caller may know of, in any state. Its text is not yet cleared for delivery."""
+    evidence = call.store.evidence.find(evidence_id)
+    viewer = viewer_of(call, all_projects=True)
+    if evidence is None or not in_scope(call.store.catalog, viewer)[evidence.number]:
+        raise SignetError(
+            f"No memory has id {evidence_id!r}. Search first, then pass an id from the results."
+        )
+    return evidence
+
+
+def find_visible(call: Call, evidence_id: str) -> Evidence:
+    """A current or superseded row that the caller may read, or an error that says why not."""
+    evidence = find_in_scope(call, evidence_id)
+    viewer = viewer_of(call, all_projects=True)
+    if visible_rows(call.store.catalog, viewer, ("active", "superseded"))[evidence.number]:
+        return evidence
+    if evidence.state == "purged":
+        raise SignetError(f"{evidence.id} was forgotten for good. Search for something else.")
+    if evidence.state == "forgotten":
+        raise SignetError(
+            f"{evidence.id} was forgotten. `signet recover {evidence.id}` brings it back."
+        )
+    raise SignetError(
+        f"{evidence.id} is withheld from models. A person can see it with `signet review list`."
+    )

@@ -1,0 +1,1 @@
+"""Whose memory it is and where it belongs: agents and projects."""

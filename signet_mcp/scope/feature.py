@@ -1,0 +1,127 @@
+"""The operations behind `signet agent` and `signet project`."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from signet_mcp.arguments import Name, Sentence
+from signet_mcp.errors import SignetError
+from signet_mcp.feature import Feature
+from signet_mcp.operation import Call, Record, Reply, Request, operation
+from signet_mcp.scope.projects import require_project
+from signet_mcp.text import counted
+from signet_mcp.workspace import agent_name
+from signet_store.agents import Agent, ReadPolicy
+
+
+class AgentRecord(Record):
+    name: str
+    read_policy: ReadPolicy
+    group: str | None
+    rows: int
+
+    def line(self) -> str:
+        group = f", group {self.group}" if self.group else ""
+        return f"{self.name}: {self.read_policy}{group}, {counted(self.rows, 'row')}"
+
+
+class AgentList(Reply):
+    agents: list[AgentRecord]
+
+    def text(self) -> str:
+        return "\n".join(agent.line() for agent in self.agents)
+
+
+class SetAgent(Request):
+    name: Name
+    read_policy: ReadPolicy | None = None
+    group: Name | None = None
+
+    @model_validator(mode="after")
+    def _group_implies_policy(self) -> Self:
+        self.read_policy = self.read_policy or ("group" if self.group else None)
+        return self
+
+
+@operation("agent_list", "read")
+def list_agents(call: Call, request: Request) -> AgentList:
+    return AgentList(agents=[_agent_record(call, agent) for agent in call.store.agents.all()])
+
+
+@operation("agent_set", "write")
+def set_agent(call: Call, request: SetAgent) -> AgentList:
+    before = call.store.agents.find(request.name) or Agent(agent_name(request.name))
+    agent = Agent(
+        before.name, request.read_policy or before.read_policy, request.group or before.policy_group
+    )
+    if agent.read_policy == "group" and not agent.policy_group:
+        raise SignetError("The policy `group` needs a group. Name one with --group.")
+    call.store.agents.save(agent)
+    return AgentList(agents=[_agent_record(call, agent)])
+
+
+def _agent_record(call: Call, agent: Agent) -> AgentRecord:
+    return AgentRecord(
+        name=agent.name,
+        read_policy=agent.read_policy,
+        group=agent.policy_group,
+        rows=_active_rows(call, "agent", agent.name),
+    )
+
+
+class ProjectRecord(Record):
+    id: str
+    name: str
+    aliases: list[str]
+    rows: int
+
+    def line(self) -> str:
+        return f"{self.id} {self.name}: {counted(self.rows, 'row')} ({', '.join(self.aliases)})"
+
+
+class ProjectList(Reply):
+    projects: list[ProjectRecord]
+
+    def text(self) -> str:
+        lines = [project.line() for project in self.projects]
+        return "\n".join(lines) or "No projects yet. One appears when something is stored in it."
+
+
+class MergeProjects(Request):
+    source: Sentence
+    target: Sentence
+
+
+@operation("project_list", "read")
+def list_projects(call: Call, request: Request) -> ProjectList:
+    return ProjectList(
+        projects=[
+            ProjectRecord(
+                id=project.id,
+                name=project.name,
+                aliases=project.aliases,
+                rows=_active_rows(call, "project", *project.ids),
+            )
+            for project in call.store.projects.all()
+        ]
+    )
+
+
+@operation("project_merge", "write")
+def merge_projects(call: Call, request: MergeProjects) -> ProjectList:
+    source = require_project(call.store, call.caller.cwd, request.source)
+    target = require_project(call.store, call.caller.cwd, request.target)
+    if source.id == target.id:
+        raise SignetError(f"Both name the project {target.name}, so there is nothing to merge.")
+    call.store.projects.merge(source, target)
+    projects = list_projects.run(call, Request()).projects
+    return ProjectList(projects=[project for project in projects if project.id == target.id])
+
+
+def _active_rows(call: Call, column: str, *names: str) -> int:
+    catalog = call.store.catalog
+    return int(np.count_nonzero(catalog.where(column, *names) & catalog.where("state", "active")))
+
+
+SCOPE = Feature(operations=[list_agents, set_agent, list_projects, merge_projects])

@@ -1,0 +1,1 @@
+"""How the workspace is doing: counts, backlogs, and anything degraded with its fix."""

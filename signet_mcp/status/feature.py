@@ -1,0 +1,36 @@
+"""The `status` operation."""
+
+import os
+from collections.abc import Sequence
+
+from signet_mcp import __version__
+from signet_mcp.feature import Feature
+from signet_mcp.indexing.model import Model
+from signet_mcp.operation import Call, Request, operation
+from signet_mcp.status.report import Leader, Status
+
+# A leader that `status` itself started should not report the moment that its model takes to load.
+MODEL_PATIENCE_SECONDS = 3.0
+
+
+def status_of(features: Sequence[Feature]) -> Feature:
+    @operation("status", "free")
+    def status(call: Call, request: Request) -> Status:
+        runtime = call.runtime
+        runtime.shared(Model).wait(MODEL_PATIENCE_SECONDS)
+        report = Status(
+            workspace=str(runtime.workspace.root),
+            leader=Leader(
+                pid=os.getpid(), version=__version__, servers=len(runtime.activity.attached)
+            ),
+            frozen=runtime.settings.frozen,
+        )
+        with call.store.lock:
+            for feature in features:
+                if feature.report:
+                    feature.report(call, report)
+        for code, advice in list(runtime.troubles.items()):
+            report.degrade(code, advice)
+        return report
+
+    return Feature(operations=[status])
