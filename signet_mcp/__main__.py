@@ -1,0 +1,34 @@
+"""The `signet` command. What harnesses launch skips the command-line library, which is slow."""
+
+import sys
+
+from signet_mcp.errors import SignetError
+
+SERVE_OPTIONS = ("workspace", "agent", "harness", "tools")
+
+
+def main() -> None:
+    command, words = sys.argv[1:2], sys.argv[2:]
+    if command == ["serve"] and (options := plain_options(words, SERVE_OPTIONS)) is not None:
+        from signet_mcp.server.launch import serve
+
+        try:
+            serve(**options)
+        except SignetError as error:
+            sys.exit(str(error))
+    else:
+        from signet_mcp.cli.app import run
+
+        run()
+
+
+def plain_options(words: list[str], names: tuple[str, ...]) -> dict[str, str] | None:
+    """`--name value` pairs, or None if there is anything else, such as `--help`."""
+    flags, values = words[::2], words[1::2]
+    if len(flags) != len(values) or not set(flags) <= {f"--{name}" for name in names}:
+        return None
+    return {flag[2:]: value for flag, value in zip(flags, values, strict=True)}
+
+
+if __name__ == "__main__":
+    main()

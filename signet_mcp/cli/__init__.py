@@ -1,0 +1,1 @@
+"""The command-line door. Commands turn flags into arguments, and answers into output."""

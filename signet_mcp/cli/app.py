@@ -1,0 +1,47 @@
+"""The tree of commands, and the one place where a failure becomes an exit code."""
+
+import io
+import sys
+
+import click
+
+from signet_mcp import __version__
+from signet_mcp.cli import memory, scope, setup, workspace
+from signet_mcp.cli.door import workspace_option
+from signet_mcp.errors import SignetError
+from signet_mcp.text import printable
+from signet_store.errors import StoreError
+from signet_sync.errors import SyncError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="signet")
+@workspace_option
+def signet(workspace: str | None) -> None:
+    """One local memory under every coding agent you use.
+
+    \b
+    signet setup
+    signet remember "Staging deploys from the release branch"
+    signet recall "how do we ship to staging?"
+    """
+
+
+for module in (
+    memory,
+    scope,
+    setup,
+    workspace,
+):
+    for command in module.COMMANDS:
+        signet.add_command(command)
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        signet(prog_name="signet")
+    except (SignetError, StoreError, SyncError) as error:
+        sys.exit(printable(" ".join(str(error).splitlines())))

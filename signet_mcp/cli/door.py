@@ -1,0 +1,100 @@
+"""What every command shares: its common options, the way to the leader, and the way to a screen."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from signet_mcp.errors import NOT_UNICODE, SignetError
+from signet_mcp.leader.client import DEADLINE_SECONDS, Answer, LeaderClient
+from signet_mcp.text import decode_text, printable
+from signet_mcp.workspace import Workspace, agent_name
+
+# More than any limit, so that an endless pipe is refused rather than read into memory.
+MOST_INPUT_BYTES = 4 * 1024 * 1024
+
+workspace_option = click.option(
+    "--workspace", metavar="DIR", help="Default: $SIGNET_WORKSPACE, else ~/.agents."
+)
+agent_option = click.option(
+    "--agent", metavar="NAME", help="Act as this agent. Default: $SIGNET_AGENT_ID, else default."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class Door:
+    def __init__(self, workspace: str | None, agent: str | None, as_json: bool) -> None:
+        self.workspace = Workspace.locate(workspace)
+        self.as_json = as_json
+        # Agents run commands too, but through pipes.
+        is_person = os.isatty(0) or os.isatty(2)
+        self.leader = LeaderClient(self.workspace, agent_name(agent), person=is_person)
+
+    @property
+    def can_ask(self) -> bool:
+        return os.isatty(0) and not self.as_json
+
+    def call(
+        self, operation: str, /, *, timeout: float = DEADLINE_SECONDS, **arguments: Any
+    ) -> Answer:
+        """Options that were not given are left out, so that the operation's defaults apply."""
+        given = {k: _from_locale(v) for k, v in arguments.items() if v is not None and v != ()}
+        return self.leader.call(operation, given, timeout=timeout)
+
+    def run(self, operation: str, /, **arguments: Any) -> None:
+        self.show(*self.call(operation, **arguments))
+
+    def show(self, result: dict[str, Any], text: str) -> None:
+        click.echo(json.dumps(result, indent=2) if self.as_json else printable(text))
+
+    def say(self, text: str) -> None:
+        """Progress and advice, which must not mix with a result."""
+        click.echo(printable(text), err=True)
+
+
+def pass_door(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the common options to a command, and pass it a `Door` first."""
+
+    @functools.wraps(command)
+    def with_door(workspace: str | None, agent: str | None, as_json: bool, **options: Any) -> None:
+        command(Door(workspace or outer_workspace(), agent, as_json), **options)
+
+    # Click lists options in the reverse of this order, and these belong after the command's own.
+    own = with_door.__dict__.pop("__click_params__", [])
+    decorated = json_option(agent_option(workspace_option(with_door)))
+    decorated.__dict__["__click_params__"] += own
+    return decorated
+
+
+def outer_workspace() -> str | None:
+    """A `--workspace` that stood before the command's name."""
+    named: str | None = click.get_current_context().find_root().params.get("workspace")
+    return named
+
+
+def text_or_stdin(text: str) -> str:
+    if text != "-":
+        return text
+    data = sys.stdin.buffer.read(MOST_INPUT_BYTES + 1)
+    if len(data) > MOST_INPUT_BYTES:
+        raise SignetError("Standard input is over the limit of 1 MB. Shorten or split it.")
+    try:
+        return decode_text(data)
+    except UnicodeError as error:
+        raise SignetError(NOT_UNICODE) from error
+
+
+def _from_locale(value: Any) -> Any:
+    """Under an ASCII locale, Python hands over UTF-8 arguments as escaped bytes."""
+    if isinstance(value, list | tuple):
+        return [_from_locale(item) for item in value]
+    if isinstance(value, str):
+        try:
+            return value.encode("utf-8", "surrogateescape").decode()
+        except UnicodeError:
+            pass  # The leader refuses it, and says why.
+    return value

@@ -1,0 +1,82 @@
+"""Commands that run, inspect and configure a workspace."""
+
+import json
+
+import click
+
+from signet_mcp.cli.door import Door, agent_option, outer_workspace, pass_door, workspace_option
+from signet_mcp.leader.stopping import stop_leader
+from signet_mcp.server import launch
+
+
+@click.command()
+@click.option("--harness", metavar="NAME", help="The harness that launched it.")
+@click.option("--tools", metavar="SET,…", help="Toolsets to offer, or all. Default: server.tools.")
+@agent_option
+@workspace_option
+def serve(workspace: str | None, **options: str | None) -> None:
+    """Run the MCP server on standard input and output. Harnesses launch this."""
+    launch.serve(workspace or outer_workspace(), **options)
+
+
+@click.command()
+@pass_door
+def status(door: Door) -> None:
+    """Show what is stored, what is pending, and anything degraded."""
+    door.run("status")
+
+
+@click.command()
+@pass_door
+def stop(door: Door) -> None:
+    """End the leader, even a hung one. The next call starts another."""
+    pid = stop_leader(door.workspace)
+    outcome = f"Stopped the leader (pid {pid})" if pid else "No leader is running"
+    door.show({"stopped": pid is not None, "pid": pid}, outcome)
+
+
+@click.group()
+def config() -> None:
+    """Read and change signet.toml. Changes apply at once."""
+
+
+@config.command("get")
+@click.argument("key", default="")
+@pass_door
+def get_setting(door: Door, key: str) -> None:
+    """Show one setting, a section, or all of them.
+
+    \b
+    signet config get leader.idle_exit_seconds
+    """
+    from signet_mcp.settings_file import SettingsFile  # Other commands need no pydantic.
+
+    values = SettingsFile(door.workspace.settings_file).values(key)
+    if key in values:
+        door.show({"key": key, "value": values[key]}, _plain(values[key]))
+    else:
+        door.show(values, "\n".join(f"{name} = {_plain(value)}" for name, value in values.items()))
+
+
+@config.command("set")
+@click.argument("key")
+@click.argument("value")
+@pass_door
+def set_setting(door: Door, key: str, value: str) -> None:
+    """Change one setting.
+
+    \b
+    signet config set frozen true
+    """
+    from signet_mcp.settings_file import SettingsFile
+
+    door.workspace.create()
+    written = SettingsFile(door.workspace.settings_file).set_from_text(key, value)
+    door.show({"key": key, "value": written}, f"{key} = {_plain(written)}")
+
+
+def _plain(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+COMMANDS = [serve, status, stop, config]

@@ -1,0 +1,1 @@
+"""The MCP door: a stdio server that forwards to the leader."""

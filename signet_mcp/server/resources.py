@@ -1,0 +1,54 @@
+"""The `signet://` resources."""
+
+import json
+from urllib.parse import unquote
+
+from signet_mcp.errors import SignetError
+from signet_mcp.leader.client import LeaderClient
+from signet_mcp.text import decode_text
+from signet_mcp.workspace import IDENTITY_FILES
+
+MARKDOWN, JSON, PLAIN = "text/markdown", "application/json", "text/plain"
+STATUS = "signet://status"
+IDENTITY = {f"signet://identity/{name}": name for name in IDENTITY_FILES}
+# URI prefix -> the argument that follows it, the operation that reads it, and what it is.
+TEMPLATES = {
+    "signet://memory/": ("id", "memory_get", "One memory, by id."),
+}
+
+LISTED = [
+    *({"uri": uri, "name": name, "mimeType": MARKDOWN} for uri, name in IDENTITY.items()),
+    {"uri": STATUS, "name": "status", "mimeType": JSON},
+]
+LISTED_TEMPLATES = [
+    {
+        "uriTemplate": f"{prefix}{{{argument}}}",
+        "name": prefix.split("/")[-2],
+        "description": description,
+        "mimeType": PLAIN,
+    }
+    for prefix, (argument, _, description) in TEMPLATES.items()
+]
+
+
+def read_resource(leader: LeaderClient, uri: str) -> tuple[str, str]:
+    """The text and its media type."""
+    if uri in IDENTITY:
+        return _identity(leader, IDENTITY[uri]), MARKDOWN
+    if uri == STATUS:
+        return json.dumps(leader.call("status").result), JSON
+    for prefix, (argument, operation, _) in TEMPLATES.items():
+        if uri.startswith(prefix):
+            return leader.call(operation, {argument: unquote(uri.removeprefix(prefix))}).text, PLAIN
+    raise SignetError(f"There is no resource {uri[:200]!r}. List the resources to see what is.")
+
+
+def _identity(leader: LeaderClient, name: str) -> str:
+    """Read here, so that identity is delivered even when the store cannot be."""
+    path = leader.workspace.identity_file(leader.agent, name)
+    try:
+        return decode_text(path.read_bytes())
+    except FileNotFoundError:
+        return ""
+    except (OSError, UnicodeError) as error:
+        raise SignetError(f"{path} cannot be read ({error}). Save it as UTF-8 text.") from error

@@ -1,0 +1,59 @@
+"""Which tools and prompts a server offers. Standard library only.
+
+They are read from `recorded/`, which `scripts/record-opening` writes from the operations, so that
+a server can list them without importing anything.
+"""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from signet_mcp.errors import SignetError
+from signet_mcp.text import decode_text
+from signet_mcp.workspace import Workspace
+
+RECORDED = Path(__file__).parent / "recorded"
+TOOLSETS = ("memory",)
+DEFAULT_TOOLSETS = ("memory",)
+
+
+def expand_toolsets(names: Sequence[str]) -> list[str]:
+    if unknown := [name for name in names if name not in (*TOOLSETS, "all")]:
+        raise SignetError(
+            f"There is no toolset {unknown[0]!r}. Choose from {', '.join(TOOLSETS)} and all."
+        )
+    return [name for name in TOOLSETS if name in names or "all" in names]
+
+
+class Offer:
+    """Worked out afresh at each listing, so that it cannot lag behind the settings."""
+
+    def __init__(self, workspace: Workspace, chosen: Sequence[str] | None) -> None:
+        self._workspace = workspace
+        self._chosen = None if chosen is None else expand_toolsets(chosen)
+        self.at_launch = self.toolsets()
+
+    def toolsets(self) -> list[str]:
+        return self._configured() if self._chosen is None else self._chosen
+
+    def entries(self, kind: str) -> list[dict[str, Any]]:
+        """The "tools" or the "prompts", as they stand on the wire."""
+        return [entry for name in self.toolsets() for entry in _recorded(name)[kind]]
+
+    def _configured(self) -> list[str]:
+        try:
+            text = decode_text(self._workspace.settings_file.read_bytes())
+            if "tools" in text:
+                import tomllib  # Costs as much as the rest of start-up.
+
+                return expand_toolsets(tomllib.loads(text)["server"]["tools"])
+        except (OSError, ValueError, KeyError, TypeError, SignetError):
+            pass  # With the tools listed, the first call can say what is wrong with the file.
+        return list(DEFAULT_TOOLSETS)
+
+
+@cache
+def _recorded(toolset: str) -> dict[str, list[dict[str, Any]]]:
+    return dict(json.loads((RECORDED / f"{toolset}.json").read_bytes()))
