@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from signet_mcp.embedding.settings import EmbeddingSettings
 from signet_mcp.errors import SignetError
 from signet_mcp.server.toolsets import DEFAULT_TOOLSETS, expand_toolsets
+from signet_sync.harnesses.hook_io import harness_names
 
 
 class Section(BaseModel):
@@ -37,3 +38,16 @@ class Settings(Section):
     leader: LeaderSettings = Field(default_factory=LeaderSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
     embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
+    harnesses: dict[str, dict[str, str]] = Field(
+        default_factory=dict,
+        description="The connected harnesses, and where each keeps its files. "
+        "`signet connect` records them, because a leader may not see your shell's variables.",
+    )
+
+    @field_validator("harnesses")
+    @classmethod
+    def _known(cls, harnesses: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+        for name in harnesses:
+            if name not in harness_names():
+                raise ValueError(f"no harness is named {name!r}")
+        return harnesses

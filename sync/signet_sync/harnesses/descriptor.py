@@ -1,13 +1,12 @@
 """The typed form of a file in `harness_configs/`. `docs/harnesses.md` explains each field."""
 
-import tomllib
 from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from signet_sync.errors import SyncError
-from signet_sync.harnesses.hook_io import descriptor_folder
+from signet_sync.harnesses.hook_io import harness_names, read_descriptor
 
 Format = Literal["json", "json5", "toml", "yaml"]
 
@@ -76,16 +75,12 @@ class Harness(Table):
 
 
 @cache
-def all_harnesses() -> tuple[Harness, ...]:
-    return tuple(
-        Harness(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8")))
-        for path in sorted(descriptor_folder().glob("*.toml"))
-    )
-
-
 def harness_named(name: str) -> Harness:
-    for harness in all_harnesses():
-        if harness.name == name:
-            return harness
-    known = ", ".join(harness.name for harness in all_harnesses())
-    raise SyncError(f"No harness is named {name!r}. Choose one of: {known}.")
+    if name not in harness_names():
+        known = ", ".join(harness_names())
+        raise SyncError(f"No harness is named {name!r}. Choose one of: {known}.")
+    return Harness(name=name, **read_descriptor(name))
+
+
+def all_harnesses() -> list[Harness]:
+    return [harness_named(name) for name in harness_names()]

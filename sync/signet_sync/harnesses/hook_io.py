@@ -28,13 +28,17 @@ def descriptor_folder() -> Path:
     return installed if installed.is_dir() else package.parent.parent / "harness_configs"
 
 
+def harness_names() -> list[str]:
+    return sorted(path.stem for path in descriptor_folder().glob("*.toml"))
+
+
+def read_descriptor(harness: str) -> dict[str, Any]:
+    return tomllib.loads((descriptor_folder() / f"{harness}.toml").read_text(encoding="utf-8"))
+
+
 def hook_table(harness: str) -> HookTable:
     """The named harness's table: empty if it is unknown or has no hooks."""
-    for path in descriptor_folder().glob("*.toml"):
-        if path.stem == harness:
-            table: HookTable = tomllib.loads(path.read_text(encoding="utf-8")).get("hook", {})
-            return table
-    return {}
+    return read_descriptor(harness).get("hook", {}) if harness in harness_names() else {}
 
 
 def read_payload(table: HookTable, payload: object) -> HookInput:

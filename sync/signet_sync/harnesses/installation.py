@@ -59,6 +59,11 @@ def locate(name: str, recorded: Mapping[str, str | Path] | None = None) -> Insta
     return Installation(harness, places)
 
 
+def locate_all(recorded: Mapping[str, Mapping[str, str]]) -> list[Installation]:
+    """The connected harnesses, given the `[harnesses]` table of the settings."""
+    return [locate(name, places) for name, places in recorded.items()]
+
+
 def detect() -> list[Installation]:
     """The harnesses that seem to be installed."""
     located = (locate(harness.name) for harness in all_harnesses())
