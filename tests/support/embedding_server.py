@@ -18,8 +18,8 @@ def word_vector(text, dimension):
 class EmbeddingServer(ThreadingHTTPServer):
     """Set `reply` to a (status, bytes) pair to make it misbehave."""
 
-    def __init__(self, dimension, vector_of):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, dimension, vector_of, port):
+        super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.dimension = dimension
         self.vector_of = vector_of
@@ -53,8 +53,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def embedding_server(dimension=64, vector_of=word_vector):
-    with EmbeddingServer(dimension, vector_of) as server:
+def embedding_server(dimension=64, vector_of=word_vector, port=0):
+    with EmbeddingServer(dimension, vector_of, port) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             yield server

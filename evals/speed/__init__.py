@@ -1,0 +1,1 @@
+"""Signet's speed and footprint beside other memory servers. docs/speed.md has the method."""
