@@ -1,0 +1,92 @@
+"""Indexes are caches: whatever happens to their files, answers are the same."""
+
+import os
+import shutil
+import signal
+
+import pytest
+
+from signet_mcp.embedding.settings import EmbeddingSettings
+from tests.support.embedding_server import embedding_server
+from tests.support.product import eventually
+
+MEANINGS = {"invoices": 0, "payments": 0, "noodle": 1, "ramen": 1, "kiln": 2, "pottery": 2}
+
+
+def meaning_vector(text, dimension):
+    axis = next((axis for word, axis in MEANINGS.items() if word in text), dimension - 1)
+    return [float(position == axis) for position in range(dimension)]
+
+
+@pytest.fixture
+def server(signet):
+    with embedding_server(8, meaning_vector) as server:
+        signet.use_model(EmbeddingSettings(provider="openai", model="axes", url=server.url))
+        yield server
+
+
+def settle(agent):
+    eventually(lambda: agent.call("status")["degraded"] == [])
+
+
+def index_files(signet):
+    return [path for path in signet.workspace.index.rglob("*") if path.is_file()]
+
+
+def overwrite_the_middle(path):
+    content = path.read_bytes()
+    middle = len(content) // 2
+    path.write_bytes(content[:middle] + b"\xff" * 8 + content[middle + 8 :])
+
+
+def cut_short(path):
+    os.truncate(path, path.stat().st_size // 2)
+
+
+@pytest.mark.parametrize("harm", [overwrite_the_middle, cut_short, os.unlink])
+def test_damaged_indexes_are_rebuilt_without_embedding_again(signet, agent, server, harm):
+    fact, _ = (
+        agent.store("We keep invoices for ten years"),
+        agent.store("Lunch is at the noodle bar"),
+    )
+    settle(agent)
+    signet.stop()
+    assert len(index_files(signet)) == 2
+    for path in index_files(signet):
+        harm(path)
+
+    settle(agent)
+    assert agent.search("ten years") == [fact]
+    assert agent.search("payments") == [fact]
+    assert sum("invoices" in text for text in server.texts) == 1
+
+
+def test_what_was_saved_after_the_indexes_is_replayed_after_a_kill(signet, agent, server):
+    old = agent.store("We keep invoices for ten years")
+    settle(agent)
+    signet.stop()
+    new = agent.store("Lunch is at the noodle bar")
+    settle(agent)
+    os.kill(agent.call("status")["leader"]["pid"], signal.SIGKILL)
+
+    assert agent.search("lunch") == [new]
+    settle(agent)
+    assert (agent.search("payments"), agent.search("ramen")) == ([old], [new])
+
+
+def test_indexes_that_are_ahead_of_a_restored_store_are_not_trusted(
+    signet, agent, server, tmp_path
+):
+    old = agent.store("We keep invoices for ten years")
+    settle(agent)
+    signet.stop()
+    shutil.copy(signet.workspace.database, tmp_path / "copy")
+    agent.store("Lunch is at the noodle bar")
+    settle(agent)
+    signet.stop()
+    shutil.copy(tmp_path / "copy", signet.workspace.database)
+
+    new = agent.store("The kiln is fired on Mondays")
+    settle(agent)
+    assert (agent.search("lunch"), agent.search("ramen")) == ([], [])
+    assert (agent.search("payments"), agent.search("pottery")) == ([old], [new])
