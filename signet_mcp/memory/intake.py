@@ -14,6 +14,7 @@ from signet_mcp.recall.passages import split_passages
 from signet_mcp.runtime import Runtime
 from signet_mcp.safety.credentials import is_secret_name, scrub
 from signet_mcp.safety.policy import scan
+from signet_mcp.secrets.scrubbing import vault_values
 from signet_store.agents import Agent
 from signet_store.records import Entry, Evidence, Kind, Passage
 from signet_store.store import Store
@@ -26,6 +27,8 @@ class Admission:
     entry: Entry
     # The kind of each thing that was taken out of the text.
     removed: list[str]
+    # Why vault values could not be looked for, if they could not.
+    vault_problem: str | None = None
 
 
 def admit(runtime: Runtime, drafts: Sequence[Evidence]) -> list[Admission]:
@@ -62,10 +65,11 @@ def content_hash(text: str) -> int:
 class _Cleaner:
     def __init__(self, runtime: Runtime) -> None:
         self.removed: list[str] = []
+        self.vault = vault_values(runtime)
 
     def __call__(self, text: str) -> str:
         text = _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n"))
-        scrubbed = scrub(unicodedata.normalize("NFC", text))
+        scrubbed = scrub(unicodedata.normalize("NFC", text), self.vault.values)
         self.removed += scrubbed.removed
         return scrubbed.text.strip()
 
@@ -100,7 +104,7 @@ def _admit(runtime: Runtime, draft: Evidence) -> Admission:
         speaker=cleaner.optional(draft.speaker),
         structured=cleaner.facts(draft.structured),
     )
-    return Admission(Entry(evidence, classify(evidence)), cleaner.removed)
+    return Admission(Entry(evidence, classify(evidence)), cleaner.removed, cleaner.vault.problem)
 
 
 def classify(evidence: Evidence) -> list[Passage]:

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
+import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,31 +30,34 @@ class Reading:
 
 
 class KnownValues:
-    def __init__(self, folder: Path, settings: SecretsSettings, retry_seconds: float = 10) -> None:
+    def __init__(self, folder: Path, retry_seconds: float = 10) -> None:
         self._folder = folder
-        self._settings = settings
+        self._settings: SecretsSettings | None = None
+        self._vault: Vault | None = None
         self._retry_seconds = retry_seconds
         self._lock = threading.Lock()
         self._version: tuple[int, ...] | None = None
         self._reading = Reading()
         self._retry_at = 0.0
 
-    def current(self) -> Reading:
+    def current(self, settings: SecretsSettings) -> Reading:
         """Only a changed vault makes the caller wait; a failed reading is retried behind it."""
         with self._lock:
             version = self._version_on_disk()
-            if version != self._version:
-                self._settle(self._read() if version is not None else Reading())
+            if (version, settings) != (self._version, self._settings):
+                if settings != self._settings:
+                    self._settings, self._vault = settings, None
+                self._settle(self._read(settings) if version is not None else Reading())
                 self._version = version
             elif self._reading.problem and time.monotonic() >= self._retry_at:
                 self._retry_at = float("inf")
-                threading.Thread(target=self._retry, args=(version,), daemon=True).start()
+                threading.Thread(target=self._retry, args=(version, settings), daemon=True).start()
             return self._reading
 
-    def _retry(self, version: tuple[int, ...]) -> None:
-        reading = self._read()
+    def _retry(self, version: tuple[int, ...], settings: SecretsSettings) -> None:
+        reading = self._read(settings)
         with self._lock:
-            if version == self._version:
+            if (version, settings) == (self._version, self._settings):
                 self._settle(reading)
 
     def _settle(self, reading: Reading) -> None:
@@ -63,9 +66,13 @@ class KnownValues:
         self._reading = reading
         self._retry_at = time.monotonic() + self._retry_seconds
 
-    def _read(self) -> Reading:
+    def _read(self, settings: SecretsSettings) -> Reading:
+        from signet_mcp.secrets.vault import Vault  # An empty vault never loads libsodium.
+
+        # It is kept because it remembers its key: the keychain may have locked since.
+        vault = self._vault = self._vault or Vault(self._folder, settings, attended=False)
         try:
-            values = (secret.value.strip() for secret in self._vault.unseal().values())
+            values = (_as_intake_sees(secret.value) for secret in vault.unseal().values())
             return Reading(tuple(value for value in values if len(value) >= SHORTEST_RECOGNISED))
         except SignetError as error:
             return replace(self._reading, problem=str(error))
@@ -79,8 +86,6 @@ class KnownValues:
             return ()
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
-    @cached_property
-    def _vault(self) -> "Vault":
-        from signet_mcp.secrets.vault import Vault  # An empty vault never loads libsodium.
 
-        return Vault(self._folder, self._settings, attended=False)
+def _as_intake_sees(value: str) -> str:
+    return unicodedata.normalize("NFC", value.replace("\r\n", "\n")).strip()

@@ -71,13 +71,13 @@ def test_the_key_lives_in_the_keychain_and_a_filtered_process_finds_it(
     assert len(list(default_collection().search_items({"service": "signet-vault"}))) == 1
     assert not key_file.exists()
     monkeypatch.delenv(BUS)
-    assert KnownValues(folder, vault_settings).current().values == (VALUE,)
+    assert KnownValues(folder).current(vault_settings).values == (VALUE,)
 
 
 def test_a_locked_keychain_is_reported_to_intake(daemon, vault, folder, vault_settings):
     vault.put({"TOKEN": VALUE})
     default_collection().lock()
-    assert "it is locked" in KnownValues(folder, vault_settings).current().problem
+    assert "it is locked" in KnownValues(folder).current(vault_settings).problem
 
 
 def test_a_hung_keychain_gives_an_error_and_no_new_key(daemon, vault, folder, key_file, tmp_path):

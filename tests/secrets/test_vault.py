@@ -165,15 +165,15 @@ def test_processes_that_start_a_vault_together_lose_nothing(vault, folder, key_f
 
 
 def test_intake_sees_each_change_at_once(vault, folder, vault_settings):
-    known = KnownValues(folder, vault_settings)
-    assert known.current().values == ()
+    known = KnownValues(folder)
+    assert known.current(vault_settings).values == ()
     vault.put({"TOKEN": VALUE, "PORT": "3000"})
-    assert known.current().values == (VALUE,)
-    assert known.current() is known.current()
+    assert known.current(vault_settings).values == (VALUE,)
+    assert known.current(vault_settings) is known.current(vault_settings)
     vault.put({"TOKEN": VALUE.upper()})
-    assert known.current().values == (VALUE.upper(),)
+    assert known.current(vault_settings).values == (VALUE.upper(),)
     vault.delete("TOKEN")
-    assert known.current().values == ()
+    assert known.current(vault_settings).values == ()
 
 
 def test_intake_is_told_of_a_missing_key_until_it_returns(
@@ -181,20 +181,20 @@ def test_intake_is_told_of_a_missing_key_until_it_returns(
 ):
     vault.put({"TOKEN": VALUE})
     saved = key_file.rename(key_file.with_name("saved"))
-    known = KnownValues(folder, vault_settings, retry_seconds=0)
-    assert "key that sealed this vault" in known.current().problem
+    known = KnownValues(folder, retry_seconds=0)
+    assert "key that sealed this vault" in known.current(vault_settings).problem
     saved.rename(key_file)
-    eventually(lambda: known.current().problem is None)
-    assert known.current().values == (VALUE,)
+    eventually(lambda: known.current(vault_settings).problem is None)
+    assert known.current(vault_settings).values == (VALUE,)
 
 
 def test_intake_keeps_what_it_knew_when_the_vault_is_damaged(vault, folder, vault_settings):
     vault.put({"TOKEN": VALUE})
-    known = KnownValues(folder, vault_settings)
-    known.current()
+    known = KnownValues(folder)
+    known.current(vault_settings)
     (folder / "vault.json").write_text("{")
-    assert known.current().values == (VALUE,)
-    assert "damaged" in known.current().problem
+    assert known.current(vault_settings).values == (VALUE,)
+    assert "damaged" in known.current(vault_settings).problem
 
 
 IMPORTS = """
@@ -204,7 +204,7 @@ from signet_mcp.secrets.presence import holds_secrets
 holds_secrets(Path("nowhere"))
 print("pydantic" in sys.modules)
 from signet_mcp.secrets.known_values import KnownValues, SecretsSettings
-KnownValues(Path("nowhere"), SecretsSettings()).current()
+KnownValues(Path("nowhere")).current(SecretsSettings())
 print([name for name in ("pydantic", "nacl", "keyring", "filelock") if name in sys.modules])
 """
 
