@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from signet_store.columns import Columns, Labels
 from signet_store.database import Database
-from signet_store.records import Entry
+from signet_store.records import Entry, Passage
 
 Mask = NDArray[np.bool_]
 
@@ -88,6 +88,16 @@ class Catalog:
                     self._tag(number, value)
             elif name in (*LABELLED, *TIMES, *PLAIN):
                 self.rows[name][list(numbers)] = self._encode(name, value)
+
+    def withhold(self, row: int, passages: Sequence[Passage]) -> None:
+        self.passages["withheld"][self.passages_of(row)] = [bool(p.withheld_for) for p in passages]
+        self.rows["withheld"][row] = all(p.withheld_for or p.hint for p in passages)
+
+    def blank(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self.rows["content_hash"][number] = 0
+            for bound in ("start", "stop"):
+                self.passages[bound][self.passages_of(number)] = 0
 
     def _tag(self, number: int, tags: Iterable[str]) -> None:
         for tag in tags:

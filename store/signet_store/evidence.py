@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
-from typing import TypedDict, Unpack
+from typing import Literal, TypedDict, Unpack
 
 from signet_store.catalog import Catalog
 from signet_store.database import Database, number_list
@@ -11,6 +11,9 @@ from signet_store.records import Entry, Evidence, Passage, State
 
 EVIDENCE_FIELDS = [field.name for field in fields(Evidence)]
 PASSAGE_FIELDS = [field.name for field in fields(Passage)]
+
+# A row's new state, or that more or less of its text is now withheld.
+Transition = State | Literal["withheld", "released"]
 
 
 class Changes(TypedDict, total=False):
@@ -31,6 +34,9 @@ class EvidenceTable:
         self._catalog = catalog
         self._uncommitted: list[Entry] = []
         self.on_added: list[Callable[[Sequence[Entry]], None]] = []
+        # Told inside the transaction, so that what derives from a row changes with it or not at
+        # all. The tables show the change by then; the catalog does once it commits.
+        self.on_transition: list[Callable[[Sequence[int], Transition], None]] = []
 
     def add(self, entries: Sequence[Entry]) -> None:
         """Number and insert entries. The catalog shows them once the transaction commits."""
@@ -51,6 +57,32 @@ class EvidenceTable:
                 *changes.values(),
             )
             self._database.on_commit(lambda: self._catalog.update(numbers, changes))
+            if "state" in changes:
+                self._tell(numbers, changes["state"])
+
+    def withhold(self, number: int, passages: Sequence[Passage]) -> None:
+        """Give a row's passages new reasons to be withheld, or none."""
+        with self._database.transaction():
+            pairs = zip(self.passages_of(number), passages, strict=True)
+            changed = [(old, new) for old, new in pairs if old.withheld_for != new.withheld_for]
+            if not changed:
+                return
+            for old, new in changed:
+                self._database.execute(
+                    "UPDATE passages SET withheld_for = ? WHERE number = ?",
+                    new.withheld_for,
+                    old.number,
+                )
+            self._database.on_commit(lambda: self._catalog.withhold(number, passages))
+            more = any(new.withheld_for for _, new in changed)
+            self._tell([number], "withheld" if more else "released")
+
+    def purge(self, numbers: Sequence[int]) -> None:
+        """Blank the rows for good. Their bytes may linger in the file until it is rewritten."""
+        with self._database.transaction():
+            blank_rows(self._database, numbers)
+            self._database.on_commit(lambda: self._catalog.blank(numbers))
+            self.update(numbers, state="purged", tags=[], pinned=False)
 
     def find(self, evidence_id: str) -> Evidence | None:
         return next(iter(self._select("id = ?", evidence_id)), None)
@@ -81,6 +113,10 @@ class EvidenceTable:
         )
         return [Passage(**dict(zip(PASSAGE_FIELDS, row, strict=True))) for row in rows]
 
+    def _tell(self, numbers: Sequence[int], transition: Transition) -> None:
+        for listener in self.on_transition:
+            listener(numbers, transition)
+
     def _select(self, condition: str, *parameters: object) -> list[Evidence]:
         rows = self._database.rows(
             f"SELECT {', '.join(EVIDENCE_FIELDS)} FROM evidence WHERE {condition}", *parameters
@@ -106,3 +142,20 @@ class EvidenceTable:
             self._catalog.append(entries)
             for listener in self.on_added:
                 listener(entries)
+
+
+def blank_rows(database: Database, numbers: Sequence[int]) -> None:
+    listed = number_list(numbers)
+    database.execute(
+        "UPDATE evidence SET content = '', content_hash = 0, hints = [], tags = [], "
+        f"structured = NULL, state = 'purged' WHERE number IN {listed}"
+    )
+    database.execute(f"UPDATE passages SET start = 0, stop = 0 WHERE evidence IN {listed}")
+    drop_vectors(database, numbers)
+
+
+def drop_vectors(database: Database, numbers: Sequence[int]) -> None:
+    database.execute(
+        "DELETE FROM embeddings WHERE passage IN "
+        f"(SELECT number FROM passages WHERE evidence IN {number_list(numbers)})"
+    )

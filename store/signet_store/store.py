@@ -11,7 +11,9 @@ from signet_store.history import History
 from signet_store.meta import Meta
 from signet_store.projects import Projects
 from signet_store.receipts import Receipts
+from signet_store.reviews import Reviews
 from signet_store.schema import open_database
+from signet_store.tombstones import TombstoneTable
 
 
 class Store:
@@ -34,6 +36,8 @@ class Store:
             self.receipts = Receipts(database)
             self.agents = Agents(database)
             self.projects = Projects(database)
+            self.tombstones = TombstoneTable(database, self.meta)
+            self.reviews = Reviews(database)
         except BaseException:
             database.close()
             raise
