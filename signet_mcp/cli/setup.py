@@ -1,30 +1,117 @@
-"""`signet setup`."""
+"""Commands that set Signet up, connect it to harnesses, and check the result.
+
+They import what they need as they run, so that other commands do not wait for it.
+"""
+
+import json
+from dataclasses import asdict
 
 import click
 
 from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.errors import SignetError
+from signet_sync.harnesses.hook_io import harness_names
+
+HARNESSES = f"HARNESS is one of: {', '.join(harness_names())}."
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Show a diff, and change nothing.")
 
 
 @click.command()
 @click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
 @pass_door
 def setup(door: Door, yes: bool) -> None:
-    """Create the workspace, fetch the model, and prove that two servers share one memory.
+    """Create the workspace, fetch the model, connect the harnesses found, and test it all.
 
-    It is safe to run again.
+    It is safe to run again. With no terminal and no --yes, it changes no harness.
     """
+    from signet_mcp.connecting.connector import Connector
+    from signet_mcp.setup.harnesses import offer_harnesses
     from signet_mcp.setup.preparing import prepare_model, prepare_workspace
     from signet_mcp.setup.proof import prove_sharing
+
+    def agrees(question: str) -> bool:
+        return yes or (door.can_ask and click.confirm(question, default=True, err=True))
 
     prepare_workspace(door.workspace)
     door.say(f"Workspace: {door.workspace.root}")
     fault = prepare_model(door.workspace)
     door.say(f"Model: {fault or 'ready'}")
+    harnesses = offer_harnesses(Connector(door.workspace), door.say, agrees)
     found_by = prove_sharing(door.workspace)
     door.show(
-        {"workspace": str(door.workspace.root), "model_fault": fault, "found_by": found_by},
+        {
+            "workspace": str(door.workspace.root),
+            "model_fault": fault,
+            "harnesses": asdict(harnesses),
+            "found_by": found_by,
+        },
         f"Ready: one server saved a memory, and another found it by {found_by}.",
     )
+    if harnesses.failed:
+        names = ", ".join(harnesses.failed)
+        raise SignetError(f"Not connected: {names}. Mend the above, then run `signet setup` again.")
 
 
-COMMANDS = [setup]
+@click.command(epilog=HARNESSES)
+@click.argument("harness", required=False)
+@dry_run_option
+@click.option("--print", "print_", is_flag=True, help="Print the entry for any other MCP client.")
+@pass_door
+def connect(door: Door, harness: str | None, dry_run: bool, print_: bool) -> None:
+    """Give a harness Signet's server, hooks and identity. Each file is backed up first.
+
+    \b
+    signet connect codex --dry-run
+    signet connect --print
+    """
+    from signet_mcp.connecting.connector import Connector
+
+    if print_ == (harness is not None):
+        raise click.UsageError(f"Give either a harness or --print. {HARNESSES}")
+    agent = click.get_current_context().params["agent"]
+    if harness and agent:
+        raise click.UsageError("--agent goes with --print. For a harness, set SIGNET_AGENT_ID.")
+    connector = Connector(door.workspace)
+    if harness is None:
+        entry = connector.launch.standard_entry(agent)
+        door.show(entry, json.dumps(entry, indent=2))
+    else:
+        outcome = connector.connect(connector.find(harness), dry_run=dry_run)
+        door.show(outcome.model_dump(exclude_none=True), outcome.text())
+
+
+@click.command(epilog=HARNESSES)
+@click.argument("harness")
+@dry_run_option
+@pass_door
+def disconnect(door: Door, harness: str, dry_run: bool) -> None:
+    """Take out of a harness everything that `connect` put in. Your memory stays.
+
+    \b
+    signet disconnect codex
+    """
+    from signet_mcp.connecting.connector import Connector
+
+    outcome = Connector(door.workspace).disconnect(harness, dry_run=dry_run)
+    door.show(outcome.model_dump(exclude_none=True), outcome.text())
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="Renew configs, fetch the model, end a hung leader.")
+@pass_door
+def doctor(door: Door, fix: bool) -> None:
+    """Check each link from every connected harness to the store, and name the fix for any fault.
+
+    \b
+    signet doctor --fix
+    """
+    from signet_mcp.connecting.connector import Connector
+    from signet_mcp.connecting.doctor import Doctor
+
+    diagnosis = Doctor(Connector(door.workspace), door.leader).examine(fix=fix)
+    door.show(diagnosis.model_dump(exclude_none=True), diagnosis.text())
+    diagnosis.require_health()
+
+
+COMMANDS = [setup, connect, disconnect, doctor]

@@ -21,6 +21,12 @@ class Check:
     finding: str
     fix: str = ""
 
+    @classmethod
+    def failed(cls, link: str, error: Exception | str) -> "Check":
+        """From a message that gives a cause, and then the next step."""
+        cause, _, step = str(error).rpartition(". ")
+        return cls(link, f"{cause}." if cause else "Not working.", step)
+
 
 def check_harness(connection: Connection) -> Iterator[Check]:
     yield _command(connection)
@@ -33,8 +39,7 @@ def check_harness(connection: Connection) -> Iterator[Check]:
             if config.trust:
                 yield from _trust(connection, config, config.trust, document)
     except SyncError as error:
-        finding, _, fix = str(error).rpartition(". ")
-        yield Check("config", f"{finding}.", fix)
+        yield Check.failed("config", error)
 
 
 def _command(connection: Connection) -> Check:

@@ -40,6 +40,11 @@ class Connection:
     def plan_connect(self, block: Change | None = None) -> Plan:
         """Everything that the harness lacks. `block` is the change to its instruction file."""
         plan, receipt = Plan(), self._receipt()
+        if receipt.harness != self.installation.name:
+            raise SyncError(
+                f"{self.installation.folder} is connected as {receipt.harness}. "
+                f"Give {self.installation.name} a folder of its own, then try again."
+            )
         for config in self.installation.harness.configs:
             self._add_entries(plan, receipt, config)
         for path, sources in self._plugins():
@@ -58,6 +63,8 @@ class Connection:
     def plan_disconnect(self, keep: frozenset[Path] = frozenset()) -> Plan:
         """Undo `plan_connect`, but for the blocks in the files to `keep`, which others read too."""
         receipt = self._receipt()
+        if receipt.harness != self.installation.name:
+            return Plan()
         plan = Plan(folders_to_remove=receipt.folders)
         for config in self.installation.harness.configs:
             for path in self.installation.every_path(config.path):
@@ -93,8 +100,8 @@ class Connection:
     def _without_entries(
         self, receipt: Receipt, config: Config, path: Path, content: bytes | None
     ) -> bytes | None:
-        if content is None:
-            return None
+        if content is None or b"signet" not in content:
+            return content
         backup = textfile.read(backup_of(path))
         if backup is not None and receipt.written.get(path) == _digest(content):
             return backup
@@ -108,17 +115,10 @@ class Connection:
             yield self.installation.path(template), sources
 
     def _receipt(self) -> Receipt:
-        name = self.installation.name
         try:
-            receipt = Receipt.model_validate_json(textfile.read(self._receipt_path) or b"")
+            return Receipt.model_validate_json(textfile.read(self._receipt_path) or b"")
         except ValidationError:
-            return Receipt(harness=name)  # Entries can still be recognised without one.
-        if receipt.harness != name:
-            raise SyncError(
-                f"{self.installation.folder} is connected as {receipt.harness}. "
-                f"Give {name} a folder of its own, or disconnect {receipt.harness} first."
-            )
-        return receipt
+            return Receipt(harness=self.installation.name)  # Entries are recognisable without one.
 
 
 def backup_of(path: Path) -> Path:
@@ -131,7 +131,10 @@ def _is_ours(plugin: Path) -> bool:
 
 
 def _remove_block(plan: Plan, path: Path) -> None:
-    content, block = textfile.read(path), read_block(path)
+    content = textfile.read(path)
+    if content is None or b"<!-- signet:" not in content:
+        return
+    block = read_block(path)
     if block and block.edited:
         aside = path.with_name(f"{path.name}.edited-{_digest(block.text.encode())[:8]}")
         plan.write(aside, f"{block.text}\n".encode())

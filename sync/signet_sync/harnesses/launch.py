@@ -21,9 +21,14 @@ class Launch:
     signet: Path
     workspace: Path
 
-    def standard_entry(self) -> dict[str, Any]:
+    def standard_entry(self, agent: str | None) -> dict[str, Any]:
         """The config that most MCP clients take."""
-        arguments = ["serve", "--workspace", str(self.workspace)]
+        arguments = [
+            "serve",
+            "--workspace",
+            str(self.workspace),
+            *(["--agent", agent] if agent else []),
+        ]
         return {"mcpServers": {"signet": {"command": str(self.signet), "args": arguments}}}
 
 

@@ -1,0 +1,1 @@
+"""Connecting a workspace to harnesses, and checking that each connection works."""

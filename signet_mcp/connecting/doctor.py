@@ -1,0 +1,140 @@
+"""Checking each link between a harness and the store, and mending what Signet safely can."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from signet_mcp import __version__
+from signet_mcp.connecting.connector import Connector
+from signet_mcp.embedding.download import is_downloaded
+from signet_mcp.errors import SignetError
+from signet_mcp.leader.client import LeaderClient
+from signet_mcp.leader.stopping import stop_leader
+from signet_mcp.operation import Record, Reply
+from signet_mcp.settings_file import SettingsFile
+from signet_mcp.setup.preparing import prepare_model
+from signet_mcp.text import counted
+from signet_sync.errors import SyncError
+from signet_sync.harnesses.checks import Check, check_harness
+from signet_sync.harnesses.connection import Connection
+
+# These pass by themselves, or were chosen.
+HARMLESS = {"model_loading", "vectors_pending", "vectors_disabled"}
+COMMAND_DEADLINE_SECONDS = 20
+
+
+class Finding(Record):
+    subject: str
+    link: str
+    ok: bool
+    finding: str
+    fix: str | None = None
+
+
+class Diagnosis(Reply):
+    checks: list[Finding]
+    fixed: list[str]
+
+    @property
+    def faults(self) -> list[Finding]:
+        return [check for check in self.checks if not check.ok]
+
+    def text(self) -> str:
+        lines = [f"fixed {repair}" for repair in self.fixed]
+        for check in self.checks:
+            name = f"{check.subject} {check.link}"
+            lines.append(f"{'ok' if check.ok else 'FAIL':<5} {name:<24} {check.finding}")
+            if check.fix:
+                lines.append(f"{'':<30} {check.fix}")
+        return "\n".join(lines)
+
+    def require_health(self) -> None:
+        if self.faults:
+            first = self.faults[0]
+            raise SignetError(f"{counted(len(self.faults), 'check')} failed. First: {first.fix}")
+
+
+class Doctor:
+    def __init__(self, connector: Connector, leader: LeaderClient) -> None:
+        self._connector = connector
+        self._workspace = connector.workspace
+        self._leader = leader
+
+    def examine(self, *, fix: bool) -> Diagnosis:
+        found = self._findings()
+        fixed = [f"{f.subject} {f.link}" for f in found if fix and not f.ok and self._mend(f)]
+        if fixed:
+            found = self._findings()
+        remaining = {f"{each.subject} {each.link}" for each in found if not each.ok}
+        return Diagnosis(checks=found, fixed=[name for name in fixed if name not in remaining])
+
+    def _findings(self) -> list[Finding]:
+        return [
+            Finding(
+                subject=subject, link=c.link, ok=not c.fix, finding=c.finding, fix=c.fix or None
+            )
+            for subject, c in self._checks()
+        ]
+
+    def _checks(self) -> Iterator[tuple[str, Check]]:
+        yield "signet", self._command()
+        try:
+            SettingsFile(self._workspace.settings_file).read()
+        except SignetError as error:
+            yield "signet", Check.failed("settings", error)
+            return
+        try:
+            status = self._leader.call("status", {}).result
+        except SignetError as error:
+            yield "signet", Check.failed("leader", error)
+        else:
+            yield from (("signet", check) for check in self._running(status))
+        yield from self._harnesses()
+
+    def _command(self) -> Check:
+        signet = self._connector.launch.signet
+        with suppress(OSError, subprocess.SubprocessError):
+            output = subprocess.check_output(
+                [signet, "--version"], timeout=COMMAND_DEADLINE_SECONDS
+            )
+            if __version__.encode() in output:
+                return Check("command", f"{signet}, version {__version__}.")
+        return Check("command", f"{signet} does not run this version.", "Install Signet again.")
+
+    def _running(self, status: dict[str, Any]) -> Iterator[Check]:
+        yield Check("leader", f"pid {status['leader']['pid']}, in {self._workspace.root}.")
+        faults = {code: text for code, text in status["advice"].items() if code not in HARMLESS}
+        yield self._model(faults.pop("model_unavailable", None))
+        for code, advice in faults.items():
+            yield Check.failed(code, advice)
+
+    def _model(self, fault: str | None) -> Check:
+        embedding = SettingsFile(self._workspace.settings_file).read().embedding
+        if embedding.provider == "none":
+            return Check("model", "Turned off: search is by keyword only.")
+        if not is_downloaded(embedding):
+            return Check("model", f"{embedding.model} is not downloaded.", "Run `signet setup`.")
+        return Check.failed("model", fault) if fault else Check("model", f"{embedding.model}.")
+
+    def _harnesses(self) -> Iterator[tuple[str, Check]]:
+        for installation in self._connector.connected():
+            for check in check_harness(Connection(installation, self._connector.launch)):
+                yield installation.name, check
+        for found in self._connector.unconnected():
+            advice = f"Installed but not connected; `signet connect {found.name}` would connect it."
+            yield found.name, Check("config", advice)
+
+    def _mend(self, fault: Finding) -> bool:
+        """Trust and the user's own switches are theirs to change."""
+        with suppress(SignetError, SyncError):  # The check that follows reports it.
+            if fault.link == "leader":
+                stop_leader(self._workspace)
+                return True
+            if fault.link == "model" and prepare_model(self._workspace) is None:
+                stop_leader(self._workspace)  # Its successor loads the model at once.
+                return True
+            for installation in self._connector.connected():
+                if (fault.subject, fault.link) == (installation.name, "config"):
+                    return bool(self._connector.connect(installation).changes)
+        return False
