@@ -1,80 +1,120 @@
-"""The keyword and vector arms. Each scores every visible passage that it can."""
+"""Gather the candidates for a query, and score them by each arm separately."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from signet_mcp.embedding.embedder import EmbedderUnavailable
-from signet_mcp.indexing.keywords import Keywords
-from signet_mcp.indexing.model import PENDING, UNAVAILABLE, Model
-from signet_mcp.indexing.vectors import EMBEDDING_SLICE, Vectors
-from signet_mcp.memory.visibility import live_passages
-from signet_mcp.recall.terms import query_terms
-from signet_mcp.runtime import Runtime
+from signet_mcp.memory.importance import current_importance
+from signet_mcp.recall import circumstances
+from signet_mcp.recall.corpus import Corpus, Numbers, Pool, Scores, highest
+from signet_mcp.recall.meaning import Meaning
+from signet_mcp.recall.query import Query
+from signet_mcp.recall.words import Words, WordScores
 from signet_store.catalog import Mask
 
-Scores = NDArray[np.float32]
-
-K1, B = 1.2, 0.75
-CANDIDATES = 200
-# A model loads in well under this; past it, keywords answer alone.
-MODEL_PATIENCE_SECONDS = 1.0
+SEEDS = 100  # From each of keywords and vectors.
+LANE_SEEDS = 30
+DEEP_SEARCH = 20
+# With no word in common, a passage less like the query than this is noise.
+LIKE = 0.25
+# Enough, for a passage that something else speaks for.
+FAINTLY_LIKE = 0.12
 
 
 @dataclass(frozen=True)
-class Meaning:
-    """A query's vector and the index to search with it, or why there is none."""
-
-    vectors: Vectors | None = None
-    query: Scores | None = None
-    absence: str = UNAVAILABLE
-
-    def degraded(self, visible: Mask) -> list[str]:
-        if self.vectors is None:
-            return [self.absence]
-        return [PENDING] if (self.vectors.missing() & visible).any() else []
+class Scored:
+    pool: Pool
+    arms: dict[str, Scores]  # Each named as its weight is.
+    matches: Mask  # The rest are in the pool only as context.
+    likeness: Scores  # NaN without a vector.
+    word_share: Scores
+    terms: list[str]  # Those of the query that were matched.
 
 
-def meaning_of(runtime: Runtime, query: str) -> Meaning:
-    """Slow, so it runs outside the store's lock."""
-    model = runtime.shared(Model)
-    vectors = model.wait(MODEL_PATIENCE_SECONDS)
-    if vectors is None:
-        return Meaning(absence=model.absence())
-    with runtime.store.lock:
-        pending = np.flatnonzero(vectors.missing() & live_passages(runtime.store.catalog))
-    try:
-        # What was saved a moment ago should be found by meaning too.
-        if 0 < len(pending) <= EMBEDDING_SLICE:
-            vectors.embed(pending)
-        return Meaning(vectors, vectors.embedder.embed_query(query))
-    except EmbedderUnavailable:
-        return Meaning()
+def score_candidates(corpus: Corpus, query: Query, meaning: Meaning, limit: int) -> Scored:
+    words = Words(corpus, query.terms)
+    tagged = circumstances.rows_tagged(corpus, query)
+    pool = corpus.around(np.concatenate([*_seeds(corpus, query, words, meaning, tagged, limit)]))
+    worded, likeness = words.score(pool), meaning.likeness(pool.passages)
+    asks = circumstances.questions(pool)
+    arms = {
+        "words": worded.own,
+        "nearby_words": worded.nearby,
+        "session_words": worded.thread,
+        **_meaning_arms(pool, _guess_missing(likeness, worded), asks),
+        "speaker": circumstances.by_speaker(pool, query),
+        "time": circumstances.in_periods(pool.column("occurred_at"), query.periods),
+        "tags": tagged[pool.rows].astype(float),
+        "statement": circumstances.as_statement(pool, query, asks),
+        "origin": circumstances.by_origin(pool),
+        "importance": current_importance(corpus.catalog, pool.rows.astype(np.intp), query.now),
+        "feedback": pool.column("feedback"),
+        "validity": -(pool.column("valid_from") > query.now.timestamp()).astype(float),
+    }
+    answers = pool.beside(asks & (worded.own > 0), -1, False)
+    matches = _matches(query, arms, likeness) | answers
+    return Scored(pool, arms, matches, likeness, worded.share, words.matched)
 
 
-def keyword_scores(runtime: Runtime, query: str, visible: Mask) -> Scores:
-    """BM25, with the statistics of the visible passages alone."""
-    index = runtime.shared(Keywords).current()
-    scores = np.zeros(len(visible), np.float32)
-    count = np.count_nonzero(visible)
-    usual_length = max(float(index.lengths[visible].mean()), 1.0) if count else 1.0
-    for term in set(query_terms(query)):
-        passages, repeats = index.postings(term)
-        passages, repeats = passages[visible[passages]], repeats[visible[passages]]
-        rarity = np.log(1 + (count - len(passages) + 0.5) / (len(passages) + 0.5))
-        saturation = repeats + K1 * (1 - B + B * index.lengths[passages] / usual_length)
-        scores[passages] += rarity * repeats * (K1 + 1) / saturation
-    return scores
+def _seeds(
+    corpus: Corpus, query: Query, words: Words, meaning: Meaning, tagged: Mask, limit: int
+) -> Iterator[Numbers]:
+    count = max(SEEDS, 3 * limit)
+    yield highest(words.scores, corpus.visible, count)
+    yield _one_per_thread(corpus, words.scores, count)[:limit]
+    yield meaning.nearest(corpus.visible, count)
+    for rows in _lanes(corpus, query, tagged):
+        lane = corpus.passages_in(rows)
+        if 0 < np.count_nonzero(lane) < corpus.size:
+            yield highest(words.scores, lane, LANE_SEEDS)
+            yield meaning.nearest(lane, LANE_SEEDS)
+    if query.only_a_date:
+        then = circumstances.rows_about_then(corpus, query.periods)
+        yield np.flatnonzero(corpus.passages_in(then))[:SEEDS]
+    if tagged.any():
+        yield np.flatnonzero(corpus.passages_in(tagged))[-SEEDS:]
 
 
-def vector_scores(meaning: Meaning, visible: Mask, keywords: Scores) -> Scores:
-    """Cosines of the nearest passages, and of the best keyword matches."""
-    scores = np.zeros(len(visible), np.float32)
-    if meaning.vectors is not None and meaning.query is not None:
-        nearest, cosines = meaning.vectors.index.nearest(meaning.query, visible, CANDIDATES)
-        scores[nearest] = cosines
-        matched = np.flatnonzero(keywords)
-        matched = matched[np.argsort(-keywords[matched])[:CANDIDATES]]
-        scores[matched] = np.nan_to_num(meaning.vectors.index.similarity(meaning.query, matched))
-    return scores
+def _one_per_thread(corpus: Corpus, scores: Scores, count: int) -> Numbers:
+    """One long session can hold all of the best passages, and must not hide every other."""
+    found = highest(scores, corpus.visible, DEEP_SEARCH * count)
+    found = found[np.argsort(-scores[found], kind="stable")]
+    return found[np.sort(np.unique(corpus.threads[found], return_index=True)[1])]
+
+
+def _lanes(corpus: Corpus, query: Query, tagged: Mask) -> Iterator[Mask]:
+    """Rows that an arm favours get seeds of their own, or chatter would crowd them out unscored."""
+    yield corpus.catalog.where("kind", "memory")
+    if query.speakers:
+        yield corpus.catalog.where("speaker", *query.speakers)
+    if query.periods:
+        yield circumstances.rows_about_then(corpus, query.periods)
+    if tagged.any():
+        yield tagged
+
+
+def _guess_missing(likeness: Scores, worded: WordScores) -> Scores:
+    """A passage that waits for its vector should not lose to worse ones that have theirs."""
+    return np.where(np.isnan(likeness), 0.5 * np.minimum(worded.share, 1), np.maximum(likeness, 0))
+
+
+def _meaning_arms(pool: Pool, likeness: Scores, asks: Mask) -> dict[str, Scores]:
+    """A passage stands in for a neighbour that it lacks, so a lone note loses nothing."""
+    earlier, later = pool.beside(likeness, -2, likeness), pool.beside(likeness, 1, likeness)
+    prompt = np.where(pool.beside(asks, -1, False), pool.beside(likeness, -1), likeness)
+    return {
+        "meaning": likeness,
+        "nearby_meaning": 0.5 * prompt + 0.25 * (earlier + later),
+        "session_meaning": pool.thread_best(likeness),
+    }
+
+
+def _matches(query: Query, arms: dict[str, Scores], likeness: Scores) -> Mask:
+    spoken_for = (arms["nearby_words"] > 0) | (arms["time"] > 0.5) | (arms["speaker"] > 0)
+    return (
+        (arms["words"] > 0)
+        | (arms["tags"] > 0)
+        | (likeness >= np.where(spoken_for, FAINTLY_LIKE, LIKE))
+        | ((arms["time"] == 1) & query.only_a_date)
+    )

@@ -1,4 +1,6 @@
-"""What the keyword index knows of English beyond its stemmer."""
+"""What recall knows of English beyond its stemmer."""
+
+import re
 
 _STOP_WORDS = """
     a about above after again all also am an and any are arent as at be because been before being
@@ -29,9 +31,37 @@ _IRREGULAR = """
     understand:understood wake:woke wear:wore,worn win:won woman:women write:wrote,written
 """
 
+# What people say to an agent whatever the subject.
+SMALL_TALK = """
+    actually agree ahead alright anything awesome bye carry cheers continue cool correct done else
+    exactly fine go good great happen hello help hey hi hmm keep know let like look maybe morning
+    need next nice nope now oh ok okay one perfect proceed really right see something sorry sound
+    still stop sure talk tell thank thing think try wait want well work wrong yeah yep yes
+"""
+# What they ask of one in any project.
+ROUTINE_WORK = """
+    add bug change check class code commit create delete discuss error explain fail file fix folder
+    function import line make method read remove rename run show test typo undo unused update use
+    variable write
+"""
+
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 IRREGULAR_FORMS = {
     form: word
     for word, forms in (entry.split(":") for entry in _IRREGULAR.split())
     for form in forms.split(",")
 }
+
+TIME_WORDS = """
+    yesterday today tonight tomorrow ago last next recently week weekend month year
+    monday tuesday wednesday thursday friday saturday sunday
+"""
+ASKS_WHEN = re.compile(
+    r"^\W*when (?:did|was|were|is|are|will|do|does|has|have)\b|\bhow long ago\b"
+    r"|\b(?:what|which) (?:year|month|day|date)\b",
+    re.IGNORECASE,
+)
+ASKS_OF_THE_PAST = re.compile(
+    r"\b(?:at first|first time|original(?:ly)?|initially|previously|formerly|earliest|used to)\b",
+    re.IGNORECASE,
+)

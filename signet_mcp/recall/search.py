@@ -1,19 +1,16 @@
-"""The `memory_search` operation."""
+"""The `memory_search` operation, and the same search with its reasons."""
 
-from datetime import datetime
+from collections.abc import Sequence
 
-import numpy as np
 from pydantic import Field
 
 from signet_mcp import arguments as args
 from signet_mcp.memory.filters import Filters
 from signet_mcp.memory.reading import count_accesses
 from signet_mcp.memory.summary import Summary, excerpt_length, footnotes, summarise
-from signet_mcp.memory.visibility import visible_passages
 from signet_mcp.operation import Call, Reply, operation
-from signet_mcp.recall.arms import keyword_scores, meaning_of, vector_scores
-from signet_mcp.recall.fusion import Ranked, fuse
-from signet_store.catalog import Mask
+from signet_mcp.recall.fusion import Ranked
+from signet_mcp.recall.ranking import ranking
 
 
 class SearchRequest(Filters):
@@ -27,6 +24,13 @@ class SearchRequest(Filters):
 
 class Hit(Summary):
     score: float
+    points: dict[str, float] | None = None  # Each arm's part, when an explanation was asked for.
+
+    def line(self) -> str:
+        if self.points is None:
+            return super().line()
+        parts = ", ".join(f"{arm} {points:+.2f}" for arm, points in self.points.items())
+        return f"{super().line()}\n= {sum(self.points.values()):.2f} points: {parts}"
 
 
 class Found(Reply):
@@ -43,31 +47,29 @@ def search_memory(call: Call, request: SearchRequest) -> Found:
     return find_hits(call, request, counted=True)
 
 
-def find_hits(call: Call, request: SearchRequest, *, counted: bool = False) -> Found:
-    store, now = call.store, request.now or call.now
-    meaning = meaning_of(call.runtime, request.query)
-    with store.lock:
-        visible = visible_passages(store.catalog, _current_rows(call, request, now))
-        keywords = keyword_scores(call.runtime, request.query, visible)
-        cosines = vector_scores(meaning, visible, keywords)
-        ranked = fuse(store.catalog, keywords, cosines, now, request.limit)
+@operation("explain_search", "free")
+def explain_search(call: Call, request: SearchRequest) -> Found:
+    return find_hits(call, request, explained=True)
+
+
+def find_hits(
+    call: Call, request: SearchRequest, *, counted: bool = False, explained: bool = False
+) -> Found:
+    with ranking(call, request.query, request, request.now, request.limit) as (fusion, degraded):
+        ranked = fusion.rows(request.limit)
         if counted:
-            count_accesses(call, [each.row for each in ranked])
-        degraded = [*meaning.degraded(visible), *request.degraded(call)]
-        return Found(hits=_hits(call, ranked), degraded=degraded)
+            count_accesses(call, [each.best.row for each in ranked])
+        return Found(hits=as_hits(call, ranked, explained=explained), degraded=degraded)
 
 
-def _current_rows(call: Call, request: SearchRequest, now: datetime) -> Mask:
-    """A fact that has expired is found only by a search that looks back to when it held."""
-    earliest = min(filter(None, (now, request.since, request.until)))
-    expired = call.store.catalog.rows["valid_until"] < earliest.timestamp()
-    return request.rows(call) & np.logical_not(expired)
-
-
-def _hits(call: Call, ranked: list[Ranked]) -> list[Hit]:
-    rows = call.store.evidence.fetch(each.row for each in ranked)
+def as_hits(call: Call, ranked: Sequence[Ranked], *, explained: bool = False) -> list[Hit]:
+    rows = call.store.evidence.fetch(each.best.row for each in ranked)
     length = excerpt_length(len(rows))
     return [
-        Hit(**summarise(call.store, row, length, each.start), score=round(each.score, 4))
+        Hit(
+            **summarise(call.store, row, length, each.best.start),
+            score=each.score,
+            points=each.explanation() if explained else None,
+        )
         for row, each in zip(rows, ranked, strict=True)
     ]

@@ -15,7 +15,9 @@ import Stemmer
 from signet_mcp.recall.english import IRREGULAR_FORMS, STOP_WORDS
 
 # Raise this whenever a text's terms change: the keyword index is then rebuilt.
-TERMS_VERSION = 1
+TERMS_VERSION = 2
+# Indexed for a sentence that asks, which ranking treats apart. No query looks it up.
+QUESTION_MARK = "?"
 
 _LONGEST_TERM = 80
 _SHORT_HASH = 7
@@ -59,10 +61,11 @@ def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(_token_terms.__getitem__, text.split())))
 
 
-def query_terms(text: str) -> list[str]:
+def query_terms(text: str, *, or_stop_words: bool = True) -> list[str]:
     """Return the terms to look up, with repeats; stop words only if there is nothing else."""
     words = [word for token in text.split() for word in _words(token, indexing=False)]
-    return [_stem(word) for word in [word for word in words if word not in STOP_WORDS] or words]
+    telling = [word for word in words if word not in STOP_WORDS]
+    return [_stem(word) for word in (words if or_stop_words and not telling else telling)]
 
 
 class _TokenTerms(dict[str, tuple[str, ...]]):
@@ -71,6 +74,8 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
     def __missing__(self, token: str) -> tuple[str, ...]:
         plain = _PLAIN_WORD.fullmatch(token)  # Most tokens, at a fifth of the cost.
         found = tuple(map(_stem, [plain[1].lower()] if plain else _words(token, indexing=True)))
+        if found and token.endswith(("?", "？")):
+            found += (QUESTION_MARK,)
         if len(self) >= _CACHED_TOKENS:
             self.clear()
         if len(token) <= _LONGEST_TERM:

@@ -1,0 +1,111 @@
+"""The passages that one search may see, and the threads that they stand in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from signet_mcp.memory.visibility import visible_passages
+from signet_store.catalog import Catalog, Mask
+from signet_store.columns import Labels
+from signet_store.keyword_index import KeywordIndex
+
+Numbers = NDArray[np.integer[Any]]
+Scores = NDArray[np.floating[Any]]
+
+REACH = 2  # How many passages on each side count as neighbours.
+
+
+class Corpus:
+    """Every statistic comes from visible passages alone. Hold the store's lock while it is used.
+
+    A thread is a session, or a row that belongs to none. Its passages are each other's context.
+    """
+
+    def __init__(self, catalog: Catalog, index: KeywordIndex, rows: Mask) -> None:
+        self.catalog = catalog
+        self.index = index
+        self.rows = rows
+        self.visible = visible_passages(catalog, rows)
+        self.size = int(np.count_nonzero(self.visible))
+        sessions, first_lone = catalog.rows["session"], len(catalog.labels["session"].names)
+        in_session = (sessions != Labels.NONE) & catalog.where("kind", "turn")
+        self.thread_count = first_lone + len(rows)
+        lone = np.arange(first_lone, self.thread_count)
+        self.threads: Numbers = np.where(in_session, sessions, lone)[catalog.passages["evidence"]]
+
+    @cached_property
+    def thread_lengths(self) -> Scores:
+        lengths = np.bincount(self.threads, self.index.lengths * self.visible, self.thread_count)
+        return lengths.astype(np.float32)
+
+    def passages_in(self, rows: Mask) -> Mask:
+        return self.visible & rows[self.catalog.passages["evidence"]]
+
+    def around(self, seeds: Numbers) -> "Pool":
+        """The seeds and their neighbours."""
+        wanted = np.zeros(self.thread_count, np.bool_)
+        wanted[self.threads[seeds]] = True
+        line = np.flatnonzero(wanted[self.threads] & self.visible)
+        line = line[np.argsort(self.threads[line], kind="stable")]
+        seeded = np.zeros(len(self.visible), np.bool_)
+        seeded[seeds] = True
+        centres = np.flatnonzero(seeded[line])[:, None]
+        places = np.clip(centres + np.arange(-REACH, REACH + 1), 0, len(line) - 1)
+        places = np.unique(places[self.threads[line[places]] == self.threads[line[centres]]])
+        return Pool(self, line[places], places)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The candidates that the arms score, ordered by thread and then as they were said."""
+
+    corpus: Corpus
+    passages: Numbers
+    places: Numbers  # Consecutive for passages that follow each other.
+
+    def __len__(self) -> int:
+        return len(self.passages)
+
+    @cached_property
+    def rows(self) -> Numbers:
+        return self.corpus.catalog.passages["evidence"][self.passages]
+
+    @cached_property
+    def threads(self) -> Numbers:
+        return self.corpus.threads[self.passages]
+
+    def column(self, name: str) -> NDArray[Any]:
+        return self.corpus.catalog.rows[name][self.rows]
+
+    def where(self, column: str, *names: str | None) -> Mask:
+        return self.corpus.catalog.labels[column].among(self.column(column), names)
+
+    def holding(self, *terms: str) -> Mask:
+        held = np.zeros(len(self.corpus.visible), np.bool_)
+        for term in terms:
+            held[self.corpus.index.postings(term)[0]] = True
+        return held[self.passages]
+
+    def beside(self, values: NDArray[Any], offset: int, otherwise: Any = 0) -> NDArray[Any]:
+        """The value of the passage `offset` places later in the same thread, where there is one."""
+        other = np.clip(np.arange(len(self)) + offset, 0, len(self) - 1)
+        adjacent = self.places[other] == self.places + offset
+        adjacent &= self.threads[other] == self.threads
+        return np.where(adjacent, values[..., other], otherwise)
+
+    def thread_best(self, values: Scores) -> Scores:
+        starts = np.flatnonzero(np.diff(self.threads, prepend=-1))
+        return np.repeat(np.maximum.reduceat(values, starts), np.diff(starts, append=len(self)))
+
+
+def highest(scores: Scores, among: Mask, count: int) -> Numbers:
+    """The `count` best of those that score at all; of equals, the latest."""
+    found = np.flatnonzero(among & (scores > 0))
+    if len(found) <= count:
+        return found
+    values = scores[found]
+    cut = np.partition(values, -count)[-count]
+    return np.concatenate([found[values == cut], found[values > cut]])[-count:]

@@ -1,0 +1,49 @@
+"""What is worth putting before a model unasked. Most prompts deserve silence."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from signet_mcp.memory.filters import Filters
+from signet_mcp.operation import Call
+from signet_mcp.recall.arms import Scored
+from signet_mcp.recall.corpus import Scores
+from signet_mcp.recall.query import COMMONPLACE_TERMS, SMALL_TALK_TERMS
+from signet_mcp.recall.ranking import ranking
+from signet_mcp.recall.search import Found, as_hits
+from signet_mcp.recall.terms import query_terms
+from signet_store.catalog import Mask
+
+# Relevance is likeness in meaning, plus this much for holding all of the prompt's words.
+WORDS_WORTH = 0.4
+# There is far more chatter than there are notes, so some of it resembles any prompt by chance.
+NOTE_FLOOR, TURN_FLOOR = 0.48, 0.62
+SHORTEST_TURN_TERMS = 6
+# With no vector, words alone must make the case.
+UNKNOWN_LIKENESS = 0.3
+
+
+def relevant_hits(call: Call, prompt: str, limit: int, skip: Collection[int] = ()) -> Found:
+    """The best rows that clear the floor, but for the row numbers in `skip`. Counts no access."""
+    subject = set(query_terms(prompt, or_stop_words=False)) - SMALL_TALK_TERMS
+    if not subject:
+        return Found(hits=[], degraded=[])
+    with ranking(call, prompt, Filters.model_validate({}), None, limit) as (fusion, degraded):
+        scored = fusion.scored
+        wanted = _relevant(scored, subject) & ~np.isin(scored.pool.rows, list(skip))
+        return Found(hits=as_hits(call, fusion.rows(limit, wanted)), degraded=degraded)
+
+
+def _relevant(scored: Scored, subject: set[str]) -> Mask:
+    """A note on running tests helps "run the tests". An old turn that said the same does not."""
+    pool, relevance = scored.pool, _relevance(scored)
+    telling = subject.intersection(scored.terms) - COMMONPLACE_TERMS
+    substantial = pool.corpus.index.lengths[pool.passages] >= SHORTEST_TURN_TERMS
+    good_turn = (relevance >= TURN_FLOOR) & substantial & pool.holding(*telling)
+    holds = (scored.arms["validity"] == 0) & (scored.arms["feedback"] >= 0)
+    return holds & np.where(pool.where("kind", "memory"), relevance >= NOTE_FLOOR, good_turn)
+
+
+def _relevance(scored: Scored) -> Scores:
+    likeness = np.nan_to_num(scored.likeness, nan=UNKNOWN_LIKENESS)
+    return likeness + WORDS_WORTH * np.minimum(scored.word_share, 1)
