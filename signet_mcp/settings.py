@@ -4,6 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from signet_mcp.embedding.settings import EmbeddingSettings
 from signet_mcp.errors import SignetError
+from signet_mcp.recall.weights import Weights
 from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.server.toolsets import DEFAULT_TOOLSETS, expand_toolsets
 from signet_sync.harnesses.hook_io import harness_names
@@ -39,6 +40,7 @@ class Settings(Section):
     leader: LeaderSettings = Field(default_factory=LeaderSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
     embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
+    ranking: Weights = Field(default_factory=Weights)
     secrets: SecretsSettings = Field(default_factory=SecretsSettings)
     harnesses: dict[str, dict[str, str]] = Field(
         default_factory=dict,

@@ -68,15 +68,17 @@ def remember(door: Door, text: str, is_global: bool, scope: str | None, **option
 @click.argument("query", nargs=-1, required=True)
 @filter_options
 @click.option("--now", metavar="DATE", help='The date that "last week" counts from.')
+@click.option("--explain", is_flag=True, help="Show the points that each arm gave each hit.")
 @pass_door
-def recall(door: Door, query: tuple[str, ...], **options: Any) -> None:
+def recall(door: Door, query: tuple[str, ...], explain: bool, **options: Any) -> None:
     """Search by keyword and by meaning. QUERY may be - for standard input.
 
     \b
     signet recall "which port does the API use?"
     signet recall deploy --type decision --since 2026-03-01
     """
-    door.run("memory_search", query=text_or_stdin(" ".join(query)), **options)
+    operation = "explain_search" if explain else "memory_search"
+    door.run(operation, query=text_or_stdin(" ".join(query)), **options)
 
 
 @click.command("list")

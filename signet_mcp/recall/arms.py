@@ -112,9 +112,10 @@ def _meaning_arms(pool: Pool, likeness: Scores, asks: Mask) -> dict[str, Scores]
 
 def _matches(query: Query, arms: dict[str, Scores], likeness: Scores) -> Mask:
     spoken_for = (arms["nearby_words"] > 0) | (arms["time"] > 0.5) | (arms["speaker"] > 0)
-    return (
+    matches: Mask = (
         (arms["words"] > 0)
         | (arms["tags"] > 0)
         | (likeness >= np.where(spoken_for, FAINTLY_LIKE, LIKE))
         | ((arms["time"] == 1) & query.only_a_date)
     )
+    return matches

@@ -42,7 +42,7 @@ class Corpus:
         return lengths.astype(np.float32)
 
     def passages_in(self, rows: Mask) -> Mask:
-        return self.visible & rows[self.catalog.passages["evidence"]]
+        return visible_passages(self.catalog, self.rows & rows)
 
     def around(self, seeds: Numbers) -> "Pool":
         """The seeds and their neighbours."""

@@ -6,7 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from signet_mcp.recall.english import ASKS_OF_THE_PAST, ASKS_WHEN, ROUTINE_WORK, SMALL_TALK, TIME_WORDS
+from signet_mcp.recall.english import (
+    ASKS_OF_THE_PAST,
+    ASKS_WHEN,
+    ROUTINE_WORK,
+    SMALL_TALK,
+    TIME_WORDS,
+)
 from signet_mcp.recall.periods import Period, read_periods
 from signet_mcp.recall.terms import query_terms
 

@@ -41,7 +41,8 @@ def _relevant(scored: Scored, subject: set[str]) -> Mask:
     substantial = pool.corpus.index.lengths[pool.passages] >= SHORTEST_TURN_TERMS
     good_turn = (relevance >= TURN_FLOOR) & substantial & pool.holding(*telling)
     holds = (scored.arms["validity"] == 0) & (scored.arms["feedback"] >= 0)
-    return holds & np.where(pool.where("kind", "memory"), relevance >= NOTE_FLOOR, good_turn)
+    good = np.where(pool.where("kind", "memory"), relevance >= NOTE_FLOOR, good_turn)
+    return np.where(holds, good, False)
 
 
 def _relevance(scored: Scored) -> Scores:
