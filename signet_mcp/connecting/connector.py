@@ -3,6 +3,8 @@
 import os
 import shutil
 import sysconfig
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from signet_mcp.connecting.outcome import Outcome
@@ -39,12 +41,12 @@ class Connector:
         return found
 
     def connect(self, installation: Installation, *, dry_run: bool = False) -> Outcome:
-        self._settings.read()
+        since = self._recorded(installation.name).connected_at or datetime.now(UTC)
         plan = Connection(installation, self.launch).plan_connect()
         if not dry_run:
             prepare_workspace(self.workspace)
             plan.apply()
-            self._record(installation.name, installation.recorded())
+            self._record(installation.name, replace(installation, connected_at=since).recorded())
         return Outcome.of("connect", installation, plan, dry_run)
 
     def disconnect(self, name: str, *, dry_run: bool = False) -> Outcome:

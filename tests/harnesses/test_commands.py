@@ -32,8 +32,10 @@ def test_a_dry_run_shows_a_diff_and_makes_nothing(signet, home):
 def test_a_harness_is_disconnected_where_it_was_connected(signet, home):
     moved = {"CODEX_HOME": str(home / "codex")}
     assert "accept Signet's hooks" in signet.run("connect", "codex", env=moved).stdout
-    assert recorded(signet) == {"codex": {"folder": str(home / "codex")}}
+    first = recorded(signet)["codex"]
+    assert first["folder"] == str(home / "codex") and first["connected_at"]
     assert signet.json("connect", "codex", env=moved)["changes"] == []
+    assert recorded(signet) == {"codex": first}
     assert "signet disconnect codex" in signet.refusal("connect", "codex")
 
     assert signet.json("disconnect", "codex")["changes"]

@@ -5,8 +5,10 @@ import re
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
+from signet_sync.errors import SyncError
 from signet_sync.harnesses.descriptor import Harness, all_harnesses, harness_named
 
 _START = re.compile(r"~|\$(?P<variable>\w+)|\{(?P<place>\w+)\}")
@@ -16,6 +18,8 @@ _START = re.compile(r"~|\$(?P<variable>\w+)|\{(?P<place>\w+)\}")
 class Installation:
     harness: Harness
     places: Mapping[str, Path]
+    connected_at: datetime | None = None
+    """What the harness wrote before this is history, which is imported only on request."""
 
     @property
     def name(self) -> str:
@@ -42,8 +46,9 @@ class Installation:
         return list(dict.fromkeys(self.path(each.removeprefix("?")) for each in candidates))
 
     def recorded(self) -> dict[str, str]:
-        """The places in the form that `locate` takes back."""
-        return {name: str(path) for name, path in self.places.items()}
+        """The form that `locate` takes back."""
+        time = {"connected_at": self.connected_at.isoformat()} if self.connected_at else {}
+        return {name: str(path) for name, path in self.places.items()} | time
 
     def is_present(self) -> bool:
         return shutil.which(self.harness.command) is not None or self.folder.is_dir()
@@ -56,7 +61,7 @@ def locate(name: str, recorded: Mapping[str, str | Path] | None = None) -> Insta
     for place, candidates in harness.places.items():
         known = (recorded or {}).get(place)
         places[place] = Path(known).expanduser() if known else _choose(candidates, places)
-    return Installation(harness, places)
+    return Installation(harness, places, _time(name, (recorded or {}).get("connected_at")))
 
 
 def locate_all(recorded: Mapping[str, Mapping[str, str]]) -> list[Installation]:
@@ -68,6 +73,15 @@ def detect() -> list[Installation]:
     """The harnesses that seem to be installed."""
     located = (locate(harness.name) for harness in all_harnesses())
     return [installation for installation in located if installation.is_present()]
+
+
+def _time(name: str, text: object) -> datetime | None:
+    try:
+        return datetime.fromisoformat(str(text)).astimezone(UTC) if text else None
+    except ValueError as error:
+        raise SyncError(
+            f"harnesses.{name}.connected_at is not a date. Correct it in signet.toml."
+        ) from error
 
 
 def _choose(candidates: Iterable[str], places: Mapping[str, Path]) -> Path:
