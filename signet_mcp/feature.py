@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
-from signet_mcp.operation import Call, Operation
+from signet_mcp.operation import Call, LocalOperation, Operation
 from signet_mcp.runtime import Runtime
 from signet_mcp.status.report import Status
 
@@ -15,7 +15,7 @@ class Tool:
     """An operation that is offered to models. After a change, run `scripts/record-opening`."""
 
     toolset: str
-    operation: Operation[Any, Any]
+    operation: Operation[Any, Any] | LocalOperation
     read_only: bool = False
     destructive: bool = False
     idempotent: bool = False
@@ -59,5 +59,5 @@ class Feature:
 
     @property
     def all_operations(self) -> list[Operation[Any, Any]]:
-        tools = [tool.operation for tool in self.tools]
+        tools = [tool.operation for tool in self.tools if isinstance(tool.operation, Operation)]
         return [*tools, *(prompt.operation for prompt in self.prompts), *self.operations]

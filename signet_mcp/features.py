@@ -6,6 +6,7 @@ from signet_mcp.indexing.feature import INDEXING
 from signet_mcp.memory.feature import MEMORY
 from signet_mcp.recall.feature import RECALL
 from signet_mcp.scope.feature import SCOPE
+from signet_mcp.secrets.feature import SECRETS
 from signet_mcp.status.feature import status_of
 
 _REPORTED: list[Feature] = [
@@ -13,6 +14,7 @@ _REPORTED: list[Feature] = [
     RECALL,
     MEMORY,
     SCOPE,
+    SECRETS,
     CONTEXT,
 ]
 FEATURES = [*_REPORTED, status_of(_REPORTED)]

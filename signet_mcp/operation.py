@@ -4,13 +4,15 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Generic, Literal, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from signet_mcp.errors import NOT_UNICODE, SignetError
-from signet_mcp.runtime import Runtime
-from signet_store.store import Store
+
+if TYPE_CHECKING:  # A door that only needs `Request` and `Reply` should not load the store.
+    from signet_mcp.runtime import Runtime
+    from signet_store.store import Store
 
 MAX_NESTING = 100
 
@@ -65,12 +67,12 @@ class Caller:
 
 @dataclass(frozen=True)
 class Call:
-    runtime: Runtime
+    runtime: "Runtime"
     caller: Caller
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
-    def store(self) -> Store:
+    def store(self) -> "Store":
         return self.runtime.store
 
 
@@ -87,6 +89,14 @@ class Operation(Generic[RequestT, ReplyT]):
 
     def access_for(self, request: RequestT) -> Access:
         return self.access(request) if callable(self.access) else self.access
+
+
+@dataclass(frozen=True)
+class LocalOperation:
+    """One that the harness's own server runs. The leader does not know it."""
+
+    name: str
+    request: type[Request]
 
 
 def operation(

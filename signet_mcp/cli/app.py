@@ -6,7 +6,7 @@ import sys
 import click
 
 from signet_mcp import __version__
-from signet_mcp.cli import memory, scope, sessions, setup, workspace
+from signet_mcp.cli import memory, scope, secrets, sessions, setup, workspace
 from signet_mcp.cli.door import workspace_option
 from signet_mcp.errors import SignetError
 from signet_mcp.text import printable
@@ -30,6 +30,7 @@ def signet(workspace: str | None) -> None:
 for module in (
     memory,
     scope,
+    secrets,
     sessions,
     setup,
     workspace,

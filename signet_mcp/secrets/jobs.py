@@ -4,9 +4,8 @@ import threading
 import uuid
 from typing import Literal
 
-from pydantic import BaseModel, Field
-
 from signet_mcp.errors import SignetError
+from signet_mcp.operation import Reply
 from signet_mcp.secrets.launch import Launch
 from signet_mcp.secrets.run import Outcome, Run
 
@@ -15,12 +14,19 @@ MAX_RUNNING = 8
 MAX_REMEMBERED = 64
 
 
-class ExecResult(BaseModel):
+class ExecResult(Reply):
     status: Literal["running", "completed", "failed", "timed_out", "stopped"]
-    exit_code: int | None = Field(default=None, description="Negative if a signal ended it.")
+    exit_code: int | None = None  # Negative if a signal ended it.
     stdout: str
     stderr: str
-    job_id: str | None = Field(default=None, description="Pass it to secret_exec_status.")
+    job_id: str | None = None
+
+    def text(self) -> str:
+        head = self.status + ("" if self.exit_code is None else f", exit code {self.exit_code}")
+        if self.job_id:
+            head += f"; call secret_exec_status with job_id={self.job_id}"
+        streams = {"stdout": self.stdout, "stderr": self.stderr}
+        return "\n".join([head, *(f"{name}:\n{text}" for name, text in streams.items() if text)])
 
 
 class Excerpt:

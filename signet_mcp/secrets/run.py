@@ -31,6 +31,7 @@ class Run:
     def __init__(
         self, launch: Launch, seconds: float, stdout: Sink, stderr: Sink, *, share_stdin: bool
     ) -> None:
+        self._report = b""
         self._lifeline, theirs = socket.socketpair()
         with theirs:
             self._supervisor = subprocess.Popen(
@@ -56,11 +57,11 @@ class Run:
     def wait(self, drain_seconds: float | None = DRAIN_SECONDS) -> Outcome:
         """Return once the command and all that it started have ended."""
         self._supervisor.wait()
-        with self._lifeline:
-            report = self._lifeline.recv(4096)
+        with self._lifeline, suppress(OSError):
+            self._report = self._lifeline.recv(4096)
         for pump in self._pumps:
             pump.join(drain_seconds)  # A process that we may not signal can hold a pipe open.
-        return Outcome.model_validate_json(report) if report else Outcome(status="stopped")
+        return Outcome.model_validate_json(self._report or '{"status": "stopped"}')
 
 
 def _request(launch: Launch, seconds: float) -> bytes:

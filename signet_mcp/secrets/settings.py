@@ -23,3 +23,13 @@ class SecretsSettings(BaseModel):
         le=600,
         description="How long a command waits for the keychain, its unlock prompt included.",
     )
+    offer_tools: bool = Field(
+        default=True,
+        description="Whether servers add the `secrets` toolset once the vault holds something.",
+    )
+    exec_wait_seconds: float = Field(
+        default=20,
+        ge=0,
+        le=600,
+        description="How long `secret_exec` waits for a command before it returns a job id.",
+    )

@@ -6,7 +6,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from signet_mcp.errors import SignetError
@@ -63,6 +62,8 @@ def write_contents(folder: Path, contents: Contents) -> None:
 @contextmanager
 def changing(folder: Path) -> Iterator[Contents | None]:
     """Hold the writers' lock, and yield what the vault holds once it is taken."""
+    from filelock import FileLock, Timeout  # The leader only reads, and need not load it.
+
     try:
         _prepare(folder)
         with FileLock(folder / "vault.lock", timeout=LOCK_SECONDS, mode=0o600):

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp import types
 from mcp.server.context import ServerRequestContext
@@ -10,9 +11,13 @@ from mcp.shared.exceptions import MCPError
 
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import Answer, LeaderClient
+from signet_mcp.secrets.requests import REQUESTS as SECRET_TOOLS
 from signet_mcp.server import resources
 from signet_mcp.server.toolsets import Offer
 from signet_mcp.server.wire import REFUSAL_KEY
+
+if TYPE_CHECKING:
+    from signet_mcp.secrets.toolset import SecretTools
 
 Context = ServerRequestContext[Any]
 Outcome = TypeVar("Outcome")
@@ -45,7 +50,7 @@ class Handlers:
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            answer = await asyncio.to_thread(self._call_tool, params)
+            answer = await self._call_tool(params)
         except SignetError as error:
             return types.CallToolResult(content=[_text(str(error))], is_error=True)
         return types.CallToolResult(content=[_text(answer.text)], structured_content=answer.result)
@@ -67,13 +72,22 @@ class Handlers:
         contents = types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)
         return types.ReadResourceResult(contents=[contents])
 
-    def _call_tool(self, params: types.CallToolRequestParams) -> Answer:
+    async def _call_tool(self, params: types.CallToolRequestParams) -> Answer:
         if refusal := (params.meta or {}).get(REFUSAL_KEY):
             raise SignetError(refusal)
         self._require_offered("tools", params.name)
         given = params.arguments or {}
         arguments = {name: value for name, value in given.items() if name not in HARNESS_ARGUMENTS}
-        return self._leader.call(params.name, arguments)
+        if params.name not in SECRET_TOOLS:
+            return await asyncio.to_thread(self._leader.call, params.name, arguments)
+        reply = await self._secret_tools.call(params.name, arguments)
+        return Answer(reply.model_dump(mode="json", exclude_none=True), reply.text())
+
+    @cached_property
+    def _secret_tools(self) -> "SecretTools":
+        from signet_mcp.secrets.toolset import SecretTools  # Most servers never open the vault.
+
+        return SecretTools(self._leader.workspace)
 
     def _get_prompt(self, params: types.GetPromptRequestParams) -> Answer:
         self._require_offered("prompts", params.name)

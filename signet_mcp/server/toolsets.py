@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from signet_mcp.errors import SignetError
+from signet_mcp.secrets.presence import holds_secrets
 from signet_mcp.text import decode_text
 from signet_mcp.workspace import Workspace
 
 RECORDED = Path(__file__).parent / "recorded"
-TOOLSETS = ("memory",)
+TOOLSETS = ("memory", "secrets")
 DEFAULT_TOOLSETS = ("memory",)
 
 
@@ -43,15 +44,20 @@ class Offer:
         return [entry for name in self.toolsets() for entry in _recorded(name)[kind]]
 
     def _configured(self) -> list[str]:
+        names, offer_secrets = list(DEFAULT_TOOLSETS), True
         try:
             text = decode_text(self._workspace.settings_file.read_bytes())
             if "tools" in text:
                 import tomllib  # Costs as much as the rest of start-up.
 
-                return expand_toolsets(tomllib.loads(text)["server"]["tools"])
-        except (OSError, ValueError, KeyError, TypeError, SignetError):
+                settings = tomllib.loads(text)
+                offer_secrets = settings.get("secrets", {}).get("offer_tools", True)
+                names = expand_toolsets(settings["server"]["tools"])
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, SignetError):
             pass  # With the tools listed, the first call can say what is wrong with the file.
-        return list(DEFAULT_TOOLSETS)
+        if offer_secrets and holds_secrets(self._workspace.secrets):
+            names.append("secrets")
+        return expand_toolsets(names)
 
 
 @cache

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from signet_mcp.secrets.settings import SecretsSettings
@@ -24,15 +22,3 @@ def vault_settings(key_file):
 @pytest.fixture
 def vault(folder, vault_settings):
     return Vault(folder, vault_settings)
-
-
-@pytest.fixture
-def eventually():
-    def wait(condition, seconds=30):
-        deadline = time.monotonic() + seconds
-        while not (result := condition()):
-            assert time.monotonic() < deadline, "the condition never held"
-            time.sleep(0.02)
-        return result
-
-    return wait

@@ -10,6 +10,7 @@ import pytest
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.jobs import MAX_RUNNING, Jobs
 from signet_mcp.secrets.launch import allowed_program, prepare_launch
+from tests.support.product import eventually
 
 VALUE = "plum-orchard-4471"
 
@@ -71,7 +72,7 @@ def test_long_output_keeps_both_ends(start):
     assert result.stdout.endswith("200000\n[redacted:TOKEN]\n")
 
 
-def test_a_running_job_shows_its_output_so_far(start, eventually):
+def test_a_running_job_shows_its_output_so_far(start):
     job = start("sh", "-c", "echo 'started!'; sleep 60")
     eventually(lambda: job.result().stdout == "started!\n")
     assert (job.result().status, job.result().job_id) == ("running", job.id)
@@ -145,7 +146,7 @@ sys.stdin.read()
 
 
 @pytest.fixture
-def family(tmp_path, eventually):
+def family(tmp_path):
     def pids():
         eventually(lambda: (tmp_path / "pids").exists() and (tmp_path / "pids").read_text())
         return [int(pid) for pid in (tmp_path / "pids").read_text().split()]
@@ -161,7 +162,7 @@ def test_no_child_outlives_the_job(start, family, lifetime, status):
 
 
 @pytest.mark.parametrize("ending", ["stdin closes", "kill -9 of its group"])
-def test_no_child_outlives_the_server(family, eventually, ending):
+def test_no_child_outlives_the_server(family, ending):
     arguments, pids = family
     command = [sys.executable, "-c", SERVER, *arguments, "120"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as server:

@@ -12,6 +12,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.secrets.known_values import KnownValues
 from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.secrets.vault import Vault
+from tests.support.product import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="would use the real keychain")
 
@@ -35,7 +36,7 @@ def default_collection():
 
 
 @pytest.fixture
-def daemon(home, monkeypatch, eventually):
+def daemon(home, monkeypatch):
     if not (shutil.which("gnome-keyring-daemon") and shutil.which("dbus-run-session")):
         pytest.skip("needs the gnome-keyring and dbus packages")
     (home / "bus.conf").write_text(BUS_CONFIG)

@@ -10,6 +10,7 @@ from signet_mcp.secrets.known_values import KnownValues
 from signet_mcp.secrets.presence import holds_secrets
 from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.secrets.vault import Vault
+from tests.support.product import eventually
 
 VALUE = "plum-orchard-4471"
 
@@ -176,9 +177,7 @@ def test_intake_sees_each_change_at_once(vault, folder, vault_settings):
     assert known.current(vault_settings).values == ()
 
 
-def test_intake_is_told_of_a_missing_key_until_it_returns(
-    vault, folder, key_file, vault_settings, eventually
-):
+def test_intake_is_told_of_a_missing_key_until_it_returns(vault, folder, key_file, vault_settings):
     vault.put({"TOKEN": VALUE})
     saved = key_file.rename(key_file.with_name("saved"))
     known = KnownValues(folder, retry_seconds=0)

@@ -1,0 +1,105 @@
+"""Putting, importing, listing and deleting secrets. None needs the leader or returns a value."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from signet_mcp.arguments import Timestamp
+from signet_mcp.errors import SignetError
+from signet_mcp.operation import Record, Reply
+from signet_mcp.secrets.env_file import read_env_file
+from signet_mcp.secrets.known_values import SHORTEST_RECOGNISED
+from signet_mcp.secrets.launch import allowed_program
+from signet_mcp.secrets.vault import Vault
+from signet_mcp.settings_file import SettingsFile
+from signet_mcp.workspace import Workspace
+
+WORD = re.compile(r"[A-Za-z][a-z]{5,13}")
+
+
+class Listed(Record):
+    name: str
+    allow: list[str]
+    updated_at: Timestamp
+
+
+class SecretList(Reply):
+    secrets: list[Listed]
+
+    def text(self) -> str:
+        lines = [
+            secret.name + (f" (only for {', '.join(secret.allow)})" if secret.allow else "")
+            for secret in self.secrets
+        ]
+        return "\n".join(lines) or "The vault is empty. Add to it with `signet secret put NAME`."
+
+
+class Kept(Reply):
+    stored: list[str]
+    replaced: list[str]
+    warnings: list[str]
+
+    def text(self) -> str:
+        lines = [f"{'Replaced' if n in self.replaced else 'Stored'} {n}" for n in self.stored]
+        return "\n".join([*lines, *self.warnings])
+
+
+class Deleted(Reply):
+    deleted: str
+
+    def text(self) -> str:
+        return f"Deleted {self.deleted}"
+
+
+def open_vault(workspace: Workspace) -> Vault:
+    return Vault(workspace.secrets, SettingsFile(workspace.settings_file).read().secrets)
+
+
+def list_secrets(vault: Vault) -> SecretList:
+    return SecretList(
+        secrets=[
+            Listed(name=name, allow=entry.allow, updated_at=entry.updated_at)
+            for name, entry in vault.entries().items()
+        ]
+    )
+
+
+def put_secret(vault: Vault, name: str, entered: str, allow: Sequence[str]) -> Kept:
+    """`echo` ends a one-line value with a newline. A key file's last newline belongs to it."""
+    line = entered.rstrip("\r\n")
+    return _keep(vault, {name: entered if "\n" in line else line}, allow, [])
+
+
+def import_secrets(vault: Vault, path: Path, names: Sequence[str], allow: Sequence[str]) -> Kept:
+    found = read_env_file(path)
+    if missing := [name for name in names if name not in found.values]:
+        raise SignetError(f"{path} gives no value for {missing[0]!r}. Check the name.")
+    if not found.values:
+        raise SignetError(f"{path} has no NAME=value line, so nothing was imported. Check it.")
+    values = {name: found.values[name] for name in names or found.values}
+    return _keep(vault, values, allow, found.warnings)
+
+
+def delete_secret(vault: Vault, name: str) -> Deleted:
+    vault.delete(name)
+    return Deleted(deleted=name)
+
+
+def _keep(vault: Vault, values: Mapping[str, str], allow: Sequence[str], notes: list[str]) -> Kept:
+    replaced = vault.put(values, [allowed_program(program) for program in allow])
+    return Kept(stored=list(values), replaced=replaced, warnings=[*notes, *_cautions(values)])
+
+
+def _cautions(values: Mapping[str, str]) -> list[str]:
+    cautions = []
+    if short := [n for n, value in values.items() if len(value.strip()) < SHORTEST_RECOGNISED]:
+        cautions.append(
+            f"Under {SHORTEST_RECOGNISED} characters, so not removed from memories: "
+            f"{', '.join(short)}."
+        )
+    if words := [name for name, value in values.items() if WORD.fullmatch(value)]:
+        cautions.append(
+            f"An ordinary word? It will be removed from every new memory: {', '.join(words)}. "
+            "Delete any that is not a secret."
+        )
+    return cautions
