@@ -1,5 +1,6 @@
 """Every feature of the product. The leader serves their operations and runs their jobs."""
 
+from signet_mcp.capture.feature import CAPTURE
 from signet_mcp.context.feature import CONTEXT
 from signet_mcp.feature import Feature
 from signet_mcp.indexing.feature import INDEXING
@@ -15,6 +16,7 @@ _REPORTED: list[Feature] = [
     MEMORY,
     SCOPE,
     SECRETS,
+    CAPTURE,
     CONTEXT,
 ]
 FEATURES = [*_REPORTED, status_of(_REPORTED)]

@@ -6,7 +6,7 @@ import sys
 import click
 
 from signet_mcp import __version__
-from signet_mcp.cli import memory, scope, secrets, sessions, setup, workspace
+from signet_mcp.cli import importing, memory, scope, secrets, sessions, setup, workspace
 from signet_mcp.cli.door import workspace_option
 from signet_mcp.errors import SignetError
 from signet_mcp.text import printable
@@ -28,6 +28,7 @@ def signet(workspace: str | None) -> None:
 
 
 for module in (
+    importing,
     memory,
     scope,
     secrets,

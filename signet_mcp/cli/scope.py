@@ -66,4 +66,30 @@ def merge(door: Door, **options: Any) -> None:
     door.run("project_merge", **options)
 
 
+@project.command()
+@click.argument("project", required=False)
+@pass_door
+def exclude(door: Door, **options: Any) -> None:
+    """Capture no session in PROJECT (default: the cwd's), or in any folder under it.
+
+    What is already stored stays, and memories can still be saved there.
+
+    \b
+    signet project exclude ~/clients
+    """
+    door.run("project_exclude", **options)
+
+
+@project.command()
+@click.argument("project", required=False)
+@pass_door
+def include(door: Door, **options: Any) -> None:
+    """Capture an excluded project's sessions again, from now on.
+
+    \b
+    signet project include ~/clients
+    """
+    door.run("project_exclude", excluded=False, **options)
+
+
 COMMANDS = [agent, project]

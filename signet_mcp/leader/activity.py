@@ -19,6 +19,7 @@ class Activity:
         self.attached: dict[int, dict[str, Any]] = {}
         self._lock = threading.Lock()
         self._requests = 0
+        self._aside = 0
         self._slices = 0
         self._answered_at = self._active_at = time.monotonic()
 
@@ -54,6 +55,16 @@ class Activity:
         if self._requests or self._slices or self.attached:
             return 0.0
         return time.monotonic() - self._active_at
+
+    def stand_aside(self) -> None:
+        """For a long request: let the others that are under way finish first."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        with self._lock:
+            self._aside += 1
+        while self._requests > self._aside and time.monotonic() < deadline:
+            time.sleep(LULL_SECONDS / 10)
+        with self._lock:
+            self._aside -= 1
 
     def wait_for_lull(self) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -9,7 +9,7 @@ from signet_mcp.arguments import Name, Sentence
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature
 from signet_mcp.operation import Call, Record, Reply, Request, operation
-from signet_mcp.scope.projects import require_project
+from signet_mcp.scope.projects import ensure_project, require_project
 from signet_mcp.text import counted
 from signet_mcp.workspace import agent_name
 from signet_store.agents import Agent, ReadPolicy
@@ -75,9 +75,11 @@ class ProjectRecord(Record):
     name: str
     aliases: list[str]
     rows: int
+    excluded: bool
 
     def line(self) -> str:
-        return f"{self.id} {self.name}: {counted(self.rows, 'row')} ({', '.join(self.aliases)})"
+        rows = counted(self.rows, "row") + (", excluded from capture" if self.excluded else "")
+        return f"{self.id} {self.name}: {rows} ({', '.join(self.aliases)})"
 
 
 class ProjectList(Reply):
@@ -102,6 +104,7 @@ def list_projects(call: Call, request: Request) -> ProjectList:
                 name=project.name,
                 aliases=project.aliases,
                 rows=_active_rows(call, "project", *project.ids),
+                excluded=project.excluded,
             )
             for project in call.store.projects.all()
         ]
@@ -115,8 +118,28 @@ def merge_projects(call: Call, request: MergeProjects) -> ProjectList:
     if source.id == target.id:
         raise SignetError(f"Both name the project {target.name}, so there is nothing to merge.")
     call.store.projects.merge(source, target)
+    return _listing_of(call, target.id)
+
+
+class ExcludeProject(Request):
+    project: Sentence | None = None
+    excluded: bool = True
+
+
+@operation("project_exclude", "write")
+def exclude_project(call: Call, request: ExcludeProject) -> ProjectList:
+    project = ensure_project(call.store, call.caller.cwd, request.project)
+    # A mistyped name must not look like protection. The refusal undoes the project's creation.
+    is_only_a_name = all(alias.startswith("name:") for alias in project.aliases)
+    if is_only_a_name and not (project.excluded or _active_rows(call, "project", *project.ids)):
+        raise SignetError(f"There is no project {request.project!r}. Give its folder instead.")
+    call.store.projects.set_excluded(project, request.excluded)
+    return _listing_of(call, project.id)
+
+
+def _listing_of(call: Call, project_id: str) -> ProjectList:
     projects = list_projects.run(call, Request()).projects
-    return ProjectList(projects=[project for project in projects if project.id == target.id])
+    return ProjectList(projects=[project for project in projects if project.id == project_id])
 
 
 def _active_rows(call: Call, column: str, *names: str) -> int:
@@ -124,4 +147,4 @@ def _active_rows(call: Call, column: str, *names: str) -> int:
     return int(np.count_nonzero(catalog.where(column, *names) & catalog.where("state", "active")))
 
 
-SCOPE = Feature(operations=[list_agents, set_agent, list_projects, merge_projects])
+SCOPE = Feature(operations=[list_agents, set_agent, list_projects, merge_projects, exclude_project])

@@ -37,6 +37,15 @@ def require_project(store: Store, cwd: str, named: str) -> Project:
     raise SignetError(f"There is no project {named!r}. `signet project list` shows them.")
 
 
+def is_excluded(store: Store, cwd: str | None, named: str | None = None) -> bool:
+    """Whether capture keeps out of a project. Excluding a folder excludes all that is under it."""
+    if not (cwd or named) or not any(project.excluded for project in store.projects.all()):
+        return False
+    above = [str(folder) for folder in Path(cwd).parents] if cwd and not named else []
+    found = [find_project(store, cwd or "/", named), *(find_project(store, f) for f in above)]
+    return any(project and project.excluded for project in found)
+
+
 def project_name(store: Store, project_id: str | None) -> str | None:
     project = store.projects.find(project_id) if project_id else None
     return project.name if project else project_id

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from signet_mcp.arguments import Timestamp, format_moment
 from signet_mcp.operation import Record, Reply
 
 
@@ -17,6 +18,7 @@ class Status(Reply):
     frozen: bool
     counts: dict[str, int] = Field(default_factory=dict)
     pending: dict[str, int] = Field(default_factory=dict)
+    last_capture: dict[str, Timestamp] = Field(default_factory=dict)
     degraded: list[str] = Field(default_factory=list)
     advice: dict[str, str] = Field(default_factory=dict)
 
@@ -32,6 +34,8 @@ class Status(Reply):
             "Holds": _tally(self.counts),
             "Pending": _tally(self.pending),
         }
+        if captured := [f"{name} {format_moment(at)}" for name, at in self.last_capture.items()]:
+            lines["Captured"] = ", ".join(captured)
         faults = [f"Degraded   {code}: {advice}" for code, advice in self.advice.items()]
         return "\n".join([*(f"{name:<10} {value}" for name, value in lines.items()), *faults])
 

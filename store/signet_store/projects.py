@@ -12,6 +12,7 @@ class Project:
     name: str
     aliases: list[str] = field(default_factory=list)
     merged_ids: list[str] = field(default_factory=list)
+    excluded: bool = False  # From capture.
 
     @property
     def ids(self) -> list[str]:
@@ -37,7 +38,7 @@ class Projects:
         """Create the project unless it exists, and point the aliases at it."""
         with self._database.transaction():
             self._database.execute(
-                "INSERT OR IGNORE INTO projects VALUES (?, ?, NULL)", project_id, name
+                "INSERT OR IGNORE INTO projects (id, name) VALUES (?, ?)", project_id, name
             )
             for alias in aliases:
                 self._database.execute(
@@ -49,6 +50,12 @@ class Projects:
         self._database.execute(
             "UPDATE projects SET merged_into = ? WHERE list_contains(?, id)", target.id, source.ids
         )
+        self.set_excluded(target, source.excluded or target.excluded)
+
+    def set_excluded(self, project: Project, excluded: bool) -> None:
+        self._database.execute(
+            "UPDATE projects SET excluded = ? WHERE id = ?", excluded, project.id
+        )
         self._changed()
 
     def _changed(self) -> None:
@@ -58,11 +65,12 @@ class Projects:
     def _load(self) -> None:
         self._by_id: dict[str, Project] = {}
         self._by_alias: dict[str, Project] = {}
-        for project_id, name, merged_into in self._database.rows(
-            "SELECT id, name, merged_into FROM projects ORDER BY merged_into NULLS FIRST, name, id"
+        for project_id, name, merged_into, excluded in self._database.rows(
+            "SELECT id, name, merged_into, excluded FROM projects "
+            "ORDER BY merged_into NULLS FIRST, name, id"
         ):
             if merged_into is None:
-                self._by_id[project_id] = Project(project_id, name)
+                self._by_id[project_id] = Project(project_id, name, excluded=excluded)
             else:
                 self._by_id[project_id] = self._by_id[merged_into]
                 self._by_id[merged_into].merged_ids.append(project_id)

@@ -35,7 +35,7 @@ class ForgeCode(DatabaseReader):
                 collect(batch, f"conversation {key}", _turns(database, Session(harness, key)))
                 marks[key] = changed
             if len(batch.turns) >= PAGE_ROWS:
-                yield Batch(batch.turns, batch.problems, dict(marks), done / len(changes))
+                yield Batch(batch.turns, batch.problems, dict(marks), done / len(changes), True)
                 batch = Batch()
         yield Batch(batch.turns, batch.problems, marks)
 

@@ -38,8 +38,9 @@ class Hermes(DatabaseReader):
             if rows:
                 last, written = rows[-1]["id"], rows[-1]["timestamp"]
             batch.cursor, batch.progress = {"last": [last, written]}, min(last / end, 1)
+            batch.more = len(rows) == PAGE_ROWS
             yield batch
-            if len(rows) < PAGE_ROWS:
+            if not batch.more:
                 return
 
 

@@ -85,6 +85,7 @@ class _Pass:
                 continue
             self.offset, self.line = self.file.tell(), number
             if len(batch.turns) >= BATCH_TURNS or self.offset - start >= BATCH_BYTES:
+                batch.more = True
                 yield self._close(batch)
                 batch, start = Batch(), self.offset
         yield self._close(batch)

@@ -46,7 +46,7 @@ class OpenClaw(DatabaseReader):
                 seq = rows[-1]["seq"]
                 marks[key] = [seq, rows[-1]["created_at"]]
                 if len(batch.turns) >= PAGE_ROWS:
-                    yield Batch(batch.turns, batch.problems, dict(marks), done / len(keys))
+                    yield Batch(batch.turns, batch.problems, dict(marks), done / len(keys), True)
                     batch = Batch()
         yield Batch(batch.turns, batch.problems, marks)
 

@@ -35,8 +35,9 @@ class OpenCode(DatabaseReader):
                 position, last_id = rows[-1]["position"], rows[-1]["id"]
             retried, batch.progress = [], min(position / end, 1)
             batch.cursor = {"last": [position, last_id], "open": unfinished[-PAGE_ROWS:]}
+            batch.more = len(rows) == PAGE_ROWS
             yield batch
-            if len(rows) < PAGE_ROWS:
+            if not batch.more:
                 return
 
 

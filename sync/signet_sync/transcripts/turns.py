@@ -44,6 +44,8 @@ class Batch:
     problems: list[str] = field(default_factory=list)
     cursor: Cursor = field(default_factory=dict)
     progress: float = 1.0
+    more: bool = False
+    """Whether another batch follows."""
 
 
 class Reader(Protocol):

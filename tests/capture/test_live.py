@@ -1,0 +1,116 @@
+import os
+from datetime import UTC, datetime
+
+import pytest
+
+from signet_mcp.capture.sessions import mark_bypassed
+from signet_mcp.errors import SignetError
+from signet_sync.harnesses.installation import locate
+from tests.capture.chats import import_files, said, say, settled, turns
+from tests.support.product import eventually
+from tests.transcripts.samples import append, execute, sample_of
+
+
+def connect(signet, harness):
+    installation, now = locate(harness), datetime.now(UTC).isoformat()
+    signet.configure(f"harnesses.{harness}", installation.recorded() | {"connected_at": now})
+    return installation.transcript_root
+
+
+def hand_over(agent, path, **fields):
+    fields = {"harness": "claude-code", "session_key": path.stem, "transcript": str(path)} | fields
+    agent.call("capture_session", **fields)
+    return settled(agent)
+
+
+def test_a_session_is_captured_once_through_partial_lines_rewrites_and_imports(signet, agent, home):
+    path = say(home / "s.jsonl", signet.project, "one", "two")
+    whole = path.read_text()
+    path.write_text(whole[:-20])
+    status = hand_over(agent, path)
+    assert said(agent) == ["one"] and list(status["last_capture"]) == ["claude-code"]
+    path.write_text(whole)
+    hand_over(agent, path)
+    path.write_text("")
+    recalled = "<signet-memory>one, two</signet-memory>"
+    status = hand_over(agent, say(path, signet.project, "two", recalled, "three"))
+    assert said(agent, project="app") == ["one", "three", "two"]
+    assert "capture_problem" not in status["degraded"]
+    assert import_files(agent, path)["turns"] == 0
+
+
+def test_the_watcher_and_a_new_leader_catch_what_no_hook_did_but_not_history(signet, agent, home):
+    folder = locate("claude-code").transcript_root / "app"
+    os.utime(say(folder / "old.jsonl", signet.project, "before connecting"), (0, 0))
+    settled(agent)
+    connect(signet, "claude-code")
+    settled(agent)
+    say(folder / "new.jsonl", signet.project, "watched")
+    say(folder / "new" / "subagents" / "a.jsonl", signet.project, "delegated", session="new")
+    eventually(lambda: said(agent) == ["delegated", "watched"])
+    signet.stop()
+    say(folder / "new.jsonl", signet.project, "while no leader ran")
+    settled(agent)
+    assert said(agent) == ["delegated", "watched", "while no leader ran"]
+
+
+def test_a_database_gives_what_is_new_and_an_old_session_only_once_it_is_resumed(signet, agent):
+    sample, root = sample_of("hermes"), locate("hermes").transcript_root
+    root.mkdir()
+    path = sample.copy_to(root).rename(root / "state.db")
+    execute(path, "PRAGMA journal_mode = WAL; UPDATE messages SET timestamp = id")
+    connect(signet, "hermes")
+    settled(agent)
+    insert = "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, 'user', ?, ?)"
+    execute(path, insert, "new", "Good morning.", datetime.now(UTC).timestamp())
+    assert eventually(lambda: said(agent)) == ["Good morning."]
+    agent.call("capture_session", harness="hermes", session_key=sample.session_key)
+    settled(agent)
+    assert len(said(agent)) == 1 + len(sample.said)
+
+
+def test_a_bypassed_session_and_an_excluded_project_stay_out(signet, agent, home):
+    secret = home / "clients"
+    assert signet.json("project", "exclude", secret)["projects"][0]["excluded"]
+    with pytest.raises(SignetError, match="no project 'cleints'"):
+        agent.call("project_exclude", project="cleints")
+    mark_bypassed(signet.workspace, "claude-code", "bypassed")
+    folder = connect(signet, "claude-code") / "all"
+    say(folder / "bypassed.jsonl", signet.project, "bypassed")
+    excluded = say(folder / "excluded.jsonl", secret / "acme", "excluded")
+    say(folder / "ordinary.jsonl", signet.project, "ordinary")
+    eventually(lambda: said(agent))
+    hand_over(agent, excluded)
+    assert import_files(agent, folder)["excluded"] == 2
+    assert said(agent) == ["ordinary"]
+    agent.call("project_exclude", project=str(secret), excluded=False)
+    hand_over(agent, say(excluded, secret / "acme", "included"))
+    assert said(agent) == ["included", "ordinary"]
+
+
+def test_a_session_belongs_to_the_agent_whose_hook_named_it(signet, agent):
+    reviewer, path = signet.client("reviewer"), connect(signet, "claude-code") / "app" / "s.jsonl"
+    hand_over(reviewer, path, read=False)
+    say(path, signet.project, "Looks fine.")
+    [turn] = eventually(lambda: turns(reviewer))
+    assert reviewer.call("memory_get", id=turn["id"])["agent"] == "reviewer"
+    assert import_files(agent, path)["turns"] == 0
+
+
+def test_a_transcript_that_yields_nothing_shows_in_status_until_one_does(signet, agent, home):
+    status = hand_over(agent, append(home / "odd.jsonl", {"type": "from-the-future"}))
+    assert "odd.jsonl holds no conversation" in status["advice"]["capture_problem"]
+    status = hand_over(agent, say(home / "s.jsonl", signet.project, "Hello"))
+    assert "capture_problem" not in status["degraded"]
+
+
+def test_capture_waits_while_memory_is_frozen(signet, agent, home):
+    signet.configure("frozen", True)
+    path = say(home / "s.jsonl", signet.project, "Hello")
+    agent.call("capture_session", harness="claude-code", session_key="s", transcript=str(path))
+    with pytest.raises(SignetError, match="frozen"):
+        import_files(agent, path)
+    assert (agent.call("status")["pending"]["capture"], said(agent)) == (1, [])
+    signet.configure("frozen", False)
+    settled(agent)
+    assert said(agent) == ["Hello"]
