@@ -41,9 +41,10 @@ Task = Handover | Reading | Survey
 class Backlog:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._waiting: dict[Task, None] = {}
         self._is_working = False
+        self._waiters = 0
 
     def __len__(self) -> int:
         with self._lock:
@@ -65,4 +66,16 @@ class Backlog:
             return task
 
     def done(self) -> None:
-        self._is_working = False
+        with self._lock:
+            self._is_working = False
+            self._lock.notify_all()
+
+    def wait_until_empty(self, seconds: float) -> None:
+        with self._lock:
+            self._waiters += 1
+            self._lock.wait_for(lambda: not len(self), seconds)
+            self._waiters -= 1
+
+    def make_way(self) -> None:
+        """Let requests go first, except while one of them is waiting for capture."""
+        self._runtime.activity.wait_for_lull(unless=lambda: self._waiters > 0)

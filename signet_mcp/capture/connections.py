@@ -8,9 +8,8 @@ from pathlib import Path
 from signet_mcp.settings import Settings
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.workspace import Workspace
-from signet_sync.harnesses.installation import Installation, locate
+from signet_sync.harnesses.installation import Installation, locate, locate_all
 from signet_sync.transcripts import HARNESSES
-from signet_sync.transcripts.records import moment
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Connection:
 
 def connections(workspace: Workspace, settings: Settings) -> dict[str, Connection]:
     return {
-        name: Connection(locate(name, recorded), _connected_at(workspace, recorded))
-        for name, recorded in settings.harnesses.items()
+        each.name: Connection(each, each.connected_at or _settings_written_at(workspace))
+        for each in locate_all(settings.harnesses)
     }
 
 
@@ -37,8 +36,5 @@ def installations(workspace: Workspace, names: Sequence[str]) -> list[Installati
     return [locate(name, recorded.get(name)) for name in names or HARNESSES]
 
 
-def _connected_at(workspace: Workspace, recorded: dict[str, str]) -> datetime:
-    # A table that was written by hand may have no time.
-    return moment(recorded.get("connected_at")) or datetime.fromtimestamp(
-        workspace.settings_file.stat().st_mtime, UTC
-    )
+def _settings_written_at(workspace: Workspace) -> datetime:
+    return datetime.fromtimestamp(workspace.settings_file.stat().st_mtime, UTC)

@@ -20,7 +20,7 @@ def _report(call: Call, status: Status) -> None:
 
 CAPTURE = Feature(
     operations=[capture_session, import_transcripts],
-    jobs=[Job(JOB, capture_next, interval=600)],
+    jobs=[Job(JOB, capture_next, interval=600, yields=False)],  # It makes way by itself.
     services=[watching],
     report=_report,
 )

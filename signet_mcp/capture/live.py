@@ -53,12 +53,20 @@ def hand_over(
     call.runtime.shared(Backlog).add(handover, urgent=True)
 
 
+def wait_until_captured(runtime: Runtime, seconds: float) -> None:
+    """Give what is queued a moment to be stored. Do not hold the store's lock."""
+    if not runtime.settings.frozen:
+        runtime.shared(Watching).follow_settings()
+        runtime.shared(Backlog).wait_until_empty(seconds)
+
+
 def capture_next(runtime: Runtime) -> bool:
     backlog = runtime.shared(Backlog)
     runtime.shared(Watching).follow_settings()
     if (task := backlog.take()) is None:
         return False
     try:
+        backlog.make_way()
         if isinstance(task, Handover):
             _accept(runtime, task)
         elif isinstance(task, Survey):

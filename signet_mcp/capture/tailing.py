@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from signet_mcp.capture.backlog import Backlog
 from signet_mcp.capture.placing import Defaults, conversation_of
 from signet_mcp.capture.recorder import Recorder
 from signet_mcp.runtime import Runtime
@@ -43,7 +44,7 @@ class Tail:
         """Store some turns, then move the transcript's cursor. Returns whether more remain."""
         transcript, path = self.transcript, Path(self.transcript.path)
         signature, deadline = signature_of(path), time.monotonic() + SLICE_SECONDS
-        make_way = self.runtime.activity.wait_for_lull
+        make_way = self.runtime.shared(Backlog).make_way
         recorder = Recorder(self.runtime, Defaults(DEFAULT_AGENT), self._is_history, make_way)
         cursor, batch, seen = json.loads(transcript.cursor or "null"), Batch(), 0
         problems: list[str] = []

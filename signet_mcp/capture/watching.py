@@ -1,5 +1,6 @@
 """Following the connected harnesses' folders, which catches whatever no hook handed over."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -17,7 +18,9 @@ SETTINGS_QUIET_SECONDS = 0.1
 class Watching:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self._backlog = runtime.shared(Backlog)
         self._watcher = Watcher()
+        self._following = threading.Lock()
         self._watches: list[Watch] = []
         self._recorded: dict[str, dict[str, str]] = {}
         self.connected: dict[str, Connection] = {}
@@ -35,15 +38,16 @@ class Watching:
 
     def follow_settings(self) -> None:
         """Watch the harnesses that are connected now, and catch up on each."""
-        settings = self._runtime.settings
-        if settings.harnesses == self._recorded:
-            return
-        while self._watches:
-            self._watcher.unwatch(self._watches.pop())
-        self.connected = connections(self._runtime.workspace, settings)
-        self._watches += [self._watch(connection) for connection in self.connected.values()]
-        self._runtime.shared(Backlog).add(*map(Survey, self.connected))
-        self._recorded = settings.harnesses
+        with self._following:
+            settings = self._runtime.settings
+            if settings.harnesses == self._recorded:
+                return
+            while self._watches:
+                self._watcher.unwatch(self._watches.pop())
+            self.connected = connections(self._runtime.workspace, settings)
+            self._watches += [self._watch(connection) for connection in self.connected.values()]
+            self._backlog.add(*map(Survey, self.connected))
+            self._recorded = settings.harnesses
 
     def _watch(self, connection: Connection) -> Watch:
         installation = connection.installation
@@ -55,7 +59,7 @@ class Watching:
         )
 
     def _changed(self, connection: Connection, paths: set[Path]) -> None:
-        name, backlog = connection.installation.name, self._runtime.shared(Backlog)
+        name, backlog = connection.installation.name, self._backlog
         for path in paths:
             # A change to an SQLite store shows in its log first.
             file = path.parent / path.name.removesuffix("-wal")

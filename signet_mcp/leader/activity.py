@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -66,9 +66,9 @@ class Activity:
         with self._lock:
             self._aside -= 1
 
-    def wait_for_lull(self) -> None:
+    def wait_for_lull(self, unless: Callable[[], bool] = lambda: False) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while (now := time.monotonic()) < deadline:
+        while (now := time.monotonic()) < deadline and not unless():
             if not self._requests and now - self._answered_at >= LULL_SECONDS:
                 return
             time.sleep(LULL_SECONDS / 2)
