@@ -14,7 +14,7 @@ DAY = 86_400
 # People tell of a thing for days after it happens, and seldom long before.
 DAYS_AFTER, DAYS_BEFORE = 5.0, 1.5
 FULL_STATEMENT_TERMS = 40
-TYPED_SHARE = 0.5  # Of the standing of an explicit save.
+TYPED, ASIDE = 0.5, -0.5  # Where an explicit save stands at 1, and other text at 0.
 
 
 def by_speaker(pool: Pool, query: Query) -> Scores:
@@ -63,4 +63,5 @@ def as_statement(pool: Pool, query: Query, asks: Mask) -> Scores:
 
 
 def by_origin(pool: Pool) -> Scores:
-    return np.where(pool.where("kind", "memory"), 1.0, TYPED_SHARE * pool.where("origin", "user"))
+    chatter = TYPED * pool.where("origin", "user") + ASIDE * pool.corpus.asides(pool.passages)
+    return np.where(pool.where("kind", "memory"), 1.0, chatter)

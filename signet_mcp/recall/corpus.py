@@ -16,6 +16,7 @@ Numbers = NDArray[np.integer[Any]]
 Scores = NDArray[np.floating[Any]]
 
 REACH = 2  # How many passages on each side count as neighbours.
+ASIDE_IMPORTANCE = 0.15  # A turn that matters less than this, such as a tool call, is an aside.
 
 
 class Corpus:
@@ -44,18 +45,23 @@ class Corpus:
     def passages_in(self, rows: Mask) -> Mask:
         return visible_passages(self.catalog, self.rows & rows)
 
+    def asides(self, passages: Numbers) -> Mask:
+        rows, catalog = self.catalog.passages["evidence"][passages], self.catalog
+        is_turn = catalog.labels["kind"].among(catalog.rows["kind"][rows], ["turn"])
+        return is_turn & (catalog.rows["importance"][rows] < ASIDE_IMPORTANCE)
+
     def around(self, seeds: Numbers) -> "Pool":
-        """The seeds and their neighbours."""
+        """The seeds and their neighbours. Asides stand apart, so an answer follows its question."""
         wanted = np.zeros(self.thread_count, np.bool_)
         wanted[self.threads[seeds]] = True
         line = np.flatnonzero(wanted[self.threads] & self.visible)
-        line = line[np.argsort(self.threads[line], kind="stable")]
+        line = line[np.argsort(2 * self.threads[line] + self.asides(line), kind="stable")]
         seeded = np.zeros(len(self.visible), np.bool_)
         seeded[seeds] = True
         centres = np.flatnonzero(seeded[line])[:, None]
         places = np.clip(centres + np.arange(-REACH, REACH + 1), 0, len(line) - 1)
         places = np.unique(places[self.threads[line[places]] == self.threads[line[centres]]])
-        return Pool(self, line[places], places)
+        return Pool(self, line[places], places + REACH * self.asides(line[places]))
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,6 @@ from signet_mcp.recall.passages import split_passages
 from signet_mcp.runtime import Runtime
 from signet_store.catalog import Mask
 
-# A model loads in well under this; past it, keywords answer alone.
-MODEL_PATIENCE_SECONDS = 1.0
 ENDING_SHARE = 0.5
 # Some models give unrelated texts a cosine near 0, and others near 0.7. These find out which.
 UNRELATED = (
@@ -76,10 +74,10 @@ class Baselines:
         return self._by_model[embedder.model_id]
 
 
-def meaning_of(runtime: Runtime, query: str) -> Meaning:
+def meaning_of(runtime: Runtime, query: str, patience_seconds: float) -> Meaning:
     """Slow, so it runs outside the store's lock."""
     model = runtime.shared(Model)
-    vectors = model.wait(MODEL_PATIENCE_SECONDS)
+    vectors = model.wait(patience_seconds)
     if vectors is None:
         return Meaning(absence=model.absence())
     with runtime.store.lock:

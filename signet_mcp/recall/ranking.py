@@ -16,15 +16,23 @@ from signet_mcp.recall.meaning import meaning_of
 from signet_mcp.recall.query import Query, names_in, read_query
 from signet_store.catalog import Mask
 
+# A model loads in well under this; past it, keywords answer alone.
+MODEL_PATIENCE_SECONDS = 1.0
+
 
 @contextmanager
 def ranking(
-    call: Call, text: str, filters: Filters, now: datetime | None, limit: int
+    call: Call,
+    text: str,
+    filters: Filters,
+    now: datetime | None,
+    limit: int,
+    patience_seconds: float = MODEL_PATIENCE_SECONDS,
 ) -> Iterator[tuple[Fusion, list[str]]]:
     """Yield the fused arms and what is degraded, holding the store's lock meanwhile."""
     # "Yesterday" is the user's, and the leader runs on their machine.
     query = read_query(text, now or call.now.astimezone(), _speakers(call, text, filters))
-    meaning = meaning_of(call.runtime, query.as_spoken)
+    meaning = meaning_of(call.runtime, query.as_spoken, patience_seconds)
     with call.store.lock:
         index = call.runtime.shared(Keywords).current()
         corpus = Corpus(call.store.catalog, index, _current_rows(call, filters, query))

@@ -21,6 +21,7 @@ NOTE_FLOOR, TURN_FLOOR = 0.48, 0.62
 SHORTEST_TURN_TERMS = 6
 # With no vector, words alone must make the case.
 UNKNOWN_LIKENESS = 0.3
+PATIENCE_SECONDS = 0.3  # For a model that is loading: the user is waiting too.
 
 
 def relevant_hits(call: Call, prompt: str, limit: int, skip: Collection[int] = ()) -> Found:
@@ -28,7 +29,8 @@ def relevant_hits(call: Call, prompt: str, limit: int, skip: Collection[int] = (
     subject = set(query_terms(prompt, or_stop_words=False)) - SMALL_TALK_TERMS
     if not subject:
         return Found(hits=[], degraded=[])
-    with ranking(call, prompt, Filters.model_validate({}), None, limit) as (fusion, degraded):
+    everything = Filters.model_validate({})
+    with ranking(call, prompt, everything, None, limit, PATIENCE_SECONDS) as (fusion, degraded):
         scored = fusion.scored
         wanted = _relevant(scored, subject) & ~np.isin(scored.pool.rows, list(skip))
         return Found(hits=as_hits(call, fusion.rows(limit, wanted)), degraded=degraded)
@@ -39,6 +41,7 @@ def _relevant(scored: Scored, subject: set[str]) -> Mask:
     pool, relevance = scored.pool, _relevance(scored)
     telling = subject.intersection(scored.terms) - COMMONPLACE_TERMS
     substantial = pool.corpus.index.lengths[pool.passages] >= SHORTEST_TURN_TERMS
+    substantial &= ~pool.corpus.asides(pool.passages)
     good_turn = (relevance >= TURN_FLOOR) & substantial & pool.holding(*telling)
     holds = (scored.arms["validity"] == 0) & (scored.arms["feedback"] >= 0)
     good = np.where(pool.where("kind", "memory"), relevance >= NOTE_FLOOR, good_turn)
