@@ -47,8 +47,9 @@ class Corpus:
 
     def asides(self, passages: Numbers) -> Mask:
         rows, catalog = self.catalog.passages["evidence"][passages], self.catalog
-        is_turn = catalog.labels["kind"].among(catalog.rows["kind"][rows], ["turn"])
-        return is_turn & (catalog.rows["importance"][rows] < ASIDE_IMPORTANCE)
+        asides = catalog.labels["kind"].among(catalog.rows["kind"][rows], ["turn"])
+        asides &= catalog.rows["importance"][rows] < ASIDE_IMPORTANCE
+        return asides
 
     def around(self, seeds: Numbers) -> "Pool":
         """The seeds and their neighbours. Asides stand apart, so an answer follows its question."""
