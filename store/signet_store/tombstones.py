@@ -29,6 +29,8 @@ class Standing:
 
 
 class TombstoneTable:
+    standing: Standing
+
     def __init__(self, database: Database, meta: Meta) -> None:
         self._database = database
         self.salt = str(meta.get("salt"))
