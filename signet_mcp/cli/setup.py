@@ -4,13 +4,20 @@ They import what they need as they run, so that other commands do not wait for i
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
 from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.importing import run_import
 from signet_mcp.errors import SignetError
+from signet_mcp.text import counted
 from signet_sync.harnesses.hook_io import harness_names
+
+if TYPE_CHECKING:
+    from signet_sync.harnesses.installation import Installation
 
 HARNESSES = f"HARNESS is one of: {', '.join(harness_names())}."
 
@@ -18,7 +25,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show a diff, and 
 
 
 @click.command()
-@click.option("--yes", "-y", is_flag=True, help="Go ahead without asking.")
+@click.option("--yes", "-y", is_flag=True, help="Connect and import without asking.")
 @pass_door
 def setup(door: Door, yes: bool) -> None:
     """Create the workspace, fetch the model, connect the harnesses found, and test it all.
@@ -37,7 +44,10 @@ def setup(door: Door, yes: bool) -> None:
     door.say(f"Workspace: {door.workspace.root}")
     fault = prepare_model(door.workspace)
     door.say(f"Model: {fault or 'ready'}")
-    harnesses = offer_harnesses(Connector(door.workspace), door.say, agrees)
+    connector = Connector(door.workspace)
+    before = connector.connected()
+    harnesses = offer_harnesses(connector, door.say, agrees)
+    _offer_history(door, [each for each in connector.connected() if each not in before], agrees)
     found_by = prove_sharing(door.workspace)
     door.show(
         {
@@ -51,6 +61,19 @@ def setup(door: Door, yes: bool) -> None:
     if harnesses.failed:
         names = ", ".join(harnesses.failed)
         raise SignetError(f"Not connected: {names}. Mend the above, then run `signet setup` again.")
+
+
+def _offer_history(door: Door, new: "list[Installation]", agrees: Callable[[str], bool]) -> None:
+    from signet_mcp.capture.bulk import history_sources
+
+    if not (sources := history_sources(new)):
+        return
+    megabytes = sum(source.size for source in sources) / 1e6
+    door.say(f"Found past sessions: {counted(len(sources), 'file')}, {megabytes:,.1f} MB.")
+    if agrees("Import them, so that they can be searched?"):
+        door.say(run_import(door, sources).text())
+    else:
+        door.say("  To import them later, run `signet import history`.")
 
 
 @click.command(epilog=HARNESSES)

@@ -1,8 +1,10 @@
 """Checking each link between a harness and the store, and mending what Signet safely can."""
 
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from signet_mcp import __version__
@@ -18,10 +20,12 @@ from signet_mcp.text import counted
 from signet_sync.errors import SyncError
 from signet_sync.harnesses.checks import Check, check_harness
 from signet_sync.harnesses.connection import Connection
+from signet_sync.harnesses.installation import Installation
 
 # These pass by themselves, or were chosen.
 HARMLESS = {"model_loading", "vectors_pending", "vectors_disabled"}
 COMMAND_DEADLINE_SECONDS = 20
+CATCH_UP_SECONDS = 3
 
 
 class Finding(Record):
@@ -84,13 +88,23 @@ class Doctor:
         except SignetError as error:
             yield "signet", Check.failed("settings", error)
             return
+        status = None
         try:
-            status = self._leader.call("status", {}).result
+            status = self._status()
         except SignetError as error:
             yield "signet", Check.failed("leader", error)
         else:
             yield from (("signet", check) for check in self._running(status))
-        yield from self._harnesses()
+        yield from self._harnesses(status)
+
+    def _status(self) -> dict[str, Any]:
+        """A leader that has only just started is given a moment to catch up on transcripts."""
+        deadline = time.monotonic() + CATCH_UP_SECONDS
+        while (status := self._leader.call("status", {}).result)["pending"]["capture"]:
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.1)
+        return status
 
     def _command(self) -> Check:
         signet = self._connector.launch.signet
@@ -117,10 +131,12 @@ class Doctor:
             return Check("model", f"{embedding.model} is not downloaded.", "Run `signet setup`.")
         return Check.failed("model", fault) if fault else Check("model", f"{embedding.model}.")
 
-    def _harnesses(self) -> Iterator[tuple[str, Check]]:
+    def _harnesses(self, status: dict[str, Any] | None) -> Iterator[tuple[str, Check]]:
         for installation in self._connector.connected():
             for check in check_harness(Connection(installation, self._connector.launch)):
                 yield installation.name, check
+            if status:
+                yield installation.name, _last_capture(installation, status)
         for found in self._connector.unconnected():
             advice = f"Installed but not connected; `signet connect {found.name}` would connect it."
             yield found.name, Check("config", advice)
@@ -138,3 +154,10 @@ class Doctor:
                 if (fault.subject, fault.link) == (installation.name, "config"):
                     return bool(self._connector.connect(installation).changes)
         return False
+
+
+def _last_capture(installation: Installation, status: dict[str, Any]) -> Check:
+    """Silence may only mean disuse. A transcript that cannot be read degrades the status."""
+    if last := status.get("last_capture", {}).get(installation.name):
+        return Check("capture", f"Last at {datetime.fromisoformat(last).astimezone():%F %H:%M}.")
+    return Check("capture", f"Nothing yet from {installation.transcript_root}.")

@@ -2,11 +2,16 @@
 
 import json
 import os
+import re
+import shutil
+from pathlib import Path
 
 import pytest
 
 from signet_mcp.settings_file import SettingsFile
 from tests.support.mcp_client import Server
+
+SAMPLES = Path(__file__).parent.parent / "fixtures/transcripts"
 
 
 @pytest.fixture(autouse=True)
@@ -82,6 +87,14 @@ def test_setup_connects_the_rest_when_one_config_is_broken(signet, home):
     done = signet.run("setup", "--yes", "--json")
     assert done.returncode == 1 and list(recorded(signet)) == ["codex"]
     assert "settings.json" in json.loads(done.stdout)["harnesses"]["failed"]["claude-code"]
+
+
+def test_setup_imports_the_history_of_what_it_connects(signet, agent, home):
+    (home / ".claude/projects/app").mkdir(parents=True)
+    shutil.copy(SAMPLES / "claude-code/session.jsonl", home / ".claude/projects/app")
+    assert "Found past sessions: 1 file" in signet.run("setup", "--yes").stderr
+    assert agent.call("status")["counts"]["turn"] > 0
+    assert re.search(r"ok +claude-code capture +Last at", signet.run("doctor").stdout)
 
 
 def test_doctor_mends_a_config_but_leaves_trust_to_the_user(signet, home):
