@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from signet_store.cache_file import load_arrays, save_arrays
 from signet_store.vector_graph import VectorGraph
-from signet_store.vector_table import Floats, Mask, Numbers, VectorTable
+from signet_store.vector_table import GATHER_COST, Floats, Mask, Numbers, VectorTable
 
 FORMAT = "vectors 1"
 VECTORS_FILE = "vectors.bin"
@@ -25,7 +25,7 @@ GRAPH_FROM = 20_000  # Below this, exact search takes about a millisecond.
 SLICE = 32
 SEARCH_BREADTH = 300
 # One more step of breadth in the graph costs about as much as this many exact comparisons.
-STEP_COST = 30
+STEP_COST = 60
 RESAVE_GROWTH = 1.05
 
 PassageNumbers = Sequence[int] | NDArray[np.integer[Any]]
@@ -145,7 +145,7 @@ class VectorIndex:
         if graph is None or count == 0:
             return None
         breadth = math.ceil(max(SEARCH_BREADTH, 3 * k * len(graph) / count))
-        if breadth * STEP_COST > count:
+        if min(len(wanted), count * GATHER_COST) < breadth * STEP_COST:
             return None
         found = graph.neighbours(query, breadth)
         kept = _marked(wanted, found)

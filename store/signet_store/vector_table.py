@@ -11,8 +11,8 @@ Numbers = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-# Picking rows out costs about twice as much as reading them in order.
-DENSE_SHARE = 0.5
+# Picking a row out costs about as much as reading this many in order.
+GATHER_COST = 3
 GATHERED_ROWS = 256  # Few enough to stay in the processor's cache.
 
 
@@ -40,7 +40,7 @@ class VectorTable:
         if len(numbers) == 0:
             return cosines
         first, end = numbers.min(), numbers.max() + 1
-        if len(numbers) >= DENSE_SHARE * (end - first):
+        if len(numbers) * GATHER_COST >= end - first:
             return np.asarray(np.vecdot(self.rows[first:end], query)[numbers - first])
         for start in range(0, len(numbers), GATHERED_ROWS):
             block = slice(start, start + GATHERED_ROWS)
