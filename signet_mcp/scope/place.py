@@ -1,5 +1,6 @@
 """What a folder says about its project. Git's files are read directly: `git` may be absent."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,11 +31,14 @@ def place_of(folder: Path) -> Place:
 
 def _common_directory(folder: Path) -> Path | None:
     """The directory that a repository's worktrees share."""
+    home = Path.home()
     for parent in (folder, *folder.parents):
         # A dotfiles repository at home would otherwise swallow every folder under it.
-        if parent != folder and parent == Path.home():
+        if parent != folder and parent == home:
             return None
         git = parent / ".git"
+        if not os.path.lexists(git):  # Every request comes this way, so the usual case is cheap.
+            continue
         if pointer := _read(git).removeprefix("gitdir:").strip():
             git = parent / pointer
         if _read(git / "HEAD"):

@@ -17,18 +17,16 @@ def find_project(store: Store, cwd: str, named: str | None = None) -> Project | 
 
 def follow_project(store: Store, cwd: str, named: str | None = None) -> Project | None:
     """Like `find_project`, but learns any new alias, such as a remote that was just added."""
-    return ensure_project(store, cwd, named) if find_project(store, cwd, named) else None
+    meant = _meant(store, cwd, named)
+    if isinstance(meant, Project):
+        return meant
+    return _up_to_date(store, meant) if _known_at(store, meant) else None
 
 
 def ensure_project(store: Store, cwd: str, named: str | None = None) -> Project:
     """Like `find_project`, but creates it if need be, and learns any new alias."""
-    place = _meant(store, cwd, named)
-    if isinstance(place, Project):
-        return place
-    project = _known_at(store, place)
-    if project is None or not set(place.aliases) <= set(project.aliases):
-        project = _learn(store, place, project)
-    return project
+    meant = _meant(store, cwd, named)
+    return meant if isinstance(meant, Project) else _up_to_date(store, meant)
 
 
 def require_project(store: Store, cwd: str, named: str) -> Project:
@@ -86,6 +84,13 @@ def _by_name(store: Store, name: str) -> Project | None:
 
 def _known_at(store: Store, place: Place) -> Project | None:
     return next(filter(None, map(store.projects.with_alias, place.aliases)), None)
+
+
+def _up_to_date(store: Store, place: Place) -> Project:
+    project = _known_at(store, place)
+    if project is None or not set(place.aliases) <= set(project.aliases):
+        project = _learn(store, place, project)
+    return project
 
 
 def _learn(store: Store, place: Place, project: Project | None) -> Project:

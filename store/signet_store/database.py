@@ -1,10 +1,9 @@
 """One DuckDB connection, shared between threads, with transactions that cannot half succeed."""
 
-import json
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +24,7 @@ CONFIG: dict[str, Any] = {
     "memory_limit": "1GB",
     "fsync_mode": "FULL",
 }
-# Binding a value costs more than parsing it, so a larger batch travels as one JSON text.
-MOST_ROWS_BOUND = 8
+REMEMBERED_STATEMENTS = 256
 
 
 class Database:
@@ -34,11 +32,11 @@ class Database:
         self.path = path
         self.lock = threading.RLock()
         self._transaction: _Transaction | None = None
-        self._shapes: dict[str, dict[str, str]] = {}
         try:
             self._connection = duckdb.connect(str(path), read_only=read_only, config=CONFIG)
         except duckdb.Error as error:
             raise self._failure("cannot be opened", error) from error
+        self._parse = lru_cache(REMEMBERED_STATEMENTS)(self._connection.extract_statements)
         self.execute("SET TimeZone = 'UTC'")
 
     def close(self) -> None:
@@ -67,16 +65,17 @@ class Database:
         if not rows:
             return
         names = list(rows[0])
-        into = f"INSERT INTO {table} ({', '.join(names)})"
-        if len(rows) <= MOST_ROWS_BOUND or any(isinstance(v, bytes) for v in rows[0].values()):
-            slots = ", ".join([f"({', '.join('?' * len(names))})"] * len(rows))
-            self.execute(f"{into} VALUES {slots}", *(row[name] for row in rows for name in names))
+        values = [[row[name] for name in names] for row in rows]
+        if len(rows) == 1:  # An appender costs more to set up than one row costs to bind.
+            slots = ", ".join("?" * len(names))
+            self.execute(f"INSERT INTO {table} ({', '.join(names)}) SELECT {slots}", *values[0])
             return
-        shape = json.dumps([{name: self._shape(table)[name] for name in names}])
-        self.execute(
-            f"{into} SELECT unnest(from_json_strict(?, '{shape}'), max_depth := 2)",
-            json.dumps(rows, default=datetime.isoformat, ensure_ascii=False),
-        )
+        with (
+            self.transaction(),
+            self._failing_clearly(),
+            self._connection.appender(table, columns=names) as appender,
+        ):
+            appender.append_rows(values)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -119,19 +118,19 @@ class Database:
     def _running(
         self, sql: str, parameters: Sequence[object]
     ) -> Iterator[duckdb.DuckDBPyConnection]:
-        with self.lock:
-            try:
-                yield self._connection.execute(sql, parameters)
-            except duckdb.Error as error:
-                failure = self._failure("failed", error)
-                if self._transaction is not None:
-                    self._transaction.failure = failure
-                raise failure from error
+        with self.lock, self._failing_clearly():
+            # SQL with parameters is one statement, and comes again: parsing is a fifth of its cost.
+            yield self._connection.execute(self._parse(sql)[0] if parameters else sql, parameters)
 
-    def _shape(self, table: str) -> dict[str, str]:
-        if table not in self._shapes:
-            self._shapes[table] = {row[0]: row[1] for row in self.rows(f"DESCRIBE {table}")}
-        return self._shapes[table]
+    @contextmanager
+    def _failing_clearly(self) -> Iterator[None]:
+        try:
+            yield
+        except duckdb.Error as error:
+            failure = self._failure("failed", error)
+            if self._transaction is not None:
+                self._transaction.failure = failure
+            raise failure from error
 
     def _failure(self, what: str, error: duckdb.Error) -> StoreError:
         cause = str(error).strip().splitlines()[0][:300].rstrip(".!")

@@ -141,7 +141,7 @@ class VectorIndex:
         hnswlib's own filter calls into Python for every node. So we ask it for more, unfiltered,
         and trust the answer only if enough of the nearer half is wanted.
         """
-        graph, count = self._graph, np.count_nonzero(wanted)
+        graph, count = self._graph, int(np.count_nonzero(wanted))
         if graph is None or count == 0:
             return None
         breadth = math.ceil(max(SEARCH_BREADTH, 3 * k * len(graph) / count))
