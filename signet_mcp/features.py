@@ -2,10 +2,12 @@
 
 from signet_mcp.capture.feature import CAPTURE
 from signet_mcp.context.feature import CONTEXT
+from signet_mcp.erasure.feature import ERASURE
 from signet_mcp.feature import Feature
 from signet_mcp.indexing.feature import INDEXING
 from signet_mcp.memory.feature import MEMORY
 from signet_mcp.recall.feature import RECALL
+from signet_mcp.review.feature import REVIEW
 from signet_mcp.scope.feature import SCOPE
 from signet_mcp.secrets.feature import SECRETS
 from signet_mcp.status.feature import status_of
@@ -14,6 +16,8 @@ _REPORTED: list[Feature] = [
     INDEXING,
     RECALL,
     MEMORY,
+    ERASURE,
+    REVIEW,
     SCOPE,
     SECRETS,
     CAPTURE,

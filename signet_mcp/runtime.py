@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from signet_mcp.erasure.finishing import finish_erasure
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.activity import Activity
 from signet_mcp.settings import Settings
@@ -21,9 +22,9 @@ class Runtime:
         self.activity = activity
         self._settings_file = SettingsFile(workspace.settings_file)
         self._settings_file.read()
-        self.store = Store(workspace.database, workspace.backups)
         # What is wrong in the background, as `status` shows it: code -> cause and next step.
-        self.troubles: dict[str, str] = {}
+        self.troubles = finish_erasure(workspace)
+        self.store = Store(workspace.database, workspace.backups)
         self.alarms: defaultdict[str, threading.Event] = defaultdict(threading.Event)
         self._parts: dict[object, Any] = {}
 

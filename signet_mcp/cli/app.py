@@ -6,7 +6,17 @@ import sys
 import click
 
 from signet_mcp import __version__
-from signet_mcp.cli import importing, memory, scope, secrets, sessions, setup, workspace
+from signet_mcp.cli import (
+    forgetting,
+    importing,
+    memory,
+    review,
+    scope,
+    secrets,
+    sessions,
+    setup,
+    workspace,
+)
 from signet_mcp.cli.door import workspace_option
 from signet_mcp.errors import SignetError
 from signet_mcp.text import printable
@@ -29,7 +39,9 @@ def signet(workspace: str | None) -> None:
 
 for module in (
     importing,
+    forgetting,
     memory,
+    review,
     scope,
     secrets,
     sessions,

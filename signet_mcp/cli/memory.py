@@ -1,4 +1,4 @@
-"""Commands that save, find, correct and forget memories."""
+"""Commands that save, find and correct memories."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from signet_mcp.cli.door import Door, pass_door, text_or_stdin
-from signet_mcp.text import counted
 
 DEFAULT_REASON = "from the command line"
 
@@ -52,8 +51,11 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--valid-until", metavar="DATE", help="When it stops holding.")
 @click.option("--structured", metavar="JSON", help="A list of {entity, aspect, claim, value}.")
 @project_option
+@click.option("--force", is_flag=True, help="Save forgotten wording anew. Needs a terminal.")
 @pass_door
-def remember(door: Door, text: str, is_global: bool, scope: str | None, **options: Any) -> None:
+def remember(
+    door: Door, text: str, is_global: bool, force: bool, scope: str | None, **options: Any
+) -> None:
     """Save a memory. TEXT may be - for standard input.
 
     \b
@@ -61,7 +63,8 @@ def remember(door: Door, text: str, is_global: bool, scope: str | None, **option
     signet remember --global "critical: Never force-push to main"
     """
     scope = "global" if is_global else scope
-    door.run("memory_store", content=text_or_stdin(text), scope=scope, **options)
+    operation = "memory_store_anyway" if force else "memory_store"
+    door.run(operation, content=text_or_stdin(text), scope=scope, **options)
 
 
 @click.command()
@@ -138,40 +141,6 @@ def history(door: Door, id: str) -> None:
     door.run("memory_history", id=id)
 
 
-@click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--query", help="Preview what matches; at a terminal, then ask.")
-@reason_option
-@pass_door
-def forget(door: Door, ids: tuple[str, ...], query: str | None, reason: str) -> None:
-    """Forget memories.
-
-    \b
-    signet forget m_k3v9x2ab7qd4fe
-    signet forget --query "old staging host"
-    """
-    if bool(ids) == (query is not None):
-        raise click.UsageError("Give either ids or --query.")
-    answer = door.call("memory_forget", ids=ids, query=query, reason=reason)
-    door.show(*answer)
-    matches = answer.result["ids"] if query and door.can_ask else []
-    if matches and click.confirm(f"Forget {counted(len(matches), 'match', 'matches')}?"):
-        door.run("memory_forget", ids=matches, reason=reason)
-
-
-@click.command()
-@click.argument("id")
-@reason_option
-@pass_door
-def recover(door: Door, **options: Any) -> None:
-    """Bring back a forgotten memory.
-
-    \b
-    signet recover m_k3v9x2ab7qd4fe
-    """
-    door.run("memory_recover", **options)
-
-
 @click.command(context_settings={"ignore_unknown_options": True})  # So that -1 is a rating.
 @click.argument("id")
 @click.argument("rating", type=float)
@@ -185,4 +154,4 @@ def feedback(door: Door, id: str, rating: float) -> None:
     door.run("memory_feedback", ratings={id: rating})
 
 
-COMMANDS = [remember, recall, list_, show, edit, history, forget, recover, feedback]
+COMMANDS = [remember, recall, list_, show, edit, history, feedback]

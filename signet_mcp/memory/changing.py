@@ -11,6 +11,13 @@ from signet_store.records import Evidence
 from signet_store.store import Store
 
 
+def require_person(call: Call, action: str) -> None:
+    if not call.caller.person:
+        raise SignetError(
+            f"Only a person can {action}. Ask the user to run this command at a terminal."
+        )
+
+
 def require_owner(call: Call, evidence: Evidence) -> None:
     if not call.caller.person and evidence.agent != call.caller.agent:
         raise SignetError(

@@ -6,9 +6,11 @@ import numpy as np
 
 from signet_mcp.feature import Feature, Job, Tool
 from signet_mcp.memory.forgetting import forget_memories, recover_memory
+from signet_mcp.memory.lifting import lift_tombstone, list_tombstones, store_anyway
 from signet_mcp.memory.listing import list_memories, memory_history
 from signet_mcp.memory.modifying import modify_memory, rate_memories
 from signet_mcp.memory.reading import get_memory
+from signet_mcp.memory.retention import purge_overdue
 from signet_mcp.memory.storing import store_memory
 from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
@@ -38,7 +40,10 @@ MEMORY = Feature(
         Tool("memory", forget_memories, destructive=True, idempotent=True),
         Tool("memory", rate_memories),
     ],
-    operations=[recover_memory, memory_history],
-    jobs=[Job("access_counts", _save_accesses, interval=10)],
+    operations=[recover_memory, memory_history, store_anyway, list_tombstones, lift_tombstone],
+    jobs=[
+        Job("access_counts", _save_accesses, interval=10),
+        Job("retention", purge_overdue, interval=3600),
+    ],
     report=_report,
 )

@@ -1,4 +1,4 @@
-"""The one way in. Every text is normalised, scrubbed and classified here before it is written."""
+"""The one way in. Every text is normalised, scrubbed, checked and classified here."""
 
 import base64
 import hashlib
@@ -10,14 +10,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from signet_mcp.arguments import normal_tags
+from signet_mcp.memory.forgotten_wording import find_forgotten, without_erased
+from signet_mcp.memory.withholding import judge
 from signet_mcp.recall.passages import split_passages
 from signet_mcp.runtime import Runtime
 from signet_mcp.safety.credentials import is_secret_name, scrub
-from signet_mcp.safety.policy import scan
 from signet_mcp.secrets.scrubbing import vault_values
 from signet_store.agents import Agent
 from signet_store.records import Entry, Evidence, Kind, Passage
 from signet_store.store import Store
+from signet_store.tombstones import Standing, Tombstone
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -27,6 +29,9 @@ class Admission:
     entry: Entry
     # The kind of each thing that was taken out of the text.
     removed: list[str]
+    # The tombstones whose wording it repeats, out of those that it was checked against.
+    forgotten: list[Tombstone]
+    checked_against: Standing
     # Why vault values could not be looked for, if they could not.
     vault_problem: str | None = None
 
@@ -42,7 +47,7 @@ def keep(store: Store, admissions: Sequence[Admission]) -> None:
         for name in {admission.entry.evidence.agent for admission in admissions}:
             if store.agents.find(name) is None:
                 store.agents.save(Agent(name))
-        store.evidence.add([admission.entry for admission in admissions])
+        store.evidence.add([_current_entry(store, admission) for admission in admissions])
 
 
 def clean(runtime: Runtime, text: str) -> str:
@@ -60,6 +65,15 @@ def content_hash(text: str) -> int:
     """Equal for texts that differ only in case, spacing, Unicode form or a closing full stop."""
     plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".,!?;:。 ")
     return int.from_bytes(hashlib.sha256((plain or text).encode()).digest()[:8], signed=True)
+
+
+def _current_entry(store: Store, admission: Admission) -> Entry:
+    """Something may have been forgotten since the text was admitted."""
+    entry = admission.entry
+    if admission.checked_against is not store.tombstones.standing:
+        current, _ = _classify(store, entry.evidence)
+        entry.evidence, entry.passages = current.evidence, current.passages
+    return entry
 
 
 class _Cleaner:
@@ -85,7 +99,8 @@ class _Cleaner:
         facts = [{name: self(text) for name, text in fact.items()} for fact in json.loads(payload)]
         for fact in facts:
             if is_secret_name(fact["claim"]):
-                assignment = f"{fact['claim']}={json.dumps(fact['value'])}"
+                name = re.sub(r"\W", "_", fact["claim"])
+                assignment = f"{name}={json.dumps(fact['value'])}"
                 if (cleaned := self(assignment)) != assignment:
                     fact["value"] = cleaned.partition("=")[2].strip('"')
         return json.dumps(facts, ensure_ascii=False)
@@ -93,33 +108,37 @@ class _Cleaner:
 
 def _admit(runtime: Runtime, draft: Evidence) -> Admission:
     cleaner = _Cleaner(runtime)
-    content = cleaner(draft.content)
     evidence = replace(
         draft,
-        content=content,
-        content_hash=content_hash(content),
+        content=cleaner(draft.content),
         hints=cleaner.each(draft.hints),
         tags=normal_tags(cleaner.each(draft.tags)),
         type=(cleaner.optional(draft.type) or "").lower() or None,
         speaker=cleaner.optional(draft.speaker),
+        session_key=cleaner.optional(draft.session_key),
+        locator=cleaner.optional(draft.locator),
         structured=cleaner.facts(draft.structured),
     )
-    return Admission(Entry(evidence, classify(evidence)), cleaner.removed, cleaner.vault.problem)
+    standing = runtime.store.tombstones.standing
+    entry, forgotten = _classify(runtime.store, evidence)
+    return Admission(entry, cleaner.removed, forgotten, standing, cleaner.vault.problem)
 
 
-def classify(evidence: Evidence) -> list[Passage]:
-    """Cut evidence into passages, each with the reasons, if any, to withhold it."""
+def _classify(store: Store, evidence: Evidence) -> tuple[Entry, list[Tombstone]]:
+    found = find_forgotten(store, evidence)
+    forgotten = list(dict.fromkeys(each.tombstone for each in found))
+    if any(tombstone.erased for tombstone in forgotten):
+        evidence = without_erased(store, evidence)
+        found = find_forgotten(store, evidence)
+    evidence.content_hash = content_hash(evidence.content)
+    return Entry(evidence, judge(evidence, _cut(evidence), found)), forgotten
+
+
+def _cut(evidence: Evidence) -> list[Passage]:
     spans = split_passages(evidence.content) or [(0, 0)]
     passages = [Passage(start=start, stop=stop) for start, stop in spans]
     start = len(evidence.content) + 1
     for hint in evidence.hints:
         passages.append(Passage(start=start, stop=start + len(hint), hint=True))
         start += len(hint) + 1
-    findings = scan(evidence.content)
-    # These travel with every part of the row, so a fault in one withholds it whole.
-    labels = [*evidence.hints, *evidence.tags, evidence.type, evidence.speaker, evidence.structured]
-    everywhere = {finding.reason for label in labels if label for finding in scan(label)}
-    for passage in passages if findings or everywhere else ():
-        here = {f.reason for f in findings if f.start < passage.stop and passage.start < f.stop}
-        passage.withheld_for = sorted(everywhere | here)
     return passages

@@ -7,7 +7,13 @@ from signet_mcp import arguments as args
 from signet_mcp.memory.changing import versions_of
 from signet_mcp.memory.filters import Filters
 from signet_mcp.memory.summary import Summary, excerpt_length, footnotes, summarise
-from signet_mcp.memory.visibility import find_in_scope, in_scope, viewer_of, visible_rows
+from signet_mcp.memory.visibility import (
+    deliverable_note,
+    find_in_scope,
+    in_scope,
+    viewer_of,
+    visible_rows,
+)
 from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_store.records import Kind
 
@@ -93,8 +99,8 @@ def memory_history(call: Call, request: HistoryRequest) -> History:
                 time=event.happened_at,
                 event=event.event,
                 actor=event.actor,
-                reason=event.reason,
-                detail=event.detail,
+                reason=deliverable_note(store, chain[0], event.reason),
+                detail=deliverable_note(store, chain[0], event.detail),
             )
             for event in store.history.of([row.id for row in chain])
         ],

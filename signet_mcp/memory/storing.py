@@ -60,6 +60,15 @@ class StoreRequest(Request):
         return self
 
 
+class ForgottenWording(SignetError):
+    def __init__(self, ids: list[str]) -> None:
+        super().__init__(
+            f"This repeats wording that was forgotten with {', '.join(ids[:3])}, so it was not "
+            "stored. If it holds again, a person can run `signet remember --force` at a terminal."
+        )
+        self.ids = ids
+
+
 class Similar(Record):
     id: str
     content: str
@@ -92,6 +101,8 @@ def save(
     evidence = admission.entry.evidence
     if not evidence.content:
         raise SignetError("Nothing is left to store once prefixes and private spans are removed.")
+    if admission.forgotten:
+        raise ForgottenWording([tombstone.evidence for tombstone in admission.forgotten])
     if duplicate := find_duplicate(call.store, evidence):
         stored = _repeat(call, duplicate, admission)
     else:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from signet_mcp.errors import SignetError
+from signet_mcp.memory.forgotten_wording import find_in_text
+from signet_mcp.memory.withholding import FORGOTTEN, recheck_once
 from signet_mcp.operation import Call
+from signet_mcp.safety.policy import scan
 from signet_mcp.scope.projects import find_project, follow_project
 from signet_store.agents import Agent
 from signet_store.catalog import Catalog, Mask
-from signet_store.records import Evidence, State
+from signet_store.records import Entry, Evidence, State
 from signet_store.store import Store
 
 
@@ -65,7 +68,9 @@ def live_passages(catalog: Catalog) -> Mask:
 
 def deliverable_text(store: Store, evidence: Evidence, start: int = 0) -> str:
     """A visible row's content from `start` on, with a marker for each withheld passage."""
-    if not store.catalog.passages["withheld"][store.catalog.passages_of(evidence.number)].any():
+    changed = recheck_once(store, evidence)  # The catalog may not show that until a commit.
+    flags = store.catalog.passages["withheld"][store.catalog.passages_of(evidence.number)]
+    if not (changed or flags.any()):
         return evidence.content[start:]
     return "".join(
         f"[withheld: {', '.join(passage.withheld_for)}]\n"
@@ -74,6 +79,16 @@ def deliverable_text(store: Store, evidence: Evidence, start: int = 0) -> str:
         for passage in store.evidence.passages_of(evidence.number)
         if not passage.hint and passage.stop > start
     )
+
+
+def deliverable_note(store: Store, about: Evidence, note: str | None) -> str | None:
+    """Text that is kept beside a row, such as a reason, or a marker in its place."""
+    if not note:
+        return note
+    reasons: set[str] = {finding.reason for finding in scan(note)}
+    if find_in_text(store, about, note):
+        reasons.add(FORGOTTEN)
+    return f"[withheld: {', '.join(sorted(reasons))}]" if reasons else note
 
 
 def find_in_scope(call: Call, evidence_id: str) -> Evidence:
@@ -91,6 +106,7 @@ def find_visible(call: Call, evidence_id: str) -> Evidence:
     """A current or superseded row that the caller may read, or an error that says why not."""
     evidence = find_in_scope(call, evidence_id)
     viewer = viewer_of(call, all_projects=True)
+    recheck_once(call.store, evidence)
     if visible_rows(call.store.catalog, viewer, ("active", "superseded"))[evidence.number]:
         return evidence
     if evidence.state == "purged":
@@ -98,6 +114,11 @@ def find_visible(call: Call, evidence_id: str) -> Evidence:
     if evidence.state == "forgotten":
         raise SignetError(
             f"{evidence.id} was forgotten. `signet recover {evidence.id}` brings it back."
+        )
+    if FORGOTTEN in Entry(evidence, call.store.evidence.passages_of(evidence.number)).withheld_for:
+        raise SignetError(
+            f"{evidence.id} repeats wording that was forgotten. "
+            "`signet tombstone list` shows what a person can lift."
         )
     raise SignetError(
         f"{evidence.id} is withheld from models. A person can see it with `signet review list`."

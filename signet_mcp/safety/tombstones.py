@@ -59,19 +59,28 @@ def fingerprint(text: str, salt: str) -> Fingerprint:
     return Fingerprint(len(words), _digest(words, salt), probe)
 
 
-def find(text: str, fingerprints: Collection[Fingerprint], salt: str) -> list[Found]:
-    """Find fingerprinted wording in one text. For many texts, prepare `Tombstones` once."""
-    return Tombstones(fingerprints, salt).find(text)
+def fragments(text: str, salt: str, length: int) -> set[Fingerprint]:
+    """Fingerprint every run of `length` words in the text, to recognise excerpts of it."""
+    words = _words(fold(text))
+    if len(words) < length:
+        return set()
+    windows = _Windows(words, salt)
+    return {
+        Fingerprint(
+            length, _digest(words[first : first + length], salt), windows.probe(first, length)
+        )
+        for first in range(len(words) - length + 1)
+    }
 
 
-def anchor(text: str) -> str:
-    """Return a longest ASCII word of the text in lower case, or "" if it has none.
+def anchors(text: str) -> list[str]:
+    """Return up to three of the text's longest ASCII words, in lower case.
 
-    Any text with the same wording contains it once lower-cased, unless that text spells it with
+    Any text with the same wording contains them once lower-cased, unless that text spells them with
     other code points (full-width letters, a ligature, a soft hyphen).
     """
-    plain = (word.rstrip("+#") for word in _words(fold(text)) if word.isascii())
-    return max(plain, key=len, default="")
+    plain = dict.fromkeys(word.rstrip("+#") for word in _words(fold(text)) if word.isascii())
+    return sorted(plain, key=len, reverse=True)[:3]
 
 
 class Tombstones:

@@ -95,6 +95,9 @@ class EvidenceTable:
         found = {row.number: row for row in self._select(f"number IN {number_list(wanted)}")}
         return [found[number] for number in wanted]
 
+    def forgotten_before(self, moment: datetime, limit: int) -> list[Evidence]:
+        return self._select("state = 'forgotten' AND forgotten_at < ? LIMIT ?", moment, limit)
+
     def passage_texts(self, numbers: Sequence[int]) -> list[str]:
         passages = self._catalog.passages
         rows = passages["evidence"][numbers]

@@ -1,6 +1,6 @@
 """What is kept of forgotten wording: enough to recognise it, and none of its text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
 
@@ -17,13 +17,14 @@ class Tombstone:
     probe: int
     agent: str
     project: str | None  # None covers every project.
-    laid_at: datetime
+    changed_at: datetime
+    lifted: bool = False  # Kept, so that another machine's older copy cannot lay it again.
     erased: bool = False  # Its wording is blanked on arrival, rather than stored and withheld.
 
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """The tombstones at one moment, by evidence id. Any change makes a new one."""
+    """The tombstones in force at one moment, by evidence id. Any change makes a new one."""
 
     by_evidence: dict[str, Tombstone]
 
@@ -36,25 +37,26 @@ class TombstoneTable:
         self.salt = str(meta.get("salt"))
         self._load()
 
-    def save(self, tombstones: Sequence[Tombstone]) -> None:
-        with self._database.transaction():
-            self.remove([tombstone.evidence for tombstone in tombstones])
-            self._database.insert("tombstones", [vars(tombstone) for tombstone in tombstones])
-            self.standing = Standing(
-                self.standing.by_evidence | {each.evidence: each for each in tombstones}
-            )
+    def all(self) -> list[Tombstone]:
+        """Lifted ones too."""
+        names = [field.name for field in fields(Tombstone)]
+        rows = self._database.rows(f"SELECT {', '.join(names)} FROM tombstones ORDER BY changed_at")
+        return [Tombstone(**dict(zip(names, row, strict=True))) for row in rows]
 
-    def remove(self, evidence_ids: Sequence[str]) -> None:
-        self._database.on_rollback(self._load)
-        if gone := self.standing.by_evidence.keys() & evidence_ids:
+    def save(self, tombstones: Sequence[Tombstone]) -> None:
+        changed = {tombstone.evidence: tombstone for tombstone in tombstones}
+        if not changed:
+            return
+        with self._database.transaction():
+            self._database.on_rollback(self._load)
             self._database.execute(
-                "DELETE FROM tombstones WHERE list_contains(?, evidence)", list(gone)
+                "DELETE FROM tombstones WHERE list_contains(?, evidence)", list(changed)
             )
-            kept = {k: v for k, v in self.standing.by_evidence.items() if k not in gone}
-            self.standing = Standing(kept)
+            self._database.insert("tombstones", [vars(each) for each in changed.values()])
+            self._stand((self.standing.by_evidence | changed).values())
 
     def _load(self) -> None:
-        names = [field.name for field in fields(Tombstone)]
-        rows = self._database.rows(f"SELECT {', '.join(names)} FROM tombstones ORDER BY laid_at")
-        tombstones = (Tombstone(**dict(zip(names, row, strict=True))) for row in rows)
-        self.standing = Standing({tombstone.evidence: tombstone for tombstone in tombstones})
+        self._stand(self.all())
+
+    def _stand(self, tombstones: Iterable[Tombstone]) -> None:
+        self.standing = Standing({each.evidence: each for each in tombstones if not each.lifted})

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signet_mcp.safety.tombstones import Tombstones, anchor, find, fingerprint
+from signet_mcp.safety.tombstones import Tombstones, anchors, fingerprint, fragments
 
 SALT = "pepper"
 WORDING = "The staging database lives on port 5432"
@@ -12,7 +12,7 @@ WORDING = "The staging database lives on port 5432"
 
 def found(text, *forgotten):
     marks = [fingerprint(wording, SALT) for wording in forgotten]
-    return [text[start:stop] for _, start, stop in find(text, marks, SALT)]
+    return [text[start:stop] for _, start, stop in Tombstones(marks, SALT).find(text)]
 
 
 @pytest.mark.parametrize(
@@ -66,9 +66,14 @@ def test_a_repeated_word_is_matched_without_overlaps():
     assert len(found("no " * 20_000, "no " * 5_000)) == 4
 
 
-def test_anchor_is_a_longest_plain_word():
-    assert anchor("Die Größenordnung der Datenbank, C++") == "datenbank"
-    assert anchor("数据库") == ""
+def test_anchors_are_the_longest_plain_words():
+    assert anchors("Größenordnung: Datenbank in C++") == ["datenbank", "in", "c"]
+    assert anchors("数据库") == []
+
+
+def test_fragments_recognise_an_excerpt():
+    excerpts = Tombstones(fragments(WORDING, SALT, 5), SALT)
+    assert [span for _, *span in excerpts.find("1. The staging database lives on…")] == [[3, 32]]
 
 
 @settings(derandomize=True, deadline=None)

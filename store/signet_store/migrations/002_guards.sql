@@ -9,7 +9,8 @@ CREATE TABLE tombstones (
     probe BIGINT NOT NULL,
     agent VARCHAR NOT NULL,
     project VARCHAR,
-    laid_at TIMESTAMPTZ NOT NULL,
+    changed_at TIMESTAMPTZ NOT NULL,
+    lifted BOOLEAN NOT NULL,
     erased BOOLEAN NOT NULL
 );
 

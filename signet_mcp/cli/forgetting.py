@@ -1,0 +1,101 @@
+"""Commands that forget, erase and recover, and that manage tombstones."""
+
+from typing import Any
+
+import click
+
+from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.memory import reason_option
+from signet_mcp.errors import SignetError
+
+# The store and each backup are rewritten.
+ERASE_SECONDS = 600.0
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--query", help="Preview what matches; at a terminal, then ask.")
+@click.option("--erase", is_flag=True, help="Also remove the wording from disk. Cannot be undone.")
+@reason_option
+@pass_door
+def forget(door: Door, ids: tuple[str, ...], query: str | None, erase: bool, reason: str) -> None:
+    """Forget memories, and withhold their wording wherever it is repeated.
+
+    \b
+    signet forget m_k3v9x2ab7qd4fe
+    signet forget --query "old staging host"
+    signet forget m_k3v9x2ab7qd4fe --erase
+    """
+    if bool(ids) == (query is not None):
+        raise click.UsageError("Give either ids or --query.")
+    chosen = list(ids) or _choose(door, query, "Erase" if erase else "Forget", reason)
+    if chosen and erase:
+        door.show(*door.call("memory_erase", timeout=ERASE_SECONDS, ids=chosen, reason=reason))
+    elif chosen:
+        door.run("memory_forget", ids=chosen, reason=reason)
+
+
+def _choose(door: Door, query: str | None, verb: str, reason: str) -> list[str]:
+    answer = door.call("memory_forget", query=query, reason=reason)
+    door.show(*answer)
+    matches: list[str] = answer.result["ids"]
+    if not (matches and door.can_ask):
+        return []
+    question = f"{verb} which? Give ids, y for all {len(matches)}, or n"
+    words: list[str] = click.prompt(question, default="n").lower().replace(",", " ").split()
+    if words in (["y"], ["yes"]):
+        return matches
+    if words in (["n"], ["no"]):
+        return []
+    if unlisted := [word for word in words if word not in matches]:
+        raise SignetError(f"{unlisted[0]!r} was not listed, so nothing was changed. Try again.")
+    return words
+
+
+@click.command()
+@click.argument("id")
+@reason_option
+@pass_door
+def recover(door: Door, **options: Any) -> None:
+    """Bring back a memory that was forgotten in the last 30 days.
+
+    \b
+    signet recover m_k3v9x2ab7qd4fe
+    """
+    door.run("memory_recover", **options)
+
+
+@click.group()
+def tombstone() -> None:
+    """See or lift what keeps forgotten wording from coming back.
+
+    \b
+    signet tombstone list
+    """
+
+
+@tombstone.command("list")
+@pass_door
+def list_(door: Door) -> None:
+    """List tombstones. They hold no text; `signet history ID` says why each was laid.
+
+    \b
+    signet tombstone list
+    """
+    door.run("tombstone_list")
+
+
+@tombstone.command()
+@click.argument("id")
+@reason_option
+@pass_door
+def lift(door: Door, **options: Any) -> None:
+    """Allow a forgotten memory's wording again, in past and future text. Needs a terminal.
+
+    \b
+    signet tombstone lift m_k3v9x2ab7qd4fe
+    """
+    door.run("tombstone_lift", **options)
+
+
+COMMANDS = [forget, recover, tombstone]

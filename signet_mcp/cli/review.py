@@ -1,0 +1,61 @@
+"""Commands with which a person decides on what Signet holds back."""
+
+from typing import Any
+
+import click
+
+from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.memory import reason_option
+
+ids_argument = click.argument("ids", nargs=-1, required=True, metavar="ID...")
+
+
+@click.group()
+def review() -> None:
+    """Decide on what is held back from models.
+
+    \b
+    signet review list
+    """
+
+
+@review.command("list")
+@click.option("--kind", help="Only this kind, such as withheld.")
+@click.option("--limit", "-n", type=int, help="At most this many, up to 200.")
+@pass_door
+def list_(door: Door, **options: Any) -> None:
+    """List what waits for a decision, newest first.
+
+    \b
+    signet review list
+    """
+    door.run("review_list", **options)
+
+
+@review.command()
+@ids_argument
+@reason_option
+@pass_door
+def approve(door: Door, **options: Any) -> None:
+    """Release items to models. Needs a terminal.
+
+    \b
+    signet review approve m_k3v9x2ab7qd4fe
+    """
+    door.run("review_decide", approve=True, **options)
+
+
+@review.command()
+@ids_argument
+@reason_option
+@pass_door
+def reject(door: Door, **options: Any) -> None:
+    """Keep items from models, and stop listing them. Needs a terminal.
+
+    \b
+    signet review reject m_k3v9x2ab7qd4fe
+    """
+    door.run("review_decide", approve=False, **options)
+
+
+COMMANDS = [review]

@@ -1,0 +1,131 @@
+"""The `memory_erase` operation."""
+
+from dataclasses import replace
+
+from pydantic import Field
+
+from signet_mcp import arguments as args
+from signet_mcp.erasure.eraser import Eraser
+from signet_mcp.erasure.finishing import FAILED
+from signet_mcp.erasure.order import (
+    Order,
+    Outcome,
+    order_file,
+    outcome_file,
+    read_order,
+    write_order,
+)
+from signet_mcp.errors import SignetError
+from signet_mcp.feature import Feature
+from signet_mcp.memory.burial import echoes_in_scope, tombstone_for
+from signet_mcp.memory.changing import change, record, require_may_retire
+from signet_mcp.memory.forgotten_wording import fingerprint_of, labels_of
+from signet_mcp.memory.visibility import find_in_scope
+from signet_mcp.memory.withholding import recheck
+from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.text import counted
+from signet_store.errors import StoreError
+from signet_store.records import Evidence
+
+OUT_OF_REACH = [
+    "the harness's own transcripts, and any source document that holds the wording",
+    "git history, other machines, and exports or backups outside the workspace",
+    "the disk's free blocks and snapshots",
+]
+
+
+class EraseRequest(Request):
+    ids: args.Ids = Field(min_length=1)
+    reason: args.Sentence
+
+
+class Erased(Outcome, Reply):
+    out_of_reach: list[str] = OUT_OF_REACH
+
+    def text(self) -> str:
+        places = f"{counted(self.other_rows, 'other row')} and {counted(self.backups, 'backup')}"
+        return "\n".join(
+            [
+                f"Erased {', '.join(self.ids)} from the store, its indexes, {places}.",
+                "Signet cannot reach:",
+                *(f"  {place}" for place in (*self.left, *self.out_of_reach)),
+            ]
+        )
+
+
+@operation("memory_erase", "free")
+def erase_memories(call: Call, request: EraseRequest) -> Erased:
+    """Answered twice: the first leader writes the order, and the next reports on it."""
+    runtime, ids = call.runtime, list(dict.fromkeys(request.ids))
+    runtime.require_unfrozen()
+    with call.store.lock:
+        rows = [find_in_scope(call, evidence_id) for evidence_id in ids]
+        if failure := runtime.troubles.pop(FAILED, None):
+            raise SignetError(failure)
+        if outcome := _take_outcome(call, ids):
+            return Erased(**outcome.model_dump())
+        _order(call, rows, request.reason)
+        runtime.activity.stopping.set()
+    raise StoreError("The store is closing to be rewritten.")  # So the client asks the next leader.
+
+
+def _take_outcome(call: Call, ids: list[str]) -> Outcome | None:
+    path = outcome_file(call.runtime.workspace)
+    if not path.exists() or order_file(call.runtime.workspace).exists():
+        return None
+    outcome = Outcome.model_validate_json(path.read_bytes())
+    if not set(ids) <= set(outcome.ids):
+        return None
+    path.unlink()
+    return outcome
+
+
+def _order(call: Call, rows: list[Evidence], reason: str) -> None:
+    order = read_order(call.runtime.workspace) or Order()
+    for row in rows:
+        require_may_retire(call, row, "forget --erase")
+        order.ids.append(row.id)
+        if row.state != "purged":
+            order.texts.append(row.content)
+        elif tombstone := call.store.tombstones.standing.by_evidence.get(row.id):
+            order.fingerprints.append((tombstone.salt, fingerprint_of(tombstone)))
+    order.ids = list(dict.fromkeys(order.ids))
+    _require_no_pin_is_touched(call, Eraser(order))
+    # In this order, a crash loses neither the tombstones nor the text that is to be looked for.
+    with call.store.transaction():
+        _bury(call, rows, reason)
+    write_order(call.runtime.workspace, order)
+    call.store.evidence.purge([row.number for row in rows])
+
+
+def _require_no_pin_is_touched(call: Call, eraser: Eraser) -> None:
+    catalog = call.store.catalog
+    pinned = catalog.rows["pinned"] & catalog.where("state", "active")
+    for row in [] if call.caller.person else call.store.evidence.fetch(pinned.nonzero()[0]):
+        is_touched = eraser.in_evidence(row.content) != row.content
+        if is_touched or any(eraser.in_derived(label) != label for label in labels_of(row)):
+            raise SignetError(
+                "A pinned memory holds the same wording, so only a person can erase it. "
+                "Ask the user to run the command at a terminal."
+            )
+
+
+def _bury(call: Call, rows: list[Evidence], reason: str) -> None:
+    store, standing = call.store, call.store.tombstones.standing.by_evidence
+    whole = [row for row in rows if row.state != "purged"]
+    tombstones = {row.id: standing[row.id] for row in rows if row.id in standing}
+    tombstones |= {row.id: tombstone_for(store, row, call.now) for row in whole}
+    store.tombstones.save(
+        [replace(each, erased=True, changed_at=call.now) for each in tombstones.values()]
+    )
+    for echoes in echoes_in_scope(store, whole, call.now).values():
+        for echo in echoes:
+            recheck(store, echo)
+    for row in whole:
+        if row.state != "forgotten":
+            change(call, row, "forgotten", reason, state="forgotten", forgotten_at=call.now)
+    for row in rows:
+        record(call, row, "erased", reason)
+
+
+ERASURE = Feature(operations=[erase_memories])

@@ -1,0 +1,90 @@
+"""Carrying out an order. The caller holds the store's lock, and has not opened the store."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from signet_mcp.erasure.eraser import Eraser
+from signet_mcp.erasure.order import Order, Outcome, order_file, outcome_file, read_order
+from signet_mcp.workspace import IDENTITY_FILES, Workspace
+from signet_store.erasing import erase_from
+from signet_store.errors import StoreError
+from signet_store.files import flush, publish
+
+FAILED = "erasure_failed"
+GENERATED = "MEMORY.md"
+
+
+def finish_erasure(workspace: Workspace) -> dict[str, str]:
+    """Returns the troubles for `status`: a full disk must not keep memory from opening."""
+    try:
+        if order := read_order(workspace):
+            publish(
+                outcome_file(workspace), _carry_out(workspace, order).model_dump_json().encode()
+            )
+            order_file(workspace).unlink()
+            flush(workspace.memory)
+    except (OSError, StoreError, ValueError) as error:
+        cause = "its order is damaged" if isinstance(error, ValueError) else error
+        return {FAILED: f"An erasure is unfinished ({cause}). Run `signet forget --erase` again."}
+    return {}
+
+
+def _carry_out(workspace: Workspace, order: Order) -> Outcome:
+    eraser = Eraser(order)
+    for draft in [*workspace.memory.rglob(".*.tmp*"), *workspace.root.glob(f".{GENERATED}.*.tmp")]:
+        _remove(draft)
+    _remove(workspace.index)
+    other_rows = erase_from(workspace.database, eraser)
+    backups = sorted(set(workspace.memory.rglob("*.duckdb")) - {workspace.database})
+    left = [fault for backup in backups if (fault := _erase_backup(backup, eraser))]
+    rewritten = len(backups) - len(left)
+    left += [fault for path in _our_files(workspace) if (fault := _erase_file(path, eraser))]
+    left += [f"{path}: a git history" for path in workspace.memory.glob("*.git")]
+    for path in _written_by_people(workspace):
+        if eraser.in_evidence(text := path.read_text("utf-8", "replace")) != text:
+            left.append(f"{path}: you wrote it, so edit it yourself")
+    return Outcome(ids=order.ids, other_rows=other_rows, backups=rewritten, left=left)
+
+
+def _erase_backup(path: Path, eraser: Eraser) -> str | None:
+    try:
+        erase_from(path, eraser)
+    except (OSError, StoreError):
+        return f"{path}: this backup cannot be rewritten, so delete it"
+    return None
+
+
+def _erase_file(path: Path, eraser: Eraser) -> str | None:
+    try:
+        text = path.read_bytes().decode()
+        if (erased := eraser.in_file(text)) != text:
+            publish(path, erased.encode())
+    except UnicodeError:
+        return f"{path}: it is not text and could not be checked"
+    except FileNotFoundError:
+        pass  # A hook's file can go at any moment.
+    except OSError as error:
+        return f"{path}: {error.strerror}"
+    return None
+
+
+def _our_files(workspace: Workspace) -> Iterator[Path]:
+    generated = [workspace.root / GENERATED, *workspace.root.glob(f"agents/*/{GENERATED}")]
+    for path in [*generated, *workspace.memory.rglob("*"), *workspace.run.rglob("*")]:
+        is_database = path.name.endswith((".duckdb", ".duckdb.wal"))
+        is_history = ".git/" in f"{path.parent}/".removeprefix(str(workspace.root))
+        if path.is_file() and not (is_database or is_history or path == order_file(workspace)):
+            yield path.resolve()
+
+
+def _written_by_people(workspace: Workspace) -> Iterator[Path]:
+    for folder in (workspace.root, *workspace.root.glob("agents/*")):
+        paths = (folder / name for name in (*IDENTITY_FILES, "DREAMING.md") if name != GENERATED)
+        yield from filter(Path.is_file, paths)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path.resolve())
+    path.unlink(missing_ok=True)

@@ -1,0 +1,93 @@
+"""Where a row repeats wording that was forgotten within its scope."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+from signet_mcp.safety.blanking import blank
+from signet_mcp.safety.tombstones import MIN_WORDS, Fingerprint, Tombstones
+from signet_store.records import Evidence
+from signet_store.store import Store
+from signet_store.tombstones import Standing, Tombstone
+
+
+class Repetition(NamedTuple):
+    tombstone: Tombstone
+    start: int
+    stop: int
+
+
+def find_forgotten(store: Store, evidence: Evidence) -> list[Repetition]:
+    """Spans are in the content. Wording in a label counts for all of it, as labels go with it."""
+    if not store.tombstones.standing.by_evidence:
+        return []
+    in_labels = [
+        Repetition(found.tombstone, 0, len(evidence.content))
+        for label in labels_of(evidence)
+        for found in find_in_text(store, evidence, label)
+        if found.tombstone.words >= MIN_WORDS  # Or forgetting "docker" would hide all so tagged.
+    ]
+    return [*find_in_text(store, evidence, evidence.content), *in_labels]
+
+
+def find_in_text(store: Store, scope: Evidence, text: str) -> list[Repetition]:
+    """Forgotten wording in any text that has the agent and project of `scope`."""
+    return [
+        Repetition(tombstone, start, stop)
+        for prepared, by_fingerprint in _prepare(store.tombstones.standing)
+        for mark, start, stop in prepared.find(text)
+        for tombstone in by_fingerprint[mark]
+        if covers(store, tombstone, scope)
+    ]
+
+
+def covers(store: Store, tombstone: Tombstone, evidence: Evidence) -> bool:
+    """One agent's forgetting neither hides another's rows nor tells it what was forgotten."""
+    if tombstone.agent != evidence.agent:
+        return False
+    if tombstone.project in (None, evidence.project):
+        return True
+    project = store.projects.find(evidence.project) if evidence.project else None
+    return project is not None and tombstone.project in project.ids
+
+
+def without_erased(store: Store, evidence: Evidence) -> Evidence:
+    """Erased wording must not return to disk, not even withheld."""
+
+    def cleared(text: str) -> str:
+        found = find_in_text(store, evidence, text)
+        return blank(text, [(start, stop) for tombstone, start, stop in found if tombstone.erased])
+
+    facts = [{name: cleared(text) for name, text in fact.items()} for fact in _facts(evidence)]
+    return replace(
+        evidence,
+        content=cleared(evidence.content),
+        hints=[cleared(hint) for hint in evidence.hints],
+        tags=[cleared(tag) for tag in evidence.tags],
+        structured=json.dumps(facts, ensure_ascii=False) if facts else None,
+    )
+
+
+def labels_of(evidence: Evidence) -> list[str]:
+    """The texts, other than its content, that are delivered with a row."""
+    facts = [text for fact in _facts(evidence) for text in fact.values()]
+    names = [evidence.type, evidence.speaker, evidence.session_key, evidence.locator]
+    return [label for label in (*evidence.hints, *evidence.tags, *facts, *names) if label]
+
+
+def fingerprint_of(tombstone: Tombstone) -> Fingerprint:
+    return Fingerprint(tombstone.words, tombstone.digest, tombstone.probe)
+
+
+def _facts(evidence: Evidence) -> list[dict[str, str]]:
+    return list(json.loads(evidence.structured)) if evidence.structured else []
+
+
+@lru_cache(maxsize=1)
+def _prepare(standing: Standing) -> list[tuple[Tombstones, dict[Fingerprint, list[Tombstone]]]]:
+    by_salt: dict[str, dict[Fingerprint, list[Tombstone]]] = defaultdict(lambda: defaultdict(list))
+    for tombstone in standing.by_evidence.values():
+        by_salt[tombstone.salt][fingerprint_of(tombstone)].append(tombstone)
+    return [(Tombstones(marks, salt), marks) for salt, marks in by_salt.items()]

@@ -1,0 +1,132 @@
+"""Erasing takes the bytes out of every file, and leaves the rest as it was."""
+
+import json
+import shutil
+
+import duckdb
+import pytest
+
+from signet_mcp.erasure.order import Order, order_file
+from signet_mcp.errors import SignetError
+from tests.support.disk import files_holding
+from tests.support.product import eventually
+
+WORDING = 'Morgan has a "quokkapox" diagnosis and sees the clinic\non Fridays at nine'
+
+
+def erase(client, *ids):
+    return client.call("memory_erase", ids=list(ids), reason="asked to")
+
+
+def edit_store(signet, *statements):
+    signet.stop()
+    with duckdb.connect(signet.workspace.database) as database:
+        for sql, *parameters in statements:
+            rows = database.execute(sql, parameters).fetchall()
+    return rows
+
+
+def test_the_wording_leaves_every_file_and_the_rest_stays(signet, agent):
+    workspace = signet.workspace
+    saved, kept = agent.store(WORDING, hints=["quokkapox"]), agent.store("Morgan likes tea")
+    echo = signet.client("scout").store(f"Heard that {WORDING.upper()}. Bring biscuits.")
+    agent.call("memory_modify", id=kept, importance=0.9, reason=f"unlike {WORDING}")
+    edit_store(
+        signet,
+        ["CREATE TABLE later (name VARCHAR PRIMARY KEY, quotes VARCHAR[], payload VARCHAR)"],
+        ["INSERT INTO later VALUES ('a', [?], ?)", WORDING[7:], json.dumps({"text": WORDING})],
+        ["INSERT INTO later VALUES (?, [], NULL)", WORDING],
+    )
+    workspace.backups.mkdir(exist_ok=True)
+    shutil.copy(workspace.database, workspace.backups / "it's old.duckdb")
+    (workspace.root / "MEMORY.md").write_text(f"- {WORDING[:57]}…\n- Morgan likes tea\n")
+    (workspace.memory / "log.jsonl").write_text(json.dumps({"content": WORDING}) + "\n{}\n")
+    assert len(files_holding(signet, "quokkapox")) >= 4
+
+    reply = signet.run("forget", saved, "--erase", "--reason", WORDING)
+
+    assert "1 other row and 1 backup" in reply.stdout, reply.stderr
+    assert "transcripts" in reply.stdout and "git history" in reply.stdout
+    assert files_holding(signet, "quokkapox") == []
+    assert {"memory/backups/it's old.duckdb", "memory/memories.duckdb"} <= set(
+        files_holding(signet, "Morgan likes tea")
+    )
+    assert json.loads((workspace.memory / "log.jsonl").read_text().splitlines()[0])
+    assert (agent.search("quokkapox"), agent.search("tea")) == ([], [kept])
+    assert agent.search("biscuits") == [echo]
+    events = agent.call("memory_history", id=saved)["events"]
+    assert [event["event"] for event in events] == ["stored", "forgotten", "erased"]
+    with pytest.raises(SignetError, match="forgotten"):
+        agent.store(WORDING)
+    assert edit_store(signet, ["SELECT name FROM later"]) == [("a",)]
+    assert files_holding(signet, "quokkapox") == []
+
+
+def test_vectors_go_too_and_the_others_still_answer(signet, agent, real_model):
+    signet.use_model(real_model)
+    kept, saved = agent.store("The cat sleeps on the sofa"), agent.store(WORDING)
+    eventually(lambda: agent.call("status")["degraded"] == [])
+
+    erase(agent, saved)
+
+    eventually(lambda: agent.call("status")["degraded"] == [])
+    assert agent.search("feline napping") == [kept]
+    assert edit_store(signet, ["SELECT passage FROM embeddings"]) == [(0,)]
+
+
+def test_short_wording_is_sought_inside_other_rows_only_if_distinctive(signet, agent):
+    rare, common = agent.store("quokkapox positive"), agent.store("active")
+    both = agent.store("An active case: Quokkapox positive, says the lab")
+
+    erase(agent, rare, common)
+
+    content = agent.call("memory_get", id=both)["content"]
+    assert " ".join(content.split()) == "An active case: [erased] , says the lab"
+    assert files_holding(signet, "quokkapox") == []
+
+
+def test_wording_whose_row_was_already_purged_is_found_by_its_tombstone(signet, agent):
+    saved, echo = agent.store(WORDING), agent.store(f"{WORDING}. Bring biscuits.")
+    agent.call("memory_forget", ids=[saved], reason="r")
+    edit_store(signet, ["UPDATE evidence SET forgotten_at = forgotten_at - to_days(31)"])
+    eventually(lambda: agent.call("memory_history", id=saved)["events"][-1]["event"] == "purged")
+    assert files_holding(signet, "quokkapox")
+
+    assert erase(agent, saved)["other_rows"] == 1
+
+    assert files_holding(signet, "quokkapox") == []
+    eventually(lambda: agent.search("biscuits") == [echo])
+
+
+def test_an_erasure_that_a_crash_cut_short_is_finished_by_the_next_leader(signet, agent):
+    saved, kept = agent.store(WORDING), agent.store("Morgan likes tea")
+    signet.stop()
+    order_file(signet.workspace).write_text(Order(ids=[saved], texts=[WORDING]).model_dump_json())
+    shutil.copy(signet.workspace.database, signet.workspace.memory / ".memories.duckdb.x.tmp")
+
+    assert agent.listed() == [kept]
+    assert files_holding(signet, "quokkapox") == []
+
+
+def test_what_could_not_be_cleaned_is_named_and_left_alone(signet, agent):
+    saved = agent.store(WORDING)
+    (signet.workspace.root / "USER.md").write_text(WORDING)
+    signet.workspace.backups.mkdir(exist_ok=True)
+    (signet.workspace.backups / "damaged.duckdb").write_text(WORDING)
+
+    backup, own = erase(agent, saved)["left"]
+
+    assert "damaged.duckdb" in backup and "USER.md" in own
+    assert files_holding(signet, "quokkapox") == ["USER.md", "memory/backups/damaged.duckdb"]
+
+
+def test_an_agent_cannot_erase_the_words_of_a_pin(signet, agent):
+    saved, pinned = agent.store(WORDING), agent.store(f"{WORDING}, so be kind", pinned=True)
+
+    for target in (saved, pinned):
+        with pytest.raises(SignetError, match="only a person"):
+            erase(agent, target)
+    assert agent.listed() == [pinned, saved]
+
+    erase(signet.client(person=True), saved)
+    assert files_holding(signet, "quokkapox") == []
