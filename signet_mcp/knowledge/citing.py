@@ -1,0 +1,111 @@
+"""The gate's checks on words: that quotes stand in their evidence, and that the rest may be kept."""
+
+import json
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from signet_mcp.knowledge.entries import Kind, Quote, Scope, Words
+from signet_mcp.knowledge.graph import Graph
+from signet_mcp.knowledge.names import CLAIM, ENTITY, PROPOSAL
+from signet_mcp.knowledge.operations import Citation, Refusal
+from signet_mcp.knowledge.statements import locate
+from signet_mcp.knowledge.support import in_context, is_trivial, supports
+from signet_mcp.memory.intake import admit
+from signet_mcp.memory.visibility import Viewer, in_scope
+from signet_mcp.runtime import Runtime
+from signet_store.knowledge_log import CitedText
+from signet_store.records import Evidence
+from signet_store.store import Store
+
+_PROJECTIONS = (CLAIM, ENTITY, PROPOSAL, "MEMORY.md", "signet://entity/", "signet://identity/")
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A quote that was found in its evidence."""
+
+    quote: Quote
+    source: CitedText
+
+    def bears_out(self, words: Words, kind: Kind) -> bool:
+        content, quoted = self.source.content, self.quote.text
+        if (start := content.find(quoted)) < 0:
+            return supports(quoted, words, kind)
+        lead_in, whole_words = in_context(content, start, start + len(quoted))
+        return supports(whole_words, words, kind, lead_in)
+
+
+class Sources:
+    """The evidence that one batch cites, as far as its author may read it."""
+
+    def __init__(self, store: Store, graph: Graph, viewer: Viewer, cited: list[Citation]) -> None:
+        self._store = store
+        readable = in_scope(store.catalog, viewer)
+        texts = graph.cited({_evidence_id(citation) for citation in cited})
+        self._texts = {key: text for key, text in texts.items() if readable[text.number]}
+
+    def prove(self, citation: Citation) -> Proof:
+        evidence_id = _evidence_id(citation)
+        quote = unicodedata.normalize("NFC", citation.quote.replace("\r\n", "\n"))
+        source = self._current(evidence_id, citation.source_ref)
+        passages = locate(self._store.catalog, source, quote)
+        if passages is None:
+            raise Refusal("quote_mismatch", f"Its quote is not in {evidence_id}. Copy it exactly.")
+        self._require_deliverable(evidence_id, source.number, passages)
+        if is_trivial(quote, whole=quote == source.content):
+            raise Refusal("invalid", "Its quote is too short to prove anything. Quote the sentence.")
+        return Proof(Quote(evidence=evidence_id, text=quote), source)
+
+    def _current(self, evidence_id: str, as_given: str) -> CitedText:
+        if as_given.startswith(_PROJECTIONS) or evidence_id.startswith(_PROJECTIONS):
+            raise Refusal("source_projection", "It cites a belief. Cite the evidence behind it.")
+        if (source := self._texts.get(evidence_id)) is None:
+            cause = f"No evidence that this agent may read has id {evidence_id!r}. Search first."
+            raise Refusal("scope_mismatch", cause)
+        state = self._store.catalog.label("state", source.number)
+        if state == "superseded":
+            raise Refusal("source_projection", f"{evidence_id} was superseded. Cite its successor.")
+        if state != "active":
+            raise Refusal("tombstoned", f"{evidence_id} was forgotten. Leave this fact out.")
+        return source
+
+    def _require_deliverable(self, evidence_id: str, row: int, passages: list[int]) -> None:
+        catalog = self._store.catalog
+        if not (catalog.rows["withheld"][row] or catalog.passages["withheld"][passages].any()):
+            return
+        quoted = [p for p in self._store.evidence.passages_of(row) if p.number in passages]
+        if any("forgotten" in passage.withheld_for for passage in quoted):
+            raise Refusal("tombstoned", "It quotes forgotten wording. Leave this fact out.")
+        cause = f"It quotes a withheld part of {evidence_id}. Leave this fact out."
+        is_turn = catalog.label("kind", row) == "turn"
+        raise Refusal("incomplete_transcript" if is_turn else "source_projection", cause)
+
+
+def admitted(runtime: Runtime, scope: Scope, texts: list[str], words: Words | None = None) -> None:
+    """Refuse words that intake would change or withhold. Scrubbed, they would prove nothing."""
+    now = datetime.now(UTC)
+    fact = {"claim": words.claim, "value": words.value} if words else None
+    draft = Evidence(
+        id="",
+        kind="document",
+        content="\n".join([*(words.texts() if words else ()), *texts]),
+        origin="other",
+        agent=scope.agent,
+        project=scope.project,
+        recorded_at=now,
+        occurred_at=now,
+        structured=json.dumps([fact]) if fact else None,
+    )
+    [admission] = admit(runtime, [draft])
+    if "forgotten" in admission.entry.withheld_for:
+        raise Refusal("tombstoned", "It repeats forgotten wording. Leave this fact out.")
+    if "\0" in draft.content:
+        raise Refusal("invalid", "It holds a NUL character. Remove that.")
+    if faults := [*admission.removed, *admission.entry.withheld_for]:
+        raise Refusal("invalid", f"Its text cannot be kept ({', '.join(faults)}). Leave it out.")
+
+
+def _evidence_id(citation: Citation) -> str:
+    """Models also write `memory:<id>`, and the resource's URI."""
+    return citation.source_ref.rpartition(":")[2].rpartition("/")[2]

@@ -1,0 +1,169 @@
+"""What the log holds. An entry names only words and global ids, so it can travel between stores."""
+
+import json
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from signet_mcp.knowledge.names import digest, entity_id, plain_name, plain_value
+from signet_mcp.knowledge.operations import ContentVerb, HygieneVerb
+from signet_store.knowledge_log import LogRow
+
+Trust = Literal["unverified", "reported", "stated", "confirmed"]
+Kind = Literal["claim", "link", "assertion", "entity"]
+# Why an operation waits for a person.
+Hold = Literal["unsupported", "protected", "review_required", "low_confidence"]
+Verdict = Literal["approve", "reject", "forget", "recover"]
+
+KINDS: dict[str, Kind] = {
+    "create_entity": "entity",
+    "add_claim_value": "claim",
+    "set_claim_value": "claim",
+    "supersede_claim_value": "claim",
+    "create_link": "link",
+    "update_link": "link",
+    "add_assertion": "assertion",
+}
+REPLACING = ("set_claim_value", "supersede_claim_value", "update_link")
+
+
+class Scope(NamedTuple):
+    agent: str
+    project: str | None
+    private: bool
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Address(_Part):
+    """Where a value stands in the graph, as digests. It outlives the words, as their tombstone."""
+
+    entity: str
+    key: str  # Of a link, the entity that it points to.
+    value: str
+    replaces: str | None = None
+
+
+class Words(_Part):
+    """A link's or an entity's type is its `value`. An assertion's holder and stance are its
+    `group` and `claim`."""
+
+    entity: str
+    aspect: str = ""
+    group: str = ""
+    claim: str = ""
+    value: str
+    to: str = ""
+    aliases: tuple[str, ...] = ()
+
+    def texts(self) -> list[str]:
+        named = (self.entity, self.aspect, self.group, self.claim, self.value, self.to)
+        return [text for text in (*named, *self.aliases) if text]
+
+    def address(self, kind: Kind, old_value: str | None = None) -> Address:
+        path = digest(kind, *map(plain_name, (self.aspect, self.group, self.claim)))
+        plain = plain_value if kind in ("claim", "assertion") else plain_name
+        return Address(
+            entity=entity_id(self.entity),
+            key=entity_id(self.to) if kind == "link" else path,
+            value=digest(path, plain(self.value)),
+            replaces=digest(path, plain(old_value)) if old_value else None,
+        )
+
+    def sentence(self, kind: Kind) -> str:
+        if kind == "link":
+            return f"{self.entity} {self.value} {self.to}"
+        if kind == "assertion":
+            return f"{self.group} {self.claim}, of {self.entity}: {self.value}"
+        path = filter(None, (self.entity, self.aspect, self.group, self.claim))
+        return f"{' / '.join(path)}: {self.value}"
+
+
+class Quote(_Part):
+    evidence: str
+    text: str = ""
+
+
+class Standing(_Part):
+    """What a statement takes from its evidence. The copy in the log serves once that is gone."""
+
+    scope: Scope
+    trust: Trust
+    said_at: float
+    recorded_at: float
+
+
+class Said(_Part):
+    """A content operation. It holds for as long as every one of its quotes does."""
+
+    operation: ContentVerb
+    by: str
+    address: Address
+    standing: Standing
+    quotes: Annotated[tuple[Quote, ...], Field(min_length=1)]
+    words: Words | None = None
+    valid_from: AwareDatetime | None = None
+    valid_until: AwareDatetime | None = None
+    held: Hold | None = None
+    reason: str | None = None
+    # False once its document has merely been edited or removed, which forbids nothing.
+    tombstone: bool = True
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.operation]
+
+    def redacted(self) -> Self:
+        quotes = tuple(Quote(evidence=quote.evidence) for quote in self.quotes)
+        return self.model_copy(update={"words": None, "reason": None, "quotes": quotes})
+
+
+class Tidying(_Part):
+    """A hygiene operation, on the entries that stood when it was accepted."""
+
+    operation: HygieneVerb
+    by: str
+    targets: tuple[str, ...] = ()
+    flag: str | None = None  # The one that it spends.
+    # Of a merge: the survivor, then the others, and the scopes in which they become one.
+    entities: tuple[str, ...] = ()
+    scopes: tuple[Scope, ...] = ()
+    held: Hold | None = None
+    reason: str | None = None
+
+    def redacted(self) -> Self:
+        return self.model_copy(update={"reason": None})
+
+
+class Decision(_Part):
+    """A person's word on other entries."""
+
+    operation: Verdict
+    targets: tuple[str, ...]
+
+
+Body = Said | Tidying | Decision
+
+
+class LogEntry(_Part):
+    id: str = Field(pattern=r"^k_[a-z2-7]{14}$")
+    time: AwareDatetime
+    agent: str
+    body: Body = Field(discriminator="operation")
+
+    @property
+    def order(self) -> tuple[float, str]:
+        return self.time.timestamp(), self.id
+
+    def with_body(self, body: Body) -> Self:
+        return self.model_copy(update={"body": body})
+
+    def row(self) -> LogRow:
+        body = self.body.model_dump_json(exclude_defaults=True)
+        return LogRow(self.id, self.time, self.agent, body)
+
+    @classmethod
+    def from_row(cls, row: LogRow) -> Self:
+        return cls(id=row.id, time=row.logged_at, agent=row.agent, body=json.loads(row.body))

@@ -1,0 +1,139 @@
+"""The log as it leaves for, and arrives from, an export or another machine."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from signet_mcp.knowledge.citing import admitted
+from signet_mcp.knowledge.entries import Decision, LogEntry, Said, Scope, Tidying, Words
+from signet_mcp.knowledge.graph import Graph
+from signet_mcp.knowledge.keeper import Keeper, graph_of
+from signet_mcp.knowledge.operations import Refusal
+from signet_mcp.knowledge.statements import bind
+from signet_mcp.knowledge.support import supports
+from signet_mcp.runtime import Runtime
+from signet_store.knowledge_log import CitedText, KnowledgeLog
+
+# An entry as JSON: id, time, agent and body.
+Portable = dict[str, Any]
+
+
+@dataclass
+class Accepted:
+    added: int = 0
+    known: int = 0
+    refused: list[str] = field(default_factory=list)  # One line each.
+
+
+def entries_after(runtime: Runtime, position: int, limit: int) -> list[tuple[int, Portable]]:
+    """Entries with their local positions, which count from 1. Forgotten words are left out."""
+    with runtime.store.lock:
+        graph, log = graph_of(runtime), KnowledgeLog(runtime.store.database)
+        return [(n, _portable(graph, each)) for n, each in log.ids_after(position, limit)]
+
+
+def entries_citing(runtime: Runtime, evidence_ids: Iterable[str]) -> list[Portable]:
+    """To send again when evidence is recovered, since they may have left without their words."""
+    with runtime.store.lock:
+        graph = graph_of(runtime)
+        citing = {each for cited in evidence_ids for each in graph.ledger.citing.get(cited, ())}
+        return [_portable(graph, each) for each in sorted(citing)]
+
+
+def accept_entries(runtime: Runtime, portables: Sequence[Mapping[str, Any]]) -> Accepted:
+    """Take in foreign entries, in any order. One that comes before its evidence waits for it."""
+    accepted, arrivals = Accepted(), list[LogEntry]()
+    for portable in portables:
+        try:
+            arrivals.append(LogEntry.model_validate(portable))
+        except ValidationError as error:
+            accepted.refused.append(f"An entry is malformed: {error.errors()[0]['msg']}.")
+    with runtime.store.lock:
+        runtime.shared(Keeper).write(_sifted(runtime, arrivals, accepted))
+    return accepted
+
+
+def _sifted(runtime: Runtime, arrivals: list[LogEntry], accepted: Accepted) -> list[LogEntry]:
+    graph, fresh = graph_of(runtime), dict[str, LogEntry]()
+    bodies = [entry.body for entry in arrivals if isinstance(entry.body, Said)]
+    texts = graph.cited({quote.evidence for said in bodies for quote in said.quotes})
+    for entry in arrivals:
+        known = fresh.get(entry.id) or graph.ledger.entries.get(entry.id)
+        try:
+            checked = _checked(runtime, entry, texts) if _adds_to(known, entry) else entry
+        except Refusal as refusal:
+            accepted.refused.append(f"{entry.id}: {refusal.fault}: {refusal.cause}")
+            continue
+        if _adds_to(known, checked):
+            fresh[entry.id] = checked
+            accepted.added += 1
+        else:
+            accepted.known += 1
+    return list(fresh.values())
+
+
+def _adds_to(known: LogEntry | None, entry: LogEntry) -> bool:
+    return known is None or (_lacks_words(known) and not _lacks_words(entry))
+
+
+def _lacks_words(entry: LogEntry) -> bool:
+    return isinstance(entry.body, Said) and entry.body.words is None
+
+
+def _checked(runtime: Runtime, entry: LogEntry, texts: Mapping[str, CitedText]) -> LogEntry:
+    """Text that this store may not keep is dropped, and the entry keeps its place without it."""
+    body = entry.body
+    if isinstance(body, Decision):
+        return entry
+    if isinstance(body, Tidying):
+        is_fit = _is_fit(runtime, Scope(entry.agent, None, False), [body.reason or ""])
+        return entry if is_fit else entry.with_body(body.redacted())
+    return entry.with_body(_checked_said(runtime, entry, body, texts))
+
+
+def _checked_said(
+    runtime: Runtime, entry: LogEntry, said: Said, texts: Mapping[str, CitedText]
+) -> Said:
+    statement = bind(runtime.store.catalog, entry, said, texts)
+    if statement:
+        statement.follow_evidence(runtime.store.catalog)
+    if said.words is None or (statement and statement.life == "gone"):
+        return said.redacted()
+    if statement is None and all(quote.evidence in texts for quote in said.quotes):
+        raise Refusal("quote_mismatch", "Its quote is not in its evidence.")
+    if said.words.address(said.kind) != said.address.model_copy(update={"replaces": None}):
+        raise Refusal("invalid", "Its words do not match its address.")
+    aside = [said.reason or "", *(quote.text for quote in said.quotes if statement is None)]
+    if not _is_fit(runtime, said.standing.scope, aside, said.words):
+        return said.redacted()
+    # By the quote alone, so that the verdict does not depend on whether the evidence is here yet.
+    is_supported = any(supports(quote.text, said.words, said.kind) for quote in said.quotes)
+    if said.held is None and not is_supported:
+        return said.model_copy(update={"held": "unsupported"})
+    return said
+
+
+def _is_fit(runtime: Runtime, scope: Scope, texts: list[str], words: Words | None = None) -> bool:
+    try:
+        admitted(runtime, scope, texts, words)
+    except Refusal:
+        return False
+    return True
+
+
+def _portable(graph: Graph, entry_id: str) -> Portable:
+    entry = graph.ledger.entries[entry_id]
+    if not isinstance(body := entry.body, Decision):
+        quoted = [entry_id] if isinstance(body, Said) else body.targets
+        if not all(_may_leave(graph, each) for each in quoted):
+            entry = entry.with_body(body.redacted())
+    return entry.model_dump(mode="json", exclude_defaults=True)
+
+
+def _may_leave(graph: Graph, entry_id: str) -> bool:
+    statement = graph.statements.get(entry_id)
+    if statement is None or not statement.is_readable:
+        return False
+    return all(other.verdict != "forget" for other in graph.same_value(statement))

@@ -1,0 +1,56 @@
+"""The gate: the one way into the graph. A batch is checked whole, then written whole."""
+
+from collections.abc import Sequence
+
+from signet_mcp.arguments import MAX_BATCH
+from signet_mcp.knowledge.batch import Author, Batch, Outcome
+from signet_mcp.knowledge.citing import Sources
+from signet_mcp.knowledge.content import plan_content
+from signet_mcp.knowledge.entries import KINDS
+from signet_mcp.knowledge.hygiene import plan_hygiene
+from signet_mcp.knowledge.keeper import Keeper
+from signet_mcp.knowledge.operations import GraphOperation, Refusal
+from signet_mcp.memory.visibility import agent_viewer
+from signet_mcp.runtime import Runtime
+
+
+def check_batch(
+    runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
+) -> list[Outcome]:
+    """What `apply_batch` would do, with nothing written. Raises a Refusal for the first fault."""
+    with runtime.store.lock:
+        return _planned(runtime, author, operations).outcomes
+
+
+def apply_batch(
+    runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
+) -> list[Outcome]:
+    """One outcome for each operation. It joins the caller's transaction, if one is open, and a
+    Refusal leaves that usable. The evidence that it cites must be committed already."""
+    with runtime.store.lock:
+        runtime.require_unfrozen()
+        batch = _planned(runtime, author, operations)
+        runtime.shared(Keeper).write(batch.entries)
+        return batch.outcomes
+
+
+def _planned(runtime: Runtime, author: Author, operations: Sequence[GraphOperation]) -> Batch:
+    if len(operations) > MAX_BATCH:
+        raise Refusal("invalid", f"A batch holds at most {MAX_BATCH}. Split it.", MAX_BATCH)
+    batch, store = Batch(runtime, author), runtime.store
+    cited = [citation for operation in operations for citation in operation.evidence]
+    sources = Sources(store, batch.graph, agent_viewer(store, author.agent, None), cited)
+    for index, operation in enumerate(operations):
+        try:
+            batch.outcomes.append(_plan(batch, sources, operation))
+        except Refusal as refusal:
+            raise refusal.at(index, operation.operation) from None
+    return batch
+
+
+def _plan(batch: Batch, sources: Sources, operation: GraphOperation) -> Outcome:
+    if operation.operation in KINDS:
+        return plan_content(batch, sources, operation)
+    for citation in operation.evidence:
+        sources.prove(citation)
+    return plan_hygiene(batch, operation)

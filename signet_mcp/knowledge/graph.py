@@ -1,0 +1,191 @@
+"""The graph: a projection of the log and of the evidence's state, held in memory.
+
+A change marks the slots that it touches, and only those are resolved again. Changes of evidence
+are found by comparing the catalog with a copy, so no way of forgetting can pass the graph by.
+Use it under the store's lock.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from signet_mcp.knowledge.claims import Claim, Slot, resolve
+from signet_mcp.knowledge.entries import LogEntry, Said, Scope, Tidying
+from signet_mcp.knowledge.index import ClaimIndex
+from signet_mcp.knowledge.ledger import Ledger
+from signet_mcp.knowledge.statements import Statement, bind
+from signet_store.catalog import Catalog
+from signet_store.knowledge_log import CitedText, KnowledgeLog
+from signet_store.store import Store
+
+
+class Graph:
+    def __init__(self, store: Store) -> None:
+        self.ledger = Ledger()
+        self.index = ClaimIndex()
+        self.statements: dict[str, Statement] = {}
+        self.revision = 0  # Grows whenever a claim may have changed.
+        self._store = store
+        self._log = KnowledgeLog(store.database)
+        self._seen = _Snapshot(store.catalog)
+        self._homes = _project_homes(store)
+        self._survivors: dict[tuple[Scope, str], str] = {}
+        self._slot_of: dict[Statement, Slot] = {}
+        self._in_slot: defaultdict[Slot, set[Statement]] = defaultdict(set)
+        self._on_row: defaultdict[int, set[str]] = defaultdict(set)
+        self._on_entity: defaultdict[str, set[str]] = defaultdict(set)
+        self._stale: set[Slot] = set()
+        self._due: dict[Slot, float] = {}  # When a value in it starts or stops being valid.
+        self.add([LogEntry.from_row(row) for row in self._log.all()])
+
+    def add(self, entries: Sequence[LogEntry]) -> None:
+        """Take in entries that are new, or whose bodies were rewritten."""
+        for entry in entries:
+            self.ledger.add(entry)
+        touched = {each for entry in entries for each in self.ledger.reach(entry.id)}
+        if not touched.isdisjoint(self.ledger.merges):
+            self._follow_merges()
+        self._bind([entry for entry in entries if isinstance(entry.body, Said)])
+        self._mark(touched)
+
+    def evidence_arrived(self, evidence_ids: Iterable[str]) -> None:
+        waiting = {each for cited in evidence_ids for each in self.ledger.citing.get(cited, ())}
+        self._bind([self.ledger.entries[each] for each in waiting])
+
+    def settle(self) -> None:
+        """Bring the claims up to date with the log, the evidence and the clock."""
+        now = time.time()
+        for row in self._seen.changed_rows():
+            self._mark(self._on_row.get(row, ()))
+        if (homes := _project_homes(self._store)) != self._homes:
+            self._homes = homes
+            self._follow_merges()
+            self._move(self.statements)
+        self._stale.update(slot for slot, due in self._due.items() if due <= now)
+        self.revision += bool(self._stale)
+        while self._stale:
+            self._resolve(self._stale.pop(), now)
+
+    def slot_for(self, said: Said, scope: Scope) -> Slot:
+        scope = self.home(scope)
+        entity, key = (self.survivor(scope, id_) for id_ in (said.address.entity, said.address.key))
+        return Slot(scope, entity, key)
+
+    def home(self, scope: Scope) -> Scope:
+        """The scope, under the project that its own was merged into."""
+        return scope._replace(project=self._homes.get(scope.project, scope.project))
+
+    def survivor(self, scope: Scope, entity: str) -> str:
+        while (scope, entity) in self._survivors:
+            entity = self._survivors[scope, entity]
+        return entity
+
+    def said_in(self, slot: Slot) -> Collection[Statement]:
+        return self._in_slot.get(slot, ())
+
+    def same_value(self, statement: Statement) -> list[Statement]:
+        value = statement.said.address.value
+        return [s for s in self.said_in(self._slot_of[statement]) if s.said.address.value == value]
+
+    def claim_of(self, statement: Statement) -> Claim | None:
+        claims = self.claims_beside(statement)
+        return next((claim for claim in claims if statement in claim.statements), None)
+
+    def claims_beside(self, statement: Statement) -> list[Claim]:
+        return self.index.by_slot.get(self._slot_of[statement], [])
+
+    def cited(self, evidence_ids: Collection[str]) -> dict[str, CitedText]:
+        """Rows of a transaction that is still open are left out: the catalog lacks them."""
+        known = len(self._store.catalog.rows)
+        return {k: text for k, text in self._log.cited(evidence_ids).items() if text.number < known}
+
+    def _bind(self, entries: Sequence[LogEntry]) -> None:
+        bodies = [(entry, entry.body) for entry in entries if isinstance(entry.body, Said)]
+        texts = self.cited({quote.evidence for _, said in bodies for quote in said.quotes})
+        for entry, said in bodies:
+            if old := self.statements.pop(entry.id, None):
+                self._unplace(old)
+            if statement := bind(self._store.catalog, entry, said, texts):
+                self.statements[entry.id] = statement
+                self._place(statement)
+
+    def _place(self, statement: Statement) -> None:
+        slot = self._slot_of[statement] = self.slot_for(statement.said, statement.standing.scope)
+        self._in_slot[slot].add(statement)
+        self._stale.add(slot)
+        for row in statement.rows:
+            self._on_row[row].add(statement.entry.id)
+        self._on_entity[statement.said.address.entity].add(statement.entry.id)
+        if statement.said.kind == "link":
+            self._on_entity[statement.said.address.key].add(statement.entry.id)
+
+    def _unplace(self, statement: Statement) -> None:
+        slot = self._slot_of.pop(statement)
+        self._in_slot[slot].discard(statement)
+        self._stale.add(slot)
+
+    def _bound(self, entry_ids: Iterable[str]) -> list[Statement]:
+        return [self.statements[each] for each in entry_ids if each in self.statements]
+
+    def _move(self, entry_ids: Iterable[str]) -> None:
+        for statement in self._bound(entry_ids):
+            self._unplace(statement)
+            self._place(statement)
+
+    def _mark(self, entry_ids: Iterable[str]) -> None:
+        self._stale.update(self._slot_of[statement] for statement in self._bound(entry_ids))
+
+    def _follow_merges(self) -> None:
+        before, self._survivors = self._survivors, {}
+        merges = [self.ledger.entries[each] for each in self.ledger.merges]
+        for merge in sorted(merges, key=lambda entry: entry.order):
+            if isinstance(merge.body, Tidying) and self.ledger.is_in_force(merge.id):
+                self._merge(merge.body)
+        after = self._survivors
+        for _, entity in before.keys() | after.keys():
+            self._move(self._on_entity.get(entity, ()))
+
+    def _merge(self, merge: Tidying) -> None:
+        for scope in map(self.home, merge.scopes):
+            ends = [self.survivor(scope, entity) for entity in merge.entities]
+            self._survivors |= {(scope, other): ends[0] for other in ends if other != ends[0]}
+
+    def _resolve(self, slot: Slot, now: float) -> None:
+        statements = self._in_slot[slot]
+        for statement in statements:
+            statement.follow_evidence(self._store.catalog)
+            self.ledger.judge(statement)
+        self.index.replace(slot, resolve(slot, statements, now))
+        self._due.pop(slot, None)
+        if turns := [t for s in statements for t in (s.starts, s.ends) if now <= t < float("inf")]:
+            self._due[slot] = min(turns)
+
+
+class _Snapshot:
+    """The columns of the catalog that a claim depends on, as they last stood."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._columns = [column.copy() for column in self._current()]
+
+    def changed_rows(self) -> set[int]:
+        current = self._current()
+        # What was added since may have changed already, so it counts too.
+        *rows, passages = (
+            np.concatenate([np.flatnonzero(old != new[: len(old)]), np.arange(len(old), len(new))])
+            for old, new in zip(self._columns, current, strict=True)
+        )
+        changed = set(np.concatenate([*rows, self._catalog.passages["evidence"][passages]]).tolist())
+        if changed:
+            self._columns = [column.copy() for column in current]
+        return changed
+
+    def _current(self) -> list[np.ndarray]:
+        rows = self._catalog.rows
+        return [rows["state"], rows["pinned"], rows["withheld"], self._catalog.passages["withheld"]]
+
+
+def _project_homes(store: Store) -> dict[str | None, str]:
+    return {merged: each.id for each in store.projects.all() for merged in each.merged_ids}

@@ -1,0 +1,67 @@
+"""The leader's one graph, and the only code that writes its log."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from signet_mcp.knowledge.entries import Body, LogEntry
+from signet_mcp.knowledge.graph import Graph
+from signet_mcp.knowledge.names import new_entry_id
+from signet_mcp.runtime import Runtime
+from signet_store.evidence import Transition
+from signet_store.knowledge_log import KnowledgeLog
+from signet_store.records import Entry
+
+
+class Keeper:
+    def __init__(self, runtime: Runtime) -> None:
+        self._store = runtime.store
+        self._graph: Graph | None = None
+        self._latest = datetime.min.replace(tzinfo=UTC)
+        self._store.evidence.on_added.append(self._evidence_arrived)
+        self._store.evidence.on_transition.append(self._evidence_changed)
+
+    def graph(self) -> Graph:
+        """Up to date for as long as the caller holds the store's lock."""
+        with self._store.lock:
+            if self._graph is None:
+                self._graph = Graph(self._store)
+            self._graph.settle()
+            return self._graph
+
+    def discard(self) -> None:
+        """The next reader replays the log."""
+        self._graph = None
+
+    def draft(self, agent: str, body: Body) -> LogEntry:
+        """An entry that is later than every one drafted before it, however coarse the clock."""
+        self._latest = max(datetime.now(UTC), self._latest + timedelta(microseconds=1))
+        return LogEntry(id=new_entry_id(), time=self._latest, agent=agent, body=body)
+
+    def write(self, entries: Sequence[LogEntry]) -> None:
+        """Append the entries that are new, and rewrite the bodies of the others."""
+        if not entries:
+            return
+        with self._store.transaction():
+            graph, log = self.graph(), KnowledgeLog(self._store.database)
+            self._store.database.on_rollback(self.discard)
+            log.append([entry.row() for entry in entries if entry.id not in graph.ledger.entries])
+            for entry in entries:
+                if entry.id in graph.ledger.entries:
+                    log.rewrite(entry.row())
+            graph.add(entries)
+
+    def _evidence_arrived(self, entries: Sequence[Entry]) -> None:
+        if self._graph is not None:
+            self._graph.evidence_arrived(entry.evidence.id for entry in entries)
+
+    def _evidence_changed(self, numbers: Sequence[int], transition: Transition) -> None:
+        """The graph follows every change by itself. A purge must reach the log's text too."""
+        if transition == "purged":
+            ledger = self.graph().ledger
+            for row in self._store.evidence.fetch(numbers):
+                was_forgotten = row.kind != "document" or row.forgotten_at is not None
+                self.write(ledger.without_words(row.id, tombstone=was_forgotten))
+
+
+def graph_of(runtime: Runtime) -> Graph:
+    return runtime.shared(Keeper).graph()

@@ -1,0 +1,92 @@
+"""The log in memory, with what its later entries say of its earlier ones."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from signet_mcp.knowledge.entries import Decision, LogEntry, Said, Tidying
+from signet_mcp.knowledge.statements import Statement
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self.entries: dict[str, LogEntry] = {}
+        # Evidence id -> the entries that quote it.
+        self.citing: defaultdict[str, set[str]] = defaultdict(set)
+        self.merges: set[str] = set()
+        self.held: set[str] = set()
+        self.open_flags: set[str] = set()
+        self._spent_flags: set[str] = set()
+        self._about: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add(self, entry: LogEntry) -> None:
+        self.entries[entry.id], body = entry, entry.body
+        if not isinstance(body, Decision) and body.held:
+            self.held.add(entry.id)
+        if isinstance(body, Said):
+            for quote in body.quotes:
+                self.citing[quote.evidence].add(entry.id)
+            return
+        for target in body.targets:
+            self._about[target].add(entry.id)
+        if isinstance(body, Tidying):
+            self._add_tidying(entry.id, body)
+
+    def about(self, entry_id: str) -> list[LogEntry]:
+        """The decisions and hygiene operations that name an entry, oldest first."""
+        later = (self.entries[each] for each in self._about.get(entry_id, ()))
+        return sorted(later, key=lambda entry: entry.order)
+
+    def ruling(self, entry_id: str) -> LogEntry | None:
+        """The last approval or rejection of an entry."""
+        rulings = [e for e in self.about(entry_id) if e.body.operation in ("approve", "reject")]
+        return rulings[-1] if rulings else None
+
+    def is_in_force(self, entry_id: str) -> bool:
+        ruling = self.ruling(entry_id)
+        return ruling.body.operation == "approve" if ruling else entry_id not in self.held
+
+    def reach(self, entry_id: str) -> Iterator[str]:
+        """An entry, and those that it bears on: a decision on an archiving reaches its claims."""
+        yield entry_id
+        for target in self._targets(entry_id):
+            yield target
+            yield from self._targets(target)
+
+    def without_words(self, evidence_id: str, *, tombstone: bool) -> list[LogEntry]:
+        """The entries that quote some evidence, and the notes on those, with their text gone."""
+        redacted = {}
+        for entry_id in self.citing.get(evidence_id, ()):
+            for entry in [self.entries[entry_id], *self.about(entry_id)]:
+                if isinstance(body := entry.body, Said):
+                    body = body.model_copy(update={"tombstone": tombstone and body.tombstone})
+                if not isinstance(body, Decision):
+                    redacted[entry.id] = entry.with_body(body.redacted())
+        return list(redacted.values())
+
+    def judge(self, statement: Statement) -> None:
+        statement.approved_at, statement.verdict = None, None
+        statement.rejected = statement.archived = False
+        for entry in self.about(statement.entry.id):
+            match entry.body.operation:
+                case "approve":
+                    statement.approved_at = entry.time.timestamp()
+                    statement.rejected = statement.archived = False
+                case "reject":
+                    statement.approved_at, statement.rejected = None, True
+                case "forget" | "recover" as verdict:
+                    statement.verdict = verdict
+                case verb if verb.startswith("archive") and self.is_in_force(entry.id):
+                    statement.archived = True
+
+    def _targets(self, entry_id: str) -> tuple[str, ...]:
+        entry = self.entries.get(entry_id)
+        return () if entry is None or isinstance(entry.body, Said) else entry.body.targets
+
+    def _add_tidying(self, entry_id: str, body: Tidying) -> None:
+        if body.operation == "merge_entities":
+            self.merges.add(entry_id)
+        if body.operation == "flag" and entry_id not in self._spent_flags:
+            self.open_flags.add(entry_id)
+        if body.flag:
+            self._spent_flags.add(body.flag)
+            self.open_flags.discard(body.flag)

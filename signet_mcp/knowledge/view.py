@@ -1,0 +1,99 @@
+"""The graph as one viewer may see it: a claim is visible where the evidence that it quotes is."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from signet_mcp.errors import SignetError
+from signet_mcp.knowledge.claims import Claim
+from signet_mcp.knowledge.keeper import graph_of
+from signet_mcp.knowledge.names import ENTRY, as_id, entity_id
+from signet_mcp.knowledge.statements import TRUSTS, Statement
+from signet_mcp.memory.visibility import Viewer, viewer_of, visible_rows
+from signet_mcp.operation import Call
+from signet_mcp.recall.terms import query_terms
+from signet_mcp.runtime import Runtime
+
+# A term in more claims than this tells them apart too little to be worth its cost.
+MOST_CLAIMS_PER_TERM = 1000
+
+
+class View:
+    """Valid while the store's lock is held."""
+
+    def __init__(self, runtime: Runtime, viewer: Viewer) -> None:
+        self.store = runtime.store
+        self.graph = graph_of(runtime)
+        self.viewer = viewer
+        self._rows = visible_rows(self.store.catalog, viewer, ("active", "superseded"))
+
+    def shows(self, statement: Statement) -> bool:
+        return statement.is_readable and all(self._rows[row] for row in statement.rows)
+
+    def visible(self, claims: Iterable[Claim]) -> list[Claim]:
+        return [claim for claim in claims if self.shows(claim.statements[0])]
+
+    def statement(self, any_id: str) -> Statement | None:
+        """The one behind the id of a claim, a proposal or an entry."""
+        statement = self.graph.statements.get(as_id(ENTRY, any_id))
+        return statement if statement and self.shows(statement) else None
+
+    def claim(self, claim_id: str) -> Claim:
+        # Its id is that of its first statement, which may itself be gone.
+        first = self.graph.statements.get(as_id(ENTRY, claim_id))
+        for statement in self.graph.same_value(first) if first else ():
+            if self.shows(statement) and (claim := self.graph.claim_of(statement)):
+                return claim
+        raise SignetError(
+            f"No claim has id {claim_id!r}. List an entity's claims, then pass one of their ids."
+        )
+
+    def entities_named(self, name: str) -> set[str]:
+        """By its id, its name, an alias, or the name of one that was merged into it."""
+        index, named = self.graph.index, entity_id(name)
+        found = {each for each in (name, named) if self.visible(index.by_entity.get(each, ()))}
+        return found | {claim.slot.entity for claim in self.visible(index.by_name.get(named, ()))}
+
+    def touching(self, entities: Iterable[str]) -> list[Claim]:
+        """The entities' claims of every kind, links to them included, in a stable order."""
+        found = {claim for each in entities for claim in self.graph.index.by_entity.get(each, ())}
+        return sorted(self.visible(found), key=lambda claim: (claim.words.texts(), claim.id))
+
+    def name_of(self, entity: str) -> str:
+        """As it was first spelt. A merge's survivor keeps its own name."""
+        claims = self.visible(self.graph.index.by_entity.get(entity, ()))
+        spellings = [
+            claim.words.entity if claim.slot.entity == entity else claim.words.to
+            for claim in sorted(claims, key=lambda claim: claim.statements[0].order)
+        ]
+        return next((name for name in spellings if entity_id(name) == entity), spellings[0])
+
+    def matching(self, text: str) -> dict[Claim, float]:
+        """The active claims that share words with a text, and the rarity of what they share."""
+        index, scores = self.graph.index, Counter[Claim]()
+        for term in set(query_terms(text)):
+            if 0 < len(claims := index.by_term.get(term, ())) <= MOST_CLAIMS_PER_TERM:
+                scores.update(dict.fromkeys(claims, self.rarity(term)))
+        return {claim: scores[claim] for claim in self.visible(scores)}
+
+    def rarity(self, term: str) -> float:
+        index = self.graph.index
+        return math.log(1 + (len(index.active) + 1) / (len(index.by_term.get(term, ())) + 1))
+
+    def related(self, texts: Iterable[str], limit: int) -> list[Claim]:
+        """The active claims that new evidence is most likely to repeat or replace."""
+        scores = self.matching("\n".join(texts))
+        return heapq.nlargest(limit, scores, key=lambda c: (scores[c], c.time, c.id))
+
+    def vouched(self, limit: int) -> list[Claim]:
+        """Active claims that somebody stands behind: pinned, then most trusted, then newest."""
+        claims = self.visible(self.graph.index.active)
+        sound = (claim for claim in claims if claim.earned_trust != "unverified")
+        return heapq.nlargest(
+            limit, sound, key=lambda c: (c.is_protected, TRUSTS.index(c.earned_trust), c.time, c.id)
+        )
+
+
+def view_of(call: Call, project: str | None = None, *, all_projects: bool = False) -> View:
+    return View(call.runtime, viewer_of(call, project, all_projects=all_projects))
