@@ -54,7 +54,9 @@ class Sources:
             raise Refusal("quote_mismatch", f"Its quote is not in {evidence_id}. Copy it exactly.")
         self._require_deliverable(evidence_id, source.number, passages)
         if is_trivial(quote, whole=quote == source.content):
-            raise Refusal("invalid", "Its quote is too short to prove anything. Quote the sentence.")
+            raise Refusal(
+                "invalid", "Its quote is too short to prove anything. Quote the sentence."
+            )
         return Proof(Quote(evidence=evidence_id, text=quote), source)
 
     def _current(self, evidence_id: str, as_given: str) -> CitedText:

@@ -62,6 +62,11 @@ class Words(_Part):
         named = (self.entity, self.aspect, self.group, self.claim, self.value, self.to)
         return [text for text in (*named, *self.aliases) if text]
 
+    def is_under(self, aspect: str | None, group: str | None, claim: str | None = None) -> bool:
+        """None stands for any."""
+        pairs = ((aspect, self.aspect), (group, self.group), (claim, self.claim))
+        return all(asked is None or plain_name(asked) == plain_name(own) for asked, own in pairs)
+
     def address(self, kind: Kind, old_value: str | None = None) -> Address:
         path = digest(kind, *map(plain_name, (self.aspect, self.group, self.claim)))
         plain = plain_value if kind in ("claim", "assertion") else plain_name

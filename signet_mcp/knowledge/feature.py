@@ -1,8 +1,9 @@
-"""The knowledge graph and its gate."""
+"""The `knowledge` and `dreaming` toolsets, and what a person can do to the graph."""
 
 from contextlib import AbstractContextManager, nullcontext
 
-from signet_mcp.feature import Feature, Job
+from signet_mcp.feature import Feature, Job, Prompt, Tool
+from signet_mcp.knowledge import attention, browsing, deciding, explaining, session
 from signet_mcp.knowledge.keeper import Keeper, graph_of
 from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
@@ -24,6 +25,25 @@ def _report(call: Call, status: Status) -> None:
 
 
 KNOWLEDGE = Feature(
+    tools=[
+        Tool("knowledge", browsing.expand_entity, read_only=True),
+        Tool("knowledge", browsing.knowledge_tree, read_only=True),
+        Tool("knowledge", browsing.list_claims, read_only=True),
+        Tool("knowledge", explaining.explain_claim, read_only=True),
+        Tool("dreaming", session.search_evidence, read_only=True),
+        Tool("dreaming", attention.list_attention, read_only=True),
+        Tool("dreaming", session.read_runbook, read_only=True),
+        Tool("dreaming", attention.report_hygiene, read_only=True),
+        Tool("dreaming", session.apply_operations, destructive=True),
+    ],
+    prompts=[Prompt("dreaming", session.dream_prompt)],
+    operations=[
+        browsing.list_contradictions,
+        deciding.confirm_claim,
+        deciding.forget_claim,
+        deciding.recover_claim,
+        deciding.rebuild_graph,
+    ],
     jobs=[Job("knowledge", _load, interval=3600, mutates=False)],
     services=[_listening],
     report=_report,

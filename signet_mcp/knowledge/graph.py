@@ -177,7 +177,9 @@ class _Snapshot:
             np.concatenate([np.flatnonzero(old != new[: len(old)]), np.arange(len(old), len(new))])
             for old, new in zip(self._columns, current, strict=True)
         )
-        changed = set(np.concatenate([*rows, self._catalog.passages["evidence"][passages]]).tolist())
+        changed = set(
+            np.concatenate([*rows, self._catalog.passages["evidence"][passages]]).tolist()
+        )
         if changed:
             self._columns = [column.copy() for column in current]
         return changed

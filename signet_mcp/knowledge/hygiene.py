@@ -44,7 +44,9 @@ def _body(batch: Batch, operation: GraphOperation, **fields: object) -> Tidying:
 
 def _plan_flag(batch: Batch, operation: GraphOperation) -> Outcome:
     targets, waiting = _targets(_subject(batch, operation)), open_flags(batch.view)
-    waiting += [(e, e.body) for e in batch.entries if isinstance(e.body, Tidying) and not e.body.flag]
+    waiting += [
+        (e, e.body) for e in batch.entries if isinstance(e.body, Tidying) and not e.body.flag
+    ]
     spent = _spent(batch)
     waiting = [(entry, flag) for entry, flag in waiting if entry.id not in spent]
     if twin := next((entry for entry, flag in waiting if flag.targets == targets), None):
@@ -80,7 +82,9 @@ def _change(batch: Batch, operation: GraphOperation, flag: Tidying) -> dict[str,
     change: dict[str, Any] = {}
     if operation.operation == "merge_entities":
         survivor = min(_entities(batch.view, operation.payload.entity or ""))
-        others = {each for name in operation.payload.aliases for each in _entities(batch.view, name)}
+        others = {
+            each for name in operation.payload.aliases for each in _entities(batch.view, name)
+        }
         others.discard(survivor)
         claims = [claim for claim in claims if not others.isdisjoint(claim.slot[1:])]
         scopes = sorted({claim.slot.scope for claim in claims}, key=str)
@@ -137,16 +141,12 @@ def _subject(batch: Batch, operation: GraphOperation) -> list[Claim]:
 
 
 def _fits(claim: Claim, payload: Payload) -> bool:
-    words = claim.words
-    names = [
-        (payload.aspect, words.aspect),
-        (payload.group or ("" if payload.claim else None), words.group),
-        (payload.claim, words.claim),
-        (payload.type, words.value),
-    ]
-    if payload.value and plain_value(payload.value) != plain_value(words.value):
-        return False
-    return all(asked is None or plain_name(asked) == plain_name(own) for asked, own in names)
+    words, group = claim.words, payload.group or ("" if payload.claim else None)
+    return (
+        words.is_under(payload.aspect, group, payload.claim)
+        and (not payload.value or plain_value(payload.value) == plain_value(words.value))
+        and (not payload.type or plain_name(payload.type) == plain_name(words.value))
+    )
 
 
 def _targets(claims: list[Claim]) -> tuple[str, ...]:

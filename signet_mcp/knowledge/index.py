@@ -15,7 +15,9 @@ class ClaimIndex:
         self.active: set[Claim] = set()  # Of the kind `claim` alone, as are `by_term`'s.
         self.contested: set[Claim] = set()
         self.by_entity: defaultdict[str, set[Claim]] = defaultdict(set)
-        self.by_name: defaultdict[str, set[Claim]] = defaultdict(set)  # As it was, or is also, called.
+        self.by_name: defaultdict[str, set[Claim]] = defaultdict(
+            set
+        )  # As it was, or is also, called.
         self.by_term: defaultdict[str, set[Claim]] = defaultdict(set)
         self.by_row: defaultdict[int, set[Claim]] = defaultdict(set)
         # The stems of a name -> the entities whose names have just those.

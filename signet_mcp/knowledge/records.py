@@ -98,7 +98,9 @@ def quote_records(store: Store, statement: Statement) -> list[QuoteRecord]:
             locator=row.locator,
             noted_by=statement.said.by,
         )
-        for quote, row in zip(statement.said.quotes, store.evidence.fetch(statement.rows), strict=True)
+        for quote, row in zip(
+            statement.said.quotes, store.evidence.fetch(statement.rows), strict=True
+        )
     ]
 
 

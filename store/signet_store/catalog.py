@@ -6,7 +6,7 @@ and milliseconds in SQL. The catalog is loaded when the store opens and follows 
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,13 @@ class Catalog:
     def where(self, column: str, *names: str | None) -> Mask:
         """The rows whose labelled `column` holds one of `names`."""
         return self.labels[column].among(self.rows[column], names)
+
+    def label(self, column: str, row: int) -> str | None:
+        return self.labels[column].names[int(self.rows[column][row])]
+
+    def moment(self, column: str, row: int) -> datetime | None:
+        seconds = self.rows[column][row]
+        return None if np.isnan(seconds) else datetime.fromtimestamp(0, UTC) + timedelta(0, seconds)
 
     def tagged(self, tag: str) -> Mask:
         mask = np.zeros(len(self.rows), np.bool_)

@@ -1,0 +1,178 @@
+"""Walking the graph: its entities, one entity's outline, its claims and its neighbourhood."""
+
+from collections import Counter
+from typing import Literal
+
+from pydantic.json_schema import SkipJsonSchema
+
+from signet_mcp import arguments as args
+from signet_mcp.knowledge.claims import Claim
+from signet_mcp.knowledge.names import entity_id, plain_name
+from signet_mcp.knowledge.paging import Page, Paged, require_entities
+from signet_mcp.knowledge.records import ClaimRecord, claim_record
+from signet_mcp.knowledge.view import View
+from signet_mcp.operation import Call, Record, operation
+from signet_mcp.text import counted
+
+MOST_ALIASES = 20
+
+
+class EntityRecord(Record):
+    id: str
+    name: str
+    type: str | None
+    aliases: list[str]
+    claims: int
+    links: int
+
+    def line(self) -> str:
+        also = f"also {', '.join(self.aliases)}" if self.aliases else None
+        sizes = counted(self.claims, "claim"), counted(self.links, "link") if self.links else None
+        return f"{self.name} ({', '.join(filter(None, (self.type, also, *sizes)))})"
+
+
+def entity_record(view: View, entity: str) -> EntityRecord:
+    active = [claim for claim in view.touching([entity]) if claim.status == "active"]
+    own, name = [claim for claim in active if claim.slot.entity == entity], view.name_of(entity)
+    typed = [claim for claim in own if claim.kind == "entity" and claim.words.value != "unknown"]
+    names = {entity_id(n): n for claim in own for n in (claim.words.entity, *claim.words.aliases)}
+    kinds = Counter(claim.kind for claim in active)
+    return EntityRecord(
+        id=entity,
+        name=name,
+        type=max(typed, key=lambda claim: claim.best.order).words.value if typed else None,
+        aliases=sorted(n for key, n in names.items() if key != entity_id(name))[:MOST_ALIASES],
+        claims=kinds["claim"],
+        links=kinds["link"],
+    )
+
+
+class TreeRequest(Paged):
+    """List the known entities, or outline one entity's aspects and claim keys."""
+
+    entity: args.Name | None = None
+    query: SkipJsonSchema[args.Name | None] = None
+
+
+class Branch(Record):
+    aspect: str
+    group: str
+    claim: str
+    values: int
+
+
+class Tree(Page):
+    entities: list[EntityRecord]
+    branches: list[Branch]
+
+    def lines(self) -> list[str]:
+        lines, above = [entity.line() for entity in self.entities], None
+        for branch in self.branches:
+            if (heading := " / ".join(filter(None, (branch.aspect, branch.group)))) != above:
+                lines.append(f"  {(above := heading)}")
+            lines.append(f"    {branch.claim}" + f" ({branch.values} values)" * (branch.values > 1))
+        return lines
+
+
+@operation("knowledge_tree", "read")
+def knowledge_tree(call: Call, request: TreeRequest) -> Tree:
+    view = request.view(call)
+    if request.entity is None:
+        found = _entities(view, request.query)
+        entities, page = request.page(found, lambda entity: entity_record(view, entity))
+        return Tree(entities=entities, branches=[], **page)
+    named = require_entities(view, request.entity)
+    keys: dict[str, list[Claim]] = {}
+    for claim in view.touching(named):
+        if claim.kind == "claim" and claim.status == "active":
+            keys.setdefault(claim.slot.key, []).append(claim)
+    branches, page = request.page(list(keys.values()), _branch)
+    return Tree(entities=[entity_record(view, e) for e in sorted(named)], branches=branches, **page)
+
+
+def _entities(view: View, query: str | None) -> list[str]:
+    """Those with the most to say first."""
+    sizes = {}
+    for entity, claims in view.graph.index.by_entity.items():
+        active = view.visible(claim for claim in claims if claim.status == "active")
+        if active and (not query or plain_name(query) in plain_name(view.name_of(entity))):
+            sizes[entity] = len(active)
+    return sorted(sizes, key=lambda entity: (-sizes[entity], entity))
+
+
+def _branch(values: list[Claim]) -> Branch:
+    words = values[0].words
+    return Branch(aspect=words.aspect, group=words.group, claim=words.claim, values=len(values))
+
+
+class ClaimsRequest(Paged):
+    """List what is believed of an entity, with how far each claim is trusted."""
+
+    entity: args.Name
+    aspect: args.Name | None = None
+    group: SkipJsonSchema[str | None] = None
+    status: Literal["active", "superseded", "all"] = "active"
+
+
+class Claims(Page):
+    claims: list[ClaimRecord]
+
+    def lines(self) -> list[str]:
+        return [claim.line() for claim in self.claims]
+
+
+@operation("knowledge_list_claims", "read")
+def list_claims(call: Call, request: ClaimsRequest) -> Claims:
+    """An unknown entity has no claims, as has one whose claims were all forgotten."""
+    view = request.view(call)
+    found = [
+        claim
+        for claim in view.touching(view.entities_named(request.entity))
+        if claim.kind == "claim"
+        and request.status in (claim.status, "all")
+        and claim.words.is_under(request.aspect, request.group)
+    ]
+    claims, page = request.page(found, lambda claim: claim_record(call.store, claim))
+    return Claims(claims=claims, **page)
+
+
+class ExpandRequest(Paged):
+    """All that is known of an entity now: its claims, its links, and who asserts what of it."""
+
+    entity: args.Name
+
+
+class Expansion(Page):
+    entities: list[EntityRecord]
+    claims: list[ClaimRecord]
+    links: list[ClaimRecord]
+    assertions: list[ClaimRecord]
+
+    def lines(self) -> list[str]:
+        known = (*self.claims, *self.links, *self.assertions)
+        return [*(each.line() for each in self.entities), *(f"  {each.line()}" for each in known)]
+
+
+@operation("knowledge_expand", "read")
+def expand_entity(call: Call, request: ExpandRequest) -> Expansion:
+    view = request.view(call)
+    named = require_entities(view, request.entity)
+    found = [c for c in view.touching(named) if c.status == "active" and c.kind != "entity"]
+    records, page = request.page(found, lambda claim: claim_record(call.store, claim))
+    return Expansion(
+        entities=[entity_record(view, entity) for entity in sorted(named)],
+        claims=[record for record in records if record.kind is None],
+        links=[record for record in records if record.kind == "link"],
+        assertions=[record for record in records if record.kind == "assertion"],
+        **page,
+    )
+
+
+@operation("knowledge_contradictions", "read")
+def list_contradictions(call: Call, request: Paged) -> Claims:
+    """Both sides of each, next to each other."""
+    view = request.view(call)
+    contested = view.visible(view.graph.index.contested)
+    found = sorted(contested, key=lambda claim: (claim.slot[1:], claim.time, claim.id))
+    claims, page = request.page(found, lambda claim: claim_record(call.store, claim))
+    return Claims(claims=claims, **page)
