@@ -1,4 +1,4 @@
-"""The gate's checks on words: that quotes stand in their evidence, and that the rest may be kept."""
+"""The gate's checks on words: that quotes stand in their evidence, and the rest may be kept."""
 
 import json
 import unicodedata

@@ -62,6 +62,4 @@ def require_entities(view: View, name: str) -> set[str]:
         return entities
     near = dict.fromkeys(claim.words.entity for claim in view.related([name], 20))
     hint = f"Try {', '.join(map(repr, list(near)[:3]))}, or list" if near else "List"
-    raise SignetError(
-        f"There is no entity {name!r} here. {hint} them with knowledge_tree (`signet knowledge tree`)."
-    )
+    raise SignetError(f"There is no entity {name!r} here. {hint} them with the knowledge tree.")
