@@ -1,6 +1,7 @@
 """What capture adds to the product."""
 
 from signet_mcp.capture.backlog import JOB, Backlog
+from signet_mcp.capture.forgetting import forget_session, recover_session
 from signet_mcp.capture.importing import import_transcripts
 from signet_mcp.capture.live import capture_next, capture_session
 from signet_mcp.capture.watching import Watching, watching
@@ -19,7 +20,7 @@ def _report(call: Call, status: Status) -> None:
 
 
 CAPTURE = Feature(
-    operations=[capture_session, import_transcripts],
+    operations=[capture_session, import_transcripts, forget_session, recover_session],
     jobs=[Job(JOB, capture_next, interval=600, yields=False)],  # It makes way by itself.
     services=[watching],
     report=_report,

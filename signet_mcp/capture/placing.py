@@ -1,17 +1,21 @@
 """Whose a turn is and which project it belongs to, or that it is to be kept out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from signet_mcp.capture.sessions import bypass_marker, conversation_id
+from signet_mcp.capture.sessions import bypassed_among, conversation_id
 from signet_mcp.memory.intake import clean
 from signet_mcp.runtime import Runtime
 from signet_mcp.scope.projects import ensure_project, find_project, is_excluded
-from signet_store.captures import Captures
+from signet_store.captures import Captures, Conversation
 from signet_sync.transcripts import HARNESSES, Turn
 from signet_sync.transcripts.turns import digest
 
 _LONGEST_PATH = 1000
+
+Thread = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,19 @@ class Placement:
     project: str | None
     harness: str
     session: str  # The conversation's id, a slash, and what sets this strand of it apart.
-    session_key: str
     scope: str  # With a turn's key, this makes its id.
+
+
+@dataclass(frozen=True)
+class _Filing:
+    project: str | None
+    # Chosen by whoever imports: the same turn may be filed both there and under its own project.
+    is_chosen: bool
+
+
+def thread_of(turn: Turn) -> Thread:
+    """Turns that agree in this are placed alike."""
+    return turn.harness, turn.session_key, turn.thread, turn.cwd, turn.project
 
 
 def conversation_of(turn: Turn) -> str:
@@ -39,33 +54,60 @@ def conversation_of(turn: Turn) -> str:
     return conversation_id(turn.harness, turn.session_key, thread)
 
 
-def place(runtime: Runtime, turn: Turn, defaults: Defaults) -> Placement | None:
-    """Hold the store's lock. The answer holds for every turn of the same thread."""
-    store, conversation = runtime.store, conversation_of(turn)
-    known = Captures(store.database).conversation(conversation)
-    if known and known.state == "forgotten":
-        return None
-    if bypass_marker(runtime.workspace, conversation).exists():
-        return None
-    recorded = _folder(turn.cwd) or _folder(known.cwd if known else None)
-    named = clean(runtime, turn.project) or defaults.project
-    cwd = (defaults.cwd or recorded) if named else (recorded or defaults.cwd)
-    if (recorded and is_excluded(store, recorded)) or is_excluded(store, cwd, named):
-        return None
-    project = ensure_project(store, cwd or "/", named) if cwd or named else None
-    agent = (known and known.agent) or defaults.agent
-    # The same turn may be filed under another project too, but never twice under its own.
-    chosen = named or (defaults.cwd and not recorded)
-    is_moved = project and chosen and not (recorded and find_project(store, recorded) == project)
-    scope = f"{agent}/{project.id}" if project and is_moved else agent
-    return Placement(
-        agent=agent,
-        project=project.id if project else None,
-        harness=clean(runtime, turn.harness),
-        session=f"{conversation}/{digest(turn.thread, scope)[:8]}",
-        session_key=clean(runtime, turn.session_key),
-        scope=scope,
-    )
+class Placer:
+    """Good for one hold of the store's lock, during which it looks each thing up only once."""
+
+    def __init__(self, runtime: Runtime, defaults: Defaults) -> None:
+        self._runtime, self._defaults = runtime, defaults
+        self._filing = cache(self._look_up_filing)
+        self._clean = cache(lambda text: clean(runtime, text))
+
+    def place(self, turns: Iterable[Turn]) -> dict[Thread, Placement]:
+        """Threads that are to be kept out get no placement."""
+        return {
+            thread: self._placement(turn, known, filing)
+            for thread, turn, known, filing in self._admitted(turns)
+        }
+
+    def admitted(self, turns: Iterable[Turn]) -> set[Thread]:
+        return {thread for thread, *_ in self._admitted(turns)}
+
+    def _admitted(
+        self, turns: Iterable[Turn]
+    ) -> Iterable[tuple[Thread, Turn, Conversation | None, _Filing]]:
+        threads = {thread_of(turn): turn for turn in turns}
+        ids = {thread: conversation_of(turn) for thread, turn in threads.items()}
+        conversations = Captures(self._runtime.store.database).conversations(ids.values())
+        bypassed = bypassed_among(self._runtime.workspace, ids.values())
+        for thread, turn in threads.items():
+            known = conversations.get(ids[thread])
+            if ids[thread] in bypassed or (known and known.state == "forgotten"):
+                continue
+            if filing := self._filing(turn.cwd or (known and known.cwd), turn.project):
+                yield thread, turn, known, filing
+
+    def _look_up_filing(self, own_cwd: str | None, own_project: str) -> _Filing | None:
+        store, defaults, recorded = self._runtime.store, self._defaults, _folder(own_cwd)
+        named = self._clean(own_project) or defaults.project
+        cwd = (defaults.cwd or recorded) if named else (recorded or defaults.cwd)
+        if is_excluded(store, recorded) or is_excluded(store, cwd, named):
+            return None
+        if not (cwd or named):
+            return _Filing(None, is_chosen=False)
+        project = ensure_project(store, cwd or "/", named)
+        own = find_project(store, recorded) if recorded else None
+        return _Filing(project.id, is_chosen=own is None or own.id != project.id)
+
+    def _placement(self, turn: Turn, known: Conversation | None, filing: _Filing) -> Placement:
+        agent = (known and known.agent) or self._defaults.agent
+        scope = f"{agent}/{filing.project}" if filing.is_chosen else agent
+        return Placement(
+            agent=agent,
+            project=filing.project,
+            harness=self._clean(turn.harness),
+            session=f"{conversation_of(turn)}/{digest(turn.thread, scope)[:8]}",
+            scope=scope,
+        )
 
 
 def _folder(cwd: str | None) -> str | None:

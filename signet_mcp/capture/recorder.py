@@ -1,12 +1,11 @@
 """Turns become evidence here, once each, in writes short enough for requests to get between."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from signet_mcp.capture.placing import Defaults, Placement, place
+from signet_mcp.capture.placing import Defaults, Placement, Placer, Thread, thread_of
 from signet_mcp.memory import intake
 from signet_mcp.runtime import Runtime
 from signet_store.captures import Captures
@@ -16,9 +15,6 @@ from signet_sync.transcripts import Turn
 WRITE_TURNS = 1000
 WRITE_CHARACTERS = 256 * 1024
 TOOL_CALL_IMPORTANCE = 0.1
-_TOO_PLAIN_TO_BE_SECRET = re.compile(r"[\w#:.-]{1,7}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-Thread = tuple[str, ...]
 
 
 @dataclass
@@ -49,40 +45,42 @@ class Recorder:
         self.runtime.require_unfrozen()
         store = self.runtime.store
         with store.transaction():
-            placements = self._place(turns)
-            fresh, rows = self._unseen(turns, placements), len(store.catalog.rows)
-        drafts = [self._draft(id, turn, placements[_thread(turn)]) for id, turn in fresh.items()]
-        admissions = intake.admit(self.runtime, drafts)
-        self.make_way()
-        with store.transaction():
-            # Intake ran outside the lock: meanwhile a turn may have been stored or kept out.
-            placements = self._place(turns)
-            if len(store.catalog.rows) != rows:
-                fresh = self._unseen(fresh.values(), placements)
-            wanted = {id for id, turn in fresh.items() if _thread(turn) in placements}
-            admissions = [each for each in admissions if each.entry.evidence.id in wanted]
-            if admissions:
-                intake.keep(store, admissions)
-        kept_out = sum(_thread(turn) not in placements for turn in turns)
-        self._count(len(turns), kept_out, admissions)
+            placed = Placer(self.runtime, self.defaults).place(turns)
+            fresh, rows = self._unseen(turns, placed), len(store.catalog.rows)
+        self.counts["excluded"] += (excluded := sum(thread_of(t) not in placed for t in turns))
+        self.counts["duplicates"] += len(turns) - excluded - len(fresh)
+        if fresh:
+            drafts = [self._draft(id, turn, placed[thread_of(turn)]) for id, turn in fresh.items()]
+            self._keep(intake.admit(self.runtime, drafts), fresh, rows)
 
-    def _place(self, turns: list[Turn]) -> dict[Thread, Placement]:
-        threads = {_thread(turn): turn for turn in turns}
-        placed = {key: place(self.runtime, turn, self.defaults) for key, turn in threads.items()}
-        return {key: placement for key, placement in placed.items() if placement}
+    def _keep(self, admissions: list[intake.Admission], fresh: dict[str, Turn], rows: int) -> None:
+        """Intake ran outside the lock: meanwhile a turn may have been stored, or kept out."""
+        self.make_way()
+        store = self.runtime.store
+        with store.transaction():
+            admitted = Placer(self.runtime, self.defaults).admitted(fresh.values())
+            wanted = {id for id, turn in fresh.items() if thread_of(turn) in admitted}
+            if len(store.catalog.rows) != rows:
+                wanted -= Captures(store.database).stored_among(wanted)
+            kept = [each for each in admissions if each.entry.evidence.id in wanted]
+            intake.keep(store, kept)
+        self.sessions.update(str(each.entry.evidence.session) for each in kept)
+        self.counts.update(
+            turns=len(kept),
+            withheld=sum(each.entry.is_withheld for each in kept),
+            scrubbed=sum(len(each.removed) for each in kept),
+        )
 
     def _unseen(self, turns: Iterable[Turn], placed: dict[Thread, Placement]) -> dict[str, Turn]:
         by_id: dict[str, Turn] = {}
         for turn in turns:
-            if placement := placed.get(_thread(turn)):
+            if placement := placed.get(thread_of(turn)):
                 by_id.setdefault(intake.new_id("turn", f"{placement.scope}/{turn.key}"), turn)
-        stored = Captures(self.runtime.store.database).stored_among(list(by_id))
+        stored = Captures(self.runtime.store.database).stored_among(by_id)
         return {id: turn for id, turn in by_id.items() if id not in stored}
 
     def _draft(self, evidence_id: str, turn: Turn, placement: Placement) -> Evidence:
-        now, locator = datetime.now(UTC), turn.locator
-        if not _TOO_PLAIN_TO_BE_SECRET.fullmatch(locator):
-            locator = intake.clean(self.runtime, locator)
+        now = datetime.now(UTC)
         draft = Evidence(
             id=evidence_id,
             kind="turn",
@@ -94,26 +92,12 @@ class Recorder:
             project=placement.project,
             harness=placement.harness,
             session=placement.session,
-            session_key=placement.session_key,
+            session_key=turn.session_key,
             role=turn.role,
             speaker=turn.speaker or None,
-            locator=locator,
+            locator=turn.locator,
             imported=self.is_history(turn),
         )
         if turn.role == "tool":
             draft.importance = TOOL_CALL_IMPORTANCE
         return draft
-
-    def _count(self, total: int, kept_out: int, admissions: list[intake.Admission]) -> None:
-        self.sessions.update(str(each.entry.evidence.session) for each in admissions)
-        self.counts.update(
-            turns=len(admissions),
-            duplicates=total - kept_out - len(admissions),
-            excluded=kept_out,
-            withheld=sum(each.entry.is_withheld for each in admissions),
-            scrubbed=sum(len(each.removed) for each in admissions),
-        )
-
-
-def _thread(turn: Turn) -> Thread:
-    return turn.harness, turn.session_key, turn.thread, turn.cwd, turn.project

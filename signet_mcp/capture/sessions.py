@@ -1,9 +1,11 @@
 """Naming a conversation, and keeping one out. Standard library only: hooks import it."""
 
 import hashlib
-from pathlib import Path
+from collections.abc import Iterable
 
 from signet_mcp.workspace import Workspace
+
+_BYPASSED = "bypassed"
 
 
 def conversation_id(harness: str, session_key: str, thread: str = "") -> str:
@@ -14,10 +16,11 @@ def conversation_id(harness: str, session_key: str, thread: str = "") -> str:
 def mark_bypassed(workspace: Workspace, harness: str, session_key: str) -> None:
     """Leave word for the watcher, which cannot see a harness's SIGNET_BYPASS. Needs no leader."""
     if workspace.memory.is_dir():
-        marker = bypass_marker(workspace, conversation_id(harness, session_key))
-        marker.parent.mkdir(mode=0o700, exist_ok=True)
-        marker.touch()
+        folder = workspace.memory / _BYPASSED
+        folder.mkdir(mode=0o700, exist_ok=True)
+        (folder / conversation_id(harness, session_key)).touch()
 
 
-def bypass_marker(workspace: Workspace, conversation: str) -> Path:
-    return workspace.memory / "bypassed" / conversation
+def bypassed_among(workspace: Workspace, conversations: Iterable[str]) -> set[str]:
+    folder = workspace.memory / _BYPASSED
+    return {id for id in conversations if (folder / id).exists()} if folder.is_dir() else set()

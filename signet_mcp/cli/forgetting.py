@@ -15,19 +15,33 @@ ERASE_SECONDS = 600.0
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--query", help="Preview what matches; at a terminal, then ask.")
+@click.option("--session", metavar="KEY", help="A whole session, and whatever it says later.")
 @click.option("--erase", is_flag=True, help="Also remove the wording from disk. Cannot be undone.")
 @reason_option
 @pass_door
-def forget(door: Door, ids: tuple[str, ...], query: str | None, erase: bool, reason: str) -> None:
+def forget(
+    door: Door,
+    ids: tuple[str, ...],
+    query: str | None,
+    session: str | None,
+    erase: bool,
+    reason: str,
+) -> None:
     """Forget memories, and withhold their wording wherever it is repeated.
 
     \b
     signet forget m_k3v9x2ab7qd4fe
     signet forget --query "old staging host"
+    signet forget --session 20260301_091500_a0eb96
     signet forget m_k3v9x2ab7qd4fe --erase
     """
-    if bool(ids) == (query is not None):
-        raise click.UsageError("Give either ids or --query.")
+    if bool(ids) + (query is not None) + (session is not None) != 1:
+        raise click.UsageError("Give either ids, --query or --session.")
+    if session is not None:
+        if erase:
+            raise click.UsageError("--erase takes ids. Find the turns with `signet recall`.")
+        door.run("session_forget", session_key=session, reason=reason)
+        return
     chosen = list(ids) or _choose(door, query, "Erase" if erase else "Forget", reason)
     if chosen and erase:
         door.show(*door.call("memory_erase", timeout=ERASE_SECONDS, ids=chosen, reason=reason))
@@ -53,16 +67,20 @@ def _choose(door: Door, query: str | None, verb: str, reason: str) -> list[str]:
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", required=False)
+@click.option("--session", metavar="KEY", help="A whole session.")
 @reason_option
 @pass_door
-def recover(door: Door, **options: Any) -> None:
+def recover(door: Door, id: str | None, session: str | None, reason: str) -> None:
     """Bring back a memory that was forgotten in the last 30 days.
 
     \b
     signet recover m_k3v9x2ab7qd4fe
     """
-    door.run("memory_recover", **options)
+    if (id is None) == (session is None):
+        raise click.UsageError("Give either an id or --session.")
+    operation = "memory_recover" if session is None else "session_recover"
+    door.run(operation, id=id, session_key=session, reason=reason)
 
 
 @click.group()

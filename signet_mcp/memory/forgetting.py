@@ -69,7 +69,7 @@ def forget_memories(call: Call, request: ForgetRequest) -> Forgotten:
     for row in rows:
         require_may_retire(call, row, "forget")
         change(call, row, "forgotten", request.reason, state="forgotten", forgotten_at=call.now)
-    return Forgotten(ids=ids, preview=False, warnings=_bury(call, rows))
+    return Forgotten(ids=ids, preview=False, warnings=bury(call, rows))
 
 
 def _preview(call: Call, query: str) -> Forgotten:
@@ -86,7 +86,7 @@ def _preview(call: Call, query: str) -> Forgotten:
     )
 
 
-def _bury(call: Call, rows: list[Evidence]) -> list[str]:
+def bury(call: Call, rows: list[Evidence]) -> list[str]:
     """Lay the rows' tombstones, and say what else that did or could not do."""
     store, warnings, buried = call.store, [], []
     echoes = echoes_in_scope(store, rows, call.now)

@@ -38,7 +38,8 @@ class Admission:
 
 def admit(runtime: Runtime, drafts: Sequence[Evidence]) -> list[Admission]:
     """Make drafts fit to store. It needs no lock, so a large batch can be admitted outside one."""
-    return [_admit(runtime, draft) for draft in drafts]
+    cleaner = _Cleaner(runtime)
+    return [_admit(runtime, draft, cleaner) for draft in drafts]
 
 
 def keep(store: Store, admissions: Sequence[Admission]) -> None:
@@ -80,6 +81,7 @@ class _Cleaner:
     def __init__(self, runtime: Runtime) -> None:
         self.removed: list[str] = []
         self.vault = vault_values(runtime)
+        self._clean_labels: set[str] = set()  # A batch of turns repeats the same few.
 
     def __call__(self, text: str) -> str:
         text = _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n"))
@@ -91,7 +93,11 @@ class _Cleaner:
         return [cleaned for text in texts if (cleaned := self(text))]
 
     def optional(self, text: str | None) -> str | None:
-        return (self(text) or None) if text else None
+        if not text or text in self._clean_labels:
+            return text or None
+        if (cleaned := self(text)) == text:
+            self._clean_labels.add(text)
+        return cleaned or None
 
     def facts(self, payload: str | None) -> str | None:
         if payload is None:
@@ -106,8 +112,8 @@ class _Cleaner:
         return json.dumps(facts, ensure_ascii=False)
 
 
-def _admit(runtime: Runtime, draft: Evidence) -> Admission:
-    cleaner = _Cleaner(runtime)
+def _admit(runtime: Runtime, draft: Evidence, cleaner: _Cleaner) -> Admission:
+    cleaner.removed = []
     evidence = replace(
         draft,
         content=cleaner(draft.content),

@@ -1,11 +1,14 @@
 """What capture remembers: its place in each transcript, and what it knows of each conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from typing import Literal
 
 from signet_store.database import Database
+
+# One text binds much faster than a list does.
+_AMONG = "id IN (SELECT unnest(string_split(?, ' ')))"
 
 
 @dataclass
@@ -64,17 +67,20 @@ class Captures:
         return [problem for (problem,) in rows if problem]
 
     def conversation(self, conversation_id: str) -> Conversation | None:
-        rows = self._database.rows("SELECT * FROM conversations WHERE id = ?", conversation_id)
-        return Conversation(*rows[0]) if rows else None
+        return self.conversations([conversation_id]).get(conversation_id)
+
+    def conversations(self, ids: Iterable[str]) -> dict[str, Conversation]:
+        rows = self._database.rows(f"SELECT * FROM conversations WHERE {_AMONG}", " ".join(ids))
+        return {row[0]: Conversation(*row) for row in rows}
 
     def save_conversation(self, conversation: Conversation) -> None:
         self._database.execute(
             "INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?)", *astuple(conversation)
         )
 
-    def stored_among(self, evidence_ids: Sequence[str]) -> set[str]:
+    def stored_among(self, evidence_ids: Iterable[str]) -> set[str]:
         """Those that are stored in any state, so that a forgotten turn is never added again."""
-        query = "SELECT id FROM evidence WHERE id IN (SELECT unnest(string_split(?, ' ')))"
+        query = f"SELECT id FROM evidence WHERE {_AMONG}"
         return {found for (found,) in self._database.rows(query, " ".join(evidence_ids))}
 
     def turns_of(self, session_key: str) -> list[int]:

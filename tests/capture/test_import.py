@@ -66,7 +66,7 @@ def test_no_credential_in_a_transcript_reaches_the_disk(signet, agent, home):
     token = "ghp_" + "k3V9x2Ab7Qd4Fe1Zr8Ty5Ui0Op6As2Df4Gh7"
     row = neutral(f"key {token}", f"Deploy quokka with {token}")
     row["messages"][0]["id"] = token
-    assert import_files(agent, append(home / "a.jsonl", row))["scrubbed"] == 1
+    assert import_files(agent, append(home / "a.jsonl", row))["scrubbed"] == 3
     files = [path for path in signet.workspace.root.rglob("*") if path.is_file()]
     stored = b"".join(path.read_bytes() for path in files)
     assert b"quokka" in stored and token.encode() not in stored

@@ -1,0 +1,97 @@
+"""Forgetting a whole session: what is stored of it, and whatever it says from now on."""
+
+from typing import Literal
+
+from signet_mcp import arguments as args
+from signet_mcp.errors import SignetError
+from signet_mcp.memory.burial import lift
+from signet_mcp.memory.changing import require_may_retire, require_owner
+from signet_mcp.memory.forgetting import bury
+from signet_mcp.memory.intake import clean
+from signet_mcp.memory.visibility import in_scope, viewer_of
+from signet_mcp.memory.withholding import recheck
+from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.safety.tombstones import MIN_WORDS
+from signet_mcp.text import counted
+from signet_store.captures import Captures, Conversation
+from signet_store.history import Event
+from signet_store.records import Evidence
+
+
+class SessionRequest(Request):
+    session_key: args.Name
+    reason: args.Sentence
+
+
+class SessionChanged(Reply):
+    session_key: str
+    status: Literal["forgotten", "recovered"]
+    turns: int
+    warnings: list[str]
+
+    def text(self) -> str:
+        turns = f"{counted(self.turns, 'turn')} of session {self.session_key}"
+        if self.status == "recovered":
+            return f"Recovered {turns}."
+        undo = f"`signet recover --session {self.session_key}` undoes it for 30 days."
+        return "\n".join(
+            [f"Forgot {turns}; no more of it will be captured. {undo}", *self.warnings]
+        )
+
+
+@operation("session_forget", "write")
+def forget_session(call: Call, request: SessionRequest) -> SessionChanged:
+    turns = _turns_of(call, request.session_key)
+    for turn in turns:
+        require_may_retire(call, turn, "forget")
+    _mark(call, turns, "forgotten")
+    active = [turn for turn in turns if turn.state == "active"]
+    call.store.evidence.update([t.number for t in active], state="forgotten", forgotten_at=call.now)
+    _record(call, active, "forgotten", request.reason)
+    # A tombstone for "yes" or for a tool call would hide the same line in every other session.
+    telling = [t for t in active if t.role != "tool" and len(t.content.split()) >= MIN_WORDS]
+    warnings = bury(call, telling)
+    return SessionChanged(
+        session_key=request.session_key, status="forgotten", turns=len(active), warnings=warnings
+    )
+
+
+@operation("session_recover", "write")
+def recover_session(call: Call, request: SessionRequest) -> SessionChanged:
+    turns = _turns_of(call, request.session_key)
+    for turn in turns:
+        require_owner(call, turn)
+    if not (forgotten := [turn for turn in turns if turn.state == "forgotten"]):
+        raise SignetError(
+            f"Session {request.session_key} has no turn that was forgotten in the last 30 days, "
+            "so there is nothing to recover."
+        )
+    _mark(call, turns, "announced")
+    lift(call.store, [turn.id for turn in forgotten], call.now)
+    for turn in forgotten:
+        recheck(call.store, turn)
+    call.store.evidence.update([t.number for t in forgotten], state="active", forgotten_at=None)
+    _record(call, forgotten, "recovered", request.reason)
+    return SessionChanged(
+        session_key=request.session_key, status="recovered", turns=len(forgotten), warnings=[]
+    )
+
+
+def _turns_of(call: Call, session_key: str) -> list[Evidence]:
+    known = in_scope(call.store.catalog, viewer_of(call, all_projects=True))
+    numbers = [n for n in Captures(call.store.database).turns_of(session_key) if known[n]]
+    if not numbers:
+        raise SignetError(f"No session has the key {session_key!r}. `signet sessions` finds keys.")
+    return call.store.evidence.fetch(numbers)
+
+
+def _mark(call: Call, turns: list[Evidence], state: Literal["forgotten", "announced"]) -> None:
+    captures = Captures(call.store.database)
+    for conversation in {str(turn.session).partition("/")[0] for turn in turns}:
+        known = captures.conversation(conversation) or Conversation(conversation, state)
+        captures.save_conversation(Conversation(conversation, state, known.agent, known.cwd))
+
+
+def _record(call: Call, turns: list[Evidence], event: str, reason: str) -> None:
+    reason, actor = clean(call.runtime, reason), call.caller.actor
+    call.store.history.record([Event(turn.id, call.now, event, actor, reason) for turn in turns])
