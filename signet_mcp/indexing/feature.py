@@ -8,7 +8,7 @@ import numpy as np
 from signet_mcp.feature import Feature, Job
 from signet_mcp.indexing.keywords import Keywords
 from signet_mcp.indexing.model import DISABLED, LOADING, PENDING, UNAVAILABLE, Model
-from signet_mcp.indexing.vectors import EMBEDDING_SLICE, Vectors
+from signet_mcp.indexing.vectors import Vectors
 from signet_mcp.memory.visibility import live_passages
 from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
@@ -39,7 +39,7 @@ def _next_to_embed(store: Store, vectors: Vectors) -> np.ndarray:
     """Newest first, and explicit saves ahead of a transcript backlog."""
     pending = np.flatnonzero(vectors.missing() & live_passages(store.catalog))
     saved = store.catalog.where("kind", "memory")[store.catalog.passages["evidence"][pending]]
-    return (pending[saved] if saved.any() else pending)[-EMBEDDING_SLICE:]
+    return (pending[saved] if saved.any() else pending)[-vectors.slice_size :]
 
 
 def _save(runtime: Runtime) -> bool:

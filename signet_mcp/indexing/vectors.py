@@ -1,6 +1,7 @@
 """One model's vectors: embedding the passages that lack one, and the index over them."""
 
 import threading
+import time
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from signet_store.catalog import Mask
 from signet_store.vector_index import VectorIndex
 
 EMBEDDING_SLICE = 8
+# A backlog's slices grow until they take this long, since each one costs a commit and a scan.
+SLICE_SECONDS, LARGEST_SLICE = 0.15, 1024
 LOADING_SLICE = 2000
 # How long a search waits for the slice that the background is embedding.
 TURN_SECONDS = 0.2
@@ -24,6 +27,7 @@ class Vectors:
         self._folder = runtime.workspace.index / "vectors"
         self._embedding = threading.Lock()
         self._retired = False
+        self.slice_size = EMBEDDING_SLICE
         self._identity = store.embeddings.adopt(embedder.model_id)
         self.index = self._load_index()
         self._saved = self.index.watermark
@@ -50,7 +54,7 @@ class Vectors:
                 numbers = passages[self.missing()[passages]].tolist()
                 texts = self._store.evidence.passage_texts(numbers) if numbers else []
             if texts:
-                self._keep(numbers, self.embedder.embed_passages(texts))
+                self._keep(numbers, self._timed_vectors(texts))
         finally:
             self._embedding.release()
 
@@ -65,6 +69,13 @@ class Vectors:
             self._folder.parent.mkdir(mode=0o700, exist_ok=True)
             self.index.save(self._folder, self._identity)
             self._saved = watermark
+
+    def _timed_vectors(self, texts: list[str]) -> NDArray[np.float32]:
+        start = time.perf_counter()
+        vectors = self.embedder.embed_passages(texts)
+        fitting = int(len(texts) * SLICE_SECONDS / (time.perf_counter() - start))
+        self.slice_size = max(EMBEDDING_SLICE, min(fitting, 2 * len(texts), LARGEST_SLICE))
+        return vectors
 
     def _keep(self, numbers: list[int], vectors: NDArray[np.float32]) -> None:
         with self._store.lock:

@@ -11,6 +11,8 @@ from signet_store.records import Entry, Evidence, Passage, State
 
 EVIDENCE_FIELDS = [field.name for field in fields(Evidence)]
 PASSAGE_FIELDS = [field.name for field in fields(Passage)]
+# A statement with parameters is parsed only once, which pays until there are many to bind.
+MOST_NUMBERS_BOUND = 32
 
 # A row's new state, or that more or less of its text is now withheld.
 Transition = State | Literal["withheld", "released"]
@@ -92,7 +94,11 @@ class EvidenceTable:
         wanted = [int(number) for number in numbers]
         if not wanted:
             return []
-        found = {row.number: row for row in self._select(f"number IN {number_list(wanted)}")}
+        if len(wanted) <= MOST_NUMBERS_BOUND:
+            rows = self._select(f"number IN ({', '.join('?' * len(wanted))})", *wanted)
+        else:
+            rows = self._select(f"number IN {number_list(wanted)}")
+        found = {row.number: row for row in rows}
         return [found[number] for number in wanted]
 
     def forgotten_before(self, moment: datetime, limit: int) -> list[Evidence]:

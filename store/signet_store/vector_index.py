@@ -22,7 +22,7 @@ VECTORS_FILE = "vectors.bin"
 GRAPH_FILE = "vectors.hnsw"
 
 GRAPH_FROM = 20_000  # Below this, exact search takes about a millisecond.
-SLICE = 32
+SLICE = 128
 SEARCH_BREADTH = 300
 # One more step of breadth in the graph costs about as much as this many exact comparisons.
 STEP_COST = 60
