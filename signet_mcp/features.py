@@ -6,6 +6,7 @@ from signet_mcp.erasure.feature import ERASURE
 from signet_mcp.feature import Feature
 from signet_mcp.indexing.feature import INDEXING
 from signet_mcp.memory.feature import MEMORY
+from signet_mcp.messaging.feature import MESSAGING
 from signet_mcp.recall.feature import RECALL
 from signet_mcp.review.feature import REVIEW
 from signet_mcp.scope.feature import SCOPE
@@ -20,6 +21,7 @@ _REPORTED: list[Feature] = [
     REVIEW,
     SCOPE,
     SECRETS,
+    MESSAGING,
     CAPTURE,
     CONTEXT,
 ]

@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 # A pause this long between requests means that a burst is over.
 LULL_SECONDS = 0.02
@@ -12,11 +13,22 @@ LULL_SECONDS = 0.02
 PATIENCE_SECONDS = 1.0
 
 
+class Who(NamedTuple):
+    agent: str
+    cwd: str
+    harness: str | None
+
+    @classmethod
+    def of(cls, caller: Mapping[str, Any]) -> "Who":
+        return cls(caller["agent"], caller["cwd"], caller.get("harness"))
+
+
 class Activity:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         # The callers of the servers that are running, by connection.
         self.attached: dict[int, dict[str, Any]] = {}
+        self.last_seen: dict[Who, datetime] = {}
         self._lock = threading.Lock()
         self._requests = 0
         self._aside = 0
@@ -43,6 +55,9 @@ class Activity:
         finally:
             with self._lock:
                 self._slices -= 1
+
+    def hear_from(self, caller: Mapping[str, Any]) -> None:
+        self.last_seen[Who.of(caller)] = datetime.now(UTC)
 
     def touch(self) -> None:
         self._active_at = time.monotonic()

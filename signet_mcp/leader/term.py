@@ -101,6 +101,8 @@ class Term:
     def _converse(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):
             request = frames.receive(connection, time.monotonic() + CLIENT_SECONDS)
+            with suppress(KeyError, TypeError):  # A frame with no caller still gets its answer.
+                self._activity.hear_from(request["caller"])
             if request.get("operation") == frames.ATTACH:
                 self._hold(connection, request)
             elif not self._activity.stopping.is_set():

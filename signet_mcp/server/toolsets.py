@@ -16,7 +16,7 @@ from signet_mcp.text import decode_text
 from signet_mcp.workspace import Workspace
 
 RECORDED = Path(__file__).parent / "recorded"
-TOOLSETS = ("memory", "secrets")
+TOOLSETS = ("memory", "messaging", "secrets")
 DEFAULT_TOOLSETS = ("memory",)
 
 

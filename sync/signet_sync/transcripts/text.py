@@ -43,7 +43,7 @@ class Blocks:
         return "".join(kept) + text[position:]
 
 
-_RECALLED = Blocks("signet-memory")
+_RECALLED = Blocks("signet-memory", "signet-messages")
 
 
 def without_injections(text: str) -> str:

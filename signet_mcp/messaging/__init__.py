@@ -1,0 +1,1 @@
+"""Messages between the agents that share a workspace."""
