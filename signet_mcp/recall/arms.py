@@ -37,23 +37,23 @@ def score_candidates(corpus: Corpus, query: Query, meaning: Meaning, limit: int)
     tagged = circumstances.rows_tagged(corpus, query)
     pool = corpus.around(np.concatenate([*_seeds(corpus, query, words, meaning, tagged, limit)]))
     worded, likeness = words.score(pool), meaning.likeness(pool.passages)
-    asks = circumstances.questions(pool)
+    guessed, asks = _guess_missing(likeness, worded), circumstances.questions(pool)
     arms = {
         "words": worded.own,
         "nearby_words": worded.nearby,
         "session_words": worded.thread,
-        **_meaning_arms(pool, _guess_missing(likeness, worded), asks),
+        **_meaning_arms(pool, guessed, asks),
         "speaker": circumstances.by_speaker(pool, query),
-        "time": circumstances.in_periods(pool.column("occurred_at"), query.periods),
+        "time": circumstances.by_time(pool, query),
         "tags": tagged[pool.rows].astype(float),
         "statement": circumstances.as_statement(pool, query, asks),
-        "origin": circumstances.by_origin(pool),
+        "origin": circumstances.by_origin(pool, worded.share + guessed),
         "importance": current_importance(corpus.catalog, pool.rows.astype(np.intp), query.now),
         "feedback": pool.column("feedback"),
         "validity": -(pool.column("valid_from") > query.now.timestamp()).astype(float),
     }
     answers = pool.beside(asks & (worded.own > 0), -1, False)
-    matches = _matches(query, arms, likeness) | answers
+    matches = _matches(arms, likeness) | answers
     return Scored(pool, arms, matches, likeness, worded.share, words.matched)
 
 
@@ -110,12 +110,12 @@ def _meaning_arms(pool: Pool, likeness: Scores, asks: Mask) -> dict[str, Scores]
     }
 
 
-def _matches(query: Query, arms: dict[str, Scores], likeness: Scores) -> Mask:
+def _matches(arms: dict[str, Scores], likeness: Scores) -> Mask:
     spoken_for = (arms["nearby_words"] > 0) | (arms["time"] > 0.5) | (arms["speaker"] > 0)
     matches: Mask = (
         (arms["words"] > 0)
         | (arms["tags"] > 0)
         | (likeness >= np.where(spoken_for, FAINTLY_LIKE, LIKE))
-        | ((arms["time"] == 1) & query.only_a_date)
+        | (arms["time"] > 1)  # Asked for by date alone.
     )
     return matches

@@ -25,13 +25,14 @@ def by_speaker(pool: Pool, query: Query) -> Scores:
     return (pool.where("speaker", *query.speakers) | about).astype(float)
 
 
-def in_periods(times: Scores, periods: Sequence[Period]) -> Scores:
-    closeness = np.zeros(len(times))
-    for period in periods:
+def by_time(pool: Pool, query: Query) -> Scores:
+    """It counts double when the date is all that there is to go on."""
+    times, closeness = pool.column("occurred_at"), np.zeros(len(pool))
+    for period in query.periods:
         late = np.maximum(times - period.end.timestamp(), 0) / (DAYS_AFTER * DAY)
         early = np.maximum(period.start.timestamp() - times, 0) / (DAYS_BEFORE * DAY)
         closeness = np.maximum(closeness, np.exp(-late - early))
-    return closeness
+    return 2 * closeness if query.only_a_date else closeness
 
 
 def rows_about_then(corpus: Corpus, periods: Sequence[Period]) -> Mask:
@@ -62,6 +63,7 @@ def as_statement(pool: Pool, query: Query, asks: Mask) -> Scores:
     return scores + 2 * pool.holding(*TIME_TERMS) if query.asks_when else scores
 
 
-def by_origin(pool: Pool) -> Scores:
+def by_origin(pool: Pool, fit: Scores) -> Scores:
+    """In proportion to the fit, or any note would outrank the turn that has the answer."""
     chatter = TYPED * pool.where("origin", "user") + ASIDE * pool.corpus.asides(pool.passages)
-    return np.where(pool.where("kind", "memory"), 1.0, chatter)
+    return np.where(pool.where("kind", "memory"), 1.0, chatter) * np.minimum(fit, 1)

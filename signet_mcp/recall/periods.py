@@ -43,7 +43,7 @@ def read_periods(query: str, now: datetime) -> tuple[list[Period], str]:
         for found in pattern.finditer(unread):
             with suppress(ValueError, OverflowError):  # "31 June" names no date.
                 periods.extend(read(found, now))
-        unread = pattern.sub("|", unread)
+        unread = pattern.sub(" ; ", unread)
     return list(dict.fromkeys(periods)), unread
 
 

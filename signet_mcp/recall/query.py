@@ -57,9 +57,9 @@ def read_query(text: str, now: datetime, speakers: Sequence[str] = ()) -> Query:
     names = {term for name in speakers for term in query_terms(name)}
     terms = query_terms(text)
     # "Two weeks ago" is for the time arm; a text that says so too meant another day.
-    elsewhere = names | (TIME_TERMS - set(query_terms(undated)))
-    topic = [term for term in terms if term not in (elsewhere if periods else names)]
-    subject = set(query_terms(undated, or_stop_words=False)) - names
+    subject = set(query_terms(undated, or_stop_words=False) if periods else terms) - names
+    elsewhere = names | (TIME_TERMS - subject)
+    topic = [term for term in terms if term not in elsewhere]
     return Query(
         text=text,
         now=now,

@@ -6,6 +6,7 @@ A blanket boost for recent text would bury an old answer under new chatter.
 import numpy as np
 
 from signet_mcp.recall.arms import Scored
+from signet_mcp.recall.circumstances import by_origin
 from signet_mcp.recall.corpus import Numbers, Scores
 from signet_mcp.recall.meaning import Meaning
 from signet_store.catalog import Mask
@@ -28,12 +29,14 @@ def restatements(scored: Scored, meaning: Meaning, leads: Numbers, standing: Sco
     pool = scored.pool
     threads, share = pool.threads[leads], scored.word_share[leads]
     slack = np.where(pool.where("kind", "turn")[leads], TURN_SLACK, NOTE_SLACK)
+    authority = by_origin(pool, np.ones(len(pool)))[leads]
     alike = meaning.mutual_likeness(pool.passages[leads])
     related = (alike >= RELATED) | (np.isnan(alike) & (share[:, None] >= share))
     restates: Mask = (
         ((alike >= NEARLY_THE_SAME) | (related & (share[:, None] >= MOST_OF_QUERY)))
         & (threads[:, None] != threads)  # Within a session, a repeat is mostly an echo.
         & (share[:, None] >= share - slack)
+        & (authority[:, None] >= authority)
         & (standing[:, None] >= standing - STANDING_SLACK)
     )
     return restates

@@ -16,8 +16,9 @@ from signet_store.catalog import Mask
 
 # Relevance is likeness in meaning, plus this much for holding all of the prompt's words.
 WORDS_WORTH = 0.4
-# There is far more chatter than there are notes, so some of it resembles any prompt by chance.
-NOTE_FLOOR, TURN_FLOOR = 0.48, 0.62
+NOTE_FLOOR = 0.46
+# The more chatter there is, the closer some of it comes to any prompt by chance.
+TURN_FLOOR, RISE_PER_TENFOLD = 0.48, 0.04
 SHORTEST_TURN_TERMS = 6
 # With no vector, words alone must make the case.
 UNKNOWN_LIKENESS = 0.3
@@ -42,7 +43,8 @@ def _relevant(scored: Scored, subject: set[str]) -> Mask:
     telling = subject.intersection(scored.terms) - COMMONPLACE_TERMS
     substantial = pool.corpus.index.lengths[pool.passages] >= SHORTEST_TURN_TERMS
     substantial &= ~pool.corpus.asides(pool.passages)
-    good_turn = (relevance >= TURN_FLOOR) & substantial & pool.holding(*telling)
+    turn_floor = TURN_FLOOR + RISE_PER_TENFOLD * np.log10(max(pool.corpus.size, 1))
+    good_turn = (relevance >= turn_floor) & substantial & pool.holding(*telling)
     holds = (scored.arms["validity"] == 0) & (scored.arms["feedback"] >= 0)
     good = np.where(pool.where("kind", "memory"), relevance >= NOTE_FLOOR, good_turn)
     return np.where(holds, good, False)

@@ -22,7 +22,7 @@ class Weights(BaseModel):
     time: Weight = Field(default=4.5, description="Said in a period that the query names.")
     tags: Weight = Field(default=2.0, description="Tagged with a word of the query.")
     statement: Weight = Field(default=1.0, description="Tells something, rather than asks.")
-    origin: Weight = Field(default=2.0, description="Saved on purpose, or typed by the user.")
+    origin: Weight = Field(default=4.0, description="Saved on purpose, or typed by the user.")
     importance: Weight = Field(default=0.5, description="Important or pinned; fades with age.")
     feedback: Weight = Field(default=2.0, description="Rated helpful or unhelpful.")
     validity: Weight = Field(default=4.0, description="Taken from a fact that does not hold yet.")

@@ -8,11 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signet_mcp.recall.corpus import Corpus, Numbers, Pool, Scores
+from signet_mcp.recall.query import COMMONPLACE_TERMS
 
 PASSAGE_BM25 = (0.9, 0.4)  # k1 and b. Passages are short and of like length.
 THREAD_BM25 = (1.2, 0.75)
 # What a word counts for when only the passage at this offset holds it. An answer follows its topic.
 NEARBY = {-2: 0.6, -1: 0.8, 1: 0.6, 2: 0.4}
+# "Fix" says little even in a store too small to show it.
+COMMONPLACE_SHARE = 0.5
 MOST_TERMS = 64
 # A match with this many of a query's rarest terms is a full match, however long the query.
 FULL_MATCH_TERMS = 8
@@ -72,6 +75,7 @@ class Words:
         seen = self._corpus.visible[passages]
         passages = passages[seen]
         weight = _rarity(len(passages), self._corpus.size) * (1 + math.log(count))
+        weight *= COMMONPLACE_SHARE if term in COMMONPLACE_TERMS else 1
         # A word that nothing holds still shows that a match is partial.
         return _Term(term, passages, repeats[seen], weight if len(passages) else weight / 2)
 
