@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -94,7 +93,7 @@ def test_setup_imports_the_history_of_what_it_connects(signet, agent, home):
     shutil.copy(SAMPLES / "claude-code/session.jsonl", home / ".claude/projects/app")
     assert "Found past sessions: 1 file" in signet.run("setup", "--yes").stderr
     assert agent.call("status")["counts"]["turn"] > 0
-    assert re.search(r"ok +claude-code capture +Last at", signet.run("doctor").stdout)
+    assert "Found past sessions" not in signet.run("setup", "--yes").stderr
 
 
 def test_doctor_mends_a_config_but_leaves_trust_to_the_user(signet, home):
