@@ -63,6 +63,8 @@ class Recorder:
             if len(store.catalog.rows) != rows:
                 wanted -= Captures(store.database).stored_among(wanted)
             kept = [each for each in admissions if each.entry.evidence.id in wanted]
+            # Nothing is left of a turn that was all inside <private>.
+            kept = [each for each in kept if each.entry.evidence.content]
             intake.keep(store, kept)
         self.sessions.update(str(each.entry.evidence.session) for each in kept)
         self.counts.update(

@@ -1,5 +1,6 @@
 """A candidate: it becomes the leader if it can take the store's lock, and otherwise leaves."""
 
+import gc
 import os
 import sys
 import time
@@ -31,6 +32,8 @@ def main() -> None:
     detach()
     # Products of small matrices are slower on several threads, which also spin while idle.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # A batch of rows is tens of thousands of short-lived objects, hardly any of them in a cycle.
+    gc.set_threshold(50_000)
     lock = StoreLock(workspace.memory)
     if win_election(workspace, lock):
         from signet_mcp.leader.term import Term

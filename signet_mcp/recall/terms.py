@@ -77,7 +77,9 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
         if found and token.endswith(("?", "？")):
             found += (QUESTION_MARK,)
         if len(self) >= _CACHED_TOKENS:
-            self.clear()
+            # The common tokens are those that came first.
+            for rare in list(self)[_CACHED_TOKENS // 2 :]:
+                self.pop(rare, None)
         if len(token) <= _LONGEST_TERM:
             self[token] = found
         return found

@@ -64,9 +64,10 @@ def test_a_file_that_gives_nothing_is_refused_in_one_line(signet, home):
 
 def test_no_credential_in_a_transcript_reaches_the_disk(signet, agent, home):
     token = "ghp_" + "k3V9x2Ab7Qd4Fe1Zr8Ty5Ui0Op6As2Df4Gh7"
-    row = neutral(f"key {token}", f"Deploy quokka with {token}")
+    row = neutral(f"key {token}", f"Deploy quokka with {token}", "<private>diary</private>")
     row["messages"][0]["id"] = token
-    assert import_files(agent, append(home / "a.jsonl", row))["scrubbed"] == 3
+    result = import_files(agent, append(home / "a.jsonl", row))
+    assert (result["turns"], result["scrubbed"]) == (1, 3)
     files = [path for path in signet.workspace.root.rglob("*") if path.is_file()]
     stored = b"".join(path.read_bytes() for path in files)
     assert b"quokka" in stored and token.encode() not in stored
