@@ -9,7 +9,11 @@ SERVE_OPTIONS = ("workspace", "agent", "harness", "tools")
 
 def main() -> None:
     command, words = sys.argv[1:2], sys.argv[2:]
-    if command == ["serve"] and (options := plain_options(words, SERVE_OPTIONS)) is not None:
+    if (hook_words := words_for_hook(sys.argv[1:])) is not None:
+        from signet_mcp.hooks.launch import run_hook
+
+        run_hook(hook_words)
+    elif command == ["serve"] and (options := plain_options(words, SERVE_OPTIONS)) is not None:
         from signet_mcp.server.launch import serve
 
         try:
@@ -20,6 +24,15 @@ def main() -> None:
         from signet_mcp.cli.app import run
 
         run()
+
+
+def words_for_hook(words: list[str]) -> list[str] | None:
+    """The rest of a hook's command line, right or wrong: click would exit 2, and block a prompt."""
+    flag, equals, _ = "".join(words[:1]).partition("=")
+    at = 0 if flag != "--workspace" else 1 if equals else 2
+    if words[at : at + 1] != ["hook"] or words[at + 1 :] in (["--help"], ["-h"]):
+        return None
+    return words[:at] + words[at + 1 :]
 
 
 def plain_options(words: list[str], names: tuple[str, ...]) -> dict[str, str] | None:

@@ -4,6 +4,7 @@ from signet_mcp.capture.feature import CAPTURE
 from signet_mcp.context.feature import CONTEXT
 from signet_mcp.erasure.feature import ERASURE
 from signet_mcp.feature import Feature
+from signet_mcp.hooks.feature import HOOKS
 from signet_mcp.indexing.feature import INDEXING
 from signet_mcp.memory.feature import MEMORY
 from signet_mcp.messaging.feature import MESSAGING
@@ -11,6 +12,7 @@ from signet_mcp.recall.feature import RECALL
 from signet_mcp.review.feature import REVIEW
 from signet_mcp.scope.feature import SCOPE
 from signet_mcp.secrets.feature import SECRETS
+from signet_mcp.sidecar.feature import SIDECAR
 from signet_mcp.status.feature import status_of
 
 _REPORTED: list[Feature] = [
@@ -24,5 +26,7 @@ _REPORTED: list[Feature] = [
     MESSAGING,
     CAPTURE,
     CONTEXT,
+    HOOKS,
+    SIDECAR,
 ]
 FEATURES = [*_REPORTED, status_of(_REPORTED)]

@@ -7,6 +7,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.recall.weights import Weights
 from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.server.toolsets import DEFAULT_TOOLSETS, expand_toolsets
+from signet_mcp.sidecar.settings import IdentitySettings
 from signet_sync.harnesses.hook_io import harness_names
 
 
@@ -42,6 +43,7 @@ class Settings(Section):
     embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
     ranking: Weights = Field(default_factory=Weights)
     secrets: SecretsSettings = Field(default_factory=SecretsSettings)
+    identity: IdentitySettings = Field(default_factory=IdentitySettings)
     harnesses: dict[str, dict[str, str]] = Field(
         default_factory=dict,
         description="The connected harnesses, and where each keeps its files. "

@@ -7,6 +7,7 @@ import click
 
 from signet_mcp import __version__
 from signet_mcp.cli import (
+    context,
     forgetting,
     importing,
     memory,
@@ -39,6 +40,7 @@ def signet(workspace: str | None) -> None:
 
 
 for module in (
+    context,
     importing,
     forgetting,
     memory,

@@ -11,6 +11,7 @@ from signet_mcp.connecting.outcome import Outcome
 from signet_mcp.errors import SignetError
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.setup.preparing import prepare_workspace
+from signet_mcp.sidecar.wanted import block_change
 from signet_mcp.workspace import Workspace
 from signet_sync.harnesses.connection import Connection
 from signet_sync.harnesses.installation import Installation, detect, locate, locate_all
@@ -42,7 +43,8 @@ class Connector:
 
     def connect(self, installation: Installation, *, dry_run: bool = False) -> Outcome:
         since = self._recorded(installation.name).connected_at or datetime.now(UTC)
-        plan = Connection(installation, self.launch).plan_connect()
+        block = block_change(self.workspace, self._settings.read(), installation)
+        plan = Connection(installation, self.launch).plan_connect(block)
         if not dry_run:
             prepare_workspace(self.workspace)
             plan.apply()

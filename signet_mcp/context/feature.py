@@ -1,13 +1,21 @@
-"""The MCP prompts."""
+"""The MCP prompts, and the record of what sessions were given."""
 
 from pydantic import Field
 
 from signet_mcp import arguments as args
-from signet_mcp.feature import Feature, Prompt
-from signet_mcp.memory.listing import ListRequest, list_memories
+from signet_mcp.context.composing import compose
+from signet_mcp.context.framing import defused, framed
+from signet_mcp.context.ledger import prune_injections
+from signet_mcp.context.replaying import list_injections
+from signet_mcp.context.section import Scene
+from signet_mcp.context.sections import AT_START
+from signet_mcp.feature import Feature, Job, Prompt
+from signet_mcp.memory.visibility import viewer_of
 from signet_mcp.operation import Call, Request, Text, operation
 from signet_mcp.recall.search import SearchRequest, search_memory
 from signet_mcp.templates import render
+
+PROMPT_CAP = 16_000
 
 
 class SessionStartPrompt(Request):
@@ -28,11 +36,16 @@ class RecallPrompt(Request):
     query: args.Query = Field(description="What to look for.")
 
 
+class HandoffPrompt(Request):
+    """Save a summary that the next session starts with, in any harness."""
+
+    note: args.Sentence | None = Field(None, description="Anything that it should stress.")
+
+
 @operation("prompt_session_start", "read")
 def session_start_prompt(call: Call, request: SessionStartPrompt) -> Text:
-    pinned = list_memories.run(call, ListRequest(pinned=True))
-    recent = list_memories.run(call, ListRequest(pinned=False, limit=10))
-    return Text(content=render("session_start", pinned=pinned.text(), recent=recent.text()))
+    context = compose(AT_START, Scene(call, viewer_of(call), PROMPT_CAP))
+    return Text(content=context.text() or render("context/nothing"))
 
 
 @operation("prompt_remember", "read")
@@ -45,7 +58,12 @@ def remember_prompt(call: Call, request: RememberPrompt) -> Text:
 @operation("prompt_recall", "free")
 def recall_prompt(call: Call, request: RecallPrompt) -> Text:
     found = search_memory.run(call, SearchRequest(query=request.query))
-    return Text(content=render("recall", query=request.query, found=found.text()))
+    return Text(content=render("recall", query=defused(request.query), found=framed(found.text())))
+
+
+@operation("prompt_handoff", "read")
+def handoff_prompt(call: Call, request: HandoffPrompt) -> Text:
+    return Text(content=render("handoff", note=request.note or "").strip())
 
 
 CONTEXT = Feature(
@@ -53,5 +71,8 @@ CONTEXT = Feature(
         Prompt("memory", session_start_prompt),
         Prompt("memory", remember_prompt),
         Prompt("memory", recall_prompt),
-    ]
+        Prompt("memory", handoff_prompt),
+    ],
+    operations=[list_injections],
+    jobs=[Job("injections", prune_injections, interval=6 * 3600)],
 )

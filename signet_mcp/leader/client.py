@@ -73,6 +73,20 @@ class LeaderClient:
             f"done. Run `signet stop`, then try again; its log is {self.workspace.log}."
         )
 
+    def tell(
+        self, operation: str, arguments: dict[str, Any], *, timeout: float, linger: float
+    ) -> None:
+        """Hand a request to a leader, and wait only `linger` seconds for it to be done."""
+        deadline = time.monotonic() + timeout
+        # With no version, no leader steps down instead of doing it.
+        data = frames.encode(self._request(operation, arguments))
+        with self._connect(deadline) as connection:
+            connection.sendall(data)
+            with suppress(TimeoutError):
+                reply = frames.receive(connection, min(deadline, time.monotonic() + linger))
+                if "error" in reply:
+                    raise SignetError(reply["error"])
+
     def ensure_leader(self) -> None:
         """Start a candidate if no leader listens, without waiting for it."""
         try:

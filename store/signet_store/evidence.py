@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
+from functools import partial
 from typing import Literal, TypedDict, Unpack
 
 from signet_store.catalog import Catalog
@@ -36,6 +37,8 @@ class EvidenceTable:
         self._catalog = catalog
         self._uncommitted: list[Entry] = []
         self.on_added: list[Callable[[Sequence[Entry]], None]] = []
+        # Told once an update has been committed.
+        self.on_changed: list[Callable[[Sequence[int]], None]] = []
         # Told inside the transaction, so that what derives from a row changes with it or not at
         # all. The tables show the change by then; the catalog does once it commits.
         self.on_transition: list[Callable[[Sequence[int], Transition], None]] = []
@@ -59,6 +62,8 @@ class EvidenceTable:
                 *changes.values(),
             )
             self._database.on_commit(lambda: self._catalog.update(numbers, changes))
+            for listener in self.on_changed:
+                self._database.on_commit(partial(listener, numbers))
             if "state" in changes:
                 self._tell(numbers, changes["state"])
 
@@ -88,6 +93,12 @@ class EvidenceTable:
 
     def find(self, evidence_id: str) -> Evidence | None:
         return next(iter(self._select("id = ?", evidence_id)), None)
+
+    def numbers_of(self, ids: Sequence[str]) -> dict[str, int]:
+        """Ids that name no evidence are left out."""
+        slots = ", ".join("?" * len(ids)) or "NULL"
+        query = f"SELECT id, number FROM evidence WHERE id IN ({slots})"
+        return dict(self._database.rows(query, *ids))
 
     def fetch(self, numbers: Iterable[int]) -> list[Evidence]:
         """The rows with these numbers, in the order asked for."""

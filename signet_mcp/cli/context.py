@@ -1,0 +1,58 @@
+"""Commands about what sessions are given without asking."""
+
+import json
+import signal
+import sys
+import time
+
+import click
+
+from signet_mcp.cli.door import Door, agent_option, pass_door, workspace_option
+from signet_mcp.hooks.launch import SECONDS, run_hook
+from signet_mcp.sidecar.following import follow_sidecar
+from signet_mcp.text import printable
+
+
+@click.command()
+@click.argument("event", type=click.Choice(list(SECONDS)))
+@click.option("--harness", metavar="NAME", required=True, help="The harness that runs it.")
+@agent_option
+@workspace_option
+def hook(event: str, **options: str | None) -> None:
+    """Answer a harness's hook, whose payload is on standard input. Always exits 0.
+
+    \b
+    echo '{"session_id": "s1"}' | signet hook session-start --harness claude-code
+    """
+    run_hook([event, *(f"--{name}={value}" for name, value in options.items() if value)])
+
+
+@click.command()
+@click.argument("session_key", metavar="[SESSION]", required=False)
+@click.option("--limit", type=int, help="How many injections to show. Default: 10.")
+@pass_door
+def context(door: Door, session_key: str | None, limit: int | None) -> None:
+    """Show what hooks gave your sessions, newest first.
+
+    \b
+    signet context --limit 1
+    """
+    door.run("context_injections", session_key=session_key, limit=limit)
+
+
+@click.command()
+@pass_door
+def watch(door: Door) -> None:
+    """Keep the sidecar running and show what it does, until interrupted.
+
+    \b
+    signet watch
+    """
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+    for event in follow_sidecar(door.leader):
+        clock = time.strftime("%H:%M:%S", time.localtime(event["at"]))
+        click.echo(json.dumps(event) if door.as_json else printable(f"{clock} {event['event']}"))
+
+
+COMMANDS = [hook, context, watch]

@@ -1,0 +1,65 @@
+"""Where work on this project stopped: a handoff, and the end of the last session."""
+
+import numpy as np
+
+from signet_mcp.capture.sessions import conversation_id
+from signet_mcp.context.lines import item_of, items_of, newest_first, show_evidence
+from signet_mcp.context.remembered import HANDOFF_TYPE, memories
+from signet_mcp.context.section import Offer, Scene, Section
+from signet_store.catalog import Mask
+
+HANDOFF_LENGTH, HANDOFF_DAYS = 2400, 30
+PROMPTS_SHOWN, PROMPT_LENGTH, REPLY_LENGTH = 4, 400, 700
+# How far back a session's last reply is looked for, among its tool calls.
+REPLY_SEARCH_ROWS = 40
+# Shorter prompts ("yes", "go on") say nothing of the work.
+TELLING_LENGTH = 16
+
+
+def said_here(scene: Scene) -> Mask:
+    """The rows of the session that is asking, its subagents' included."""
+    catalog = scene.call.store.catalog
+    own = conversation_id(scene.call.caller.harness or "", scene.session_key)
+    threads = [name for name in catalog.labels["session"].names if name and name.startswith(own)]
+    return catalog.where("session", *threads)
+
+
+def _handoff(scene: Scene) -> Offer:
+    catalog = scene.call.store.catalog
+    rows = memories(scene) & catalog.where("type", HANDOFF_TYPE) & ~catalog.rows.flag("pinned")
+    rows &= catalog.rows["occurred_at"] > scene.call.now.timestamp() - HANDOFF_DAYS * 86400
+    return Offer(items_of(scene, newest_first(scene.call.store, rows)[:1], HANDOFF_LENGTH))
+
+
+def _last_session(scene: Scene) -> Offer:
+    store, session = scene.call.store, _latest_session(scene)
+    typed = store.catalog.where("origin", "user")
+    prompts = _telling(scene, newest_first(store, session & typed).tolist())
+    others = store.evidence.fetch(newest_first(store, session & ~typed)[:REPLY_SEARCH_ROWS])
+    replies = [row for row in others if row.role == "assistant"][:1]
+    turns = sorted([*store.evidence.fetch(prompts), *replies], key=lambda row: row.number)
+    return Offer(
+        [item_of(store, row, REPLY_LENGTH if row in replies else PROMPT_LENGTH) for row in turns]
+    )
+
+
+def _latest_session(scene: Scene) -> Mask:
+    """The turns of the last other session here in which the user typed something."""
+    catalog = scene.call.store.catalog
+    turns = scene.rows & catalog.where("kind", "turn") & ~catalog.where("project", None)
+    turns &= catalog.where("agent", scene.viewer.agent) & ~said_here(scene)
+    latest = newest_first(scene.call.store, turns & catalog.where("origin", "user"))[:1]
+    return turns & np.isin(catalog.rows["session"], catalog.rows["session"][latest])
+
+
+def _telling(scene: Scene, prompts: list[int]) -> list[int]:
+    """The first prompt, which usually sets the task, and the last few. They come newest first."""
+    catalog = scene.call.store.catalog
+    stops = catalog.passages["stop"]
+    telling = [row for row in prompts if stops[catalog.passages_of(row)].max() >= TELLING_LENGTH]
+    chosen = telling or prompts
+    return list(dict.fromkeys([*chosen[: PROMPTS_SHOWN - 1], *chosen[-1:]]))
+
+
+HANDOFF = Section("handoff", _handoff, show_evidence, share=0.3)
+LAST_SESSION = Section("last_session", _last_session, show_evidence, share=0.2)

@@ -1,0 +1,57 @@
+"""The sections of saved memories: pinned, this project's, and those of every project."""
+
+import numpy as np
+
+from signet_mcp.context.lines import items_of, newest_first, show_evidence
+from signet_mcp.context.section import Offer, Scene, Section
+from signet_mcp.memory.importance import current_importance
+from signet_store.catalog import Mask
+
+HANDOFF_TYPE = "handoff"
+PINNED_LENGTH, USUAL_LENGTH = 1000, 400
+# No line is shorter, which bounds how many rows are worth reading.
+SHORTEST_LINE = 48
+# These lead whatever their importance, since they are what was last worked on.
+NEWEST = 3
+
+
+def memories(scene: Scene) -> Mask:
+    return scene.rows & scene.call.store.catalog.where("kind", "memory")
+
+
+def _pinned(scene: Scene) -> Offer:
+    pinned = scene.call.store.catalog.rows.flag("pinned")
+    return _best(scene, memories(scene) & pinned, PINNED_LENGTH)
+
+
+def _of_project(scene: Scene) -> Offer:
+    return _best(scene, _unpinned(scene) & ~_is_global(scene), USUAL_LENGTH)
+
+
+def _of_every_project(scene: Scene) -> Offer:
+    return _best(scene, _unpinned(scene) & _is_global(scene), USUAL_LENGTH)
+
+
+def _is_global(scene: Scene) -> Mask:
+    return scene.call.store.catalog.where("project", None)
+
+
+def _unpinned(scene: Scene) -> Mask:
+    catalog = scene.call.store.catalog
+    return memories(scene) & ~catalog.rows.flag("pinned") & ~catalog.where("type", HANDOFF_TYPE)
+
+
+def _best(scene: Scene, rows: Mask, length: int) -> Offer:
+    """The newest few, then the rest by importance, which fades with age."""
+    store = scene.call.store
+    newest, rest = np.split(newest_first(store, rows), [NEWEST])
+    worth = current_importance(store.catalog, rest, scene.call.now)
+    worth *= 1 + store.catalog.rows["feedback"][rest] / 2
+    ranked = np.concatenate([newest, rest[np.argsort(-worth, kind="stable")]])
+    items = items_of(scene, ranked[: scene.cap // SHORTEST_LINE + 1], length)
+    return Offer(items, more=len(ranked) - len(items))
+
+
+PINNED = Section("pinned", _pinned, show_evidence, share=0.2)
+PROJECT = Section("project", _of_project, show_evidence, share=0.2)
+GLOBAL = Section("global", _of_every_project, show_evidence, share=0.2)

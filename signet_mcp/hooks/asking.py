@@ -1,0 +1,51 @@
+"""A hook's one call to the leader. Standard library only."""
+
+import json
+import os
+import time
+
+from signet_mcp.errors import SignetError
+from signet_mcp.hooks.launch import PROMPT, START
+from signet_mcp.leader.client import LeaderClient
+from signet_mcp.workspace import Workspace, agent_name
+
+# A hand-over that the leader has received is done, even if nobody waits for its reply.
+HAND_OVER_SECONDS = 0.25
+# The leader stops short of the deadline, so that a reply that it counts as given does arrive.
+MARGIN_SECONDS = 0.1
+
+
+def ask(
+    event: str, options: dict[str, str], payload: object, launched_at: float, deadline: float
+) -> str:
+    """What the hook should print."""
+    workspace, harness = Workspace.locate(options.get("workspace")), options["harness"]
+    if os.environ.get("SIGNET_BYPASS", "").lower() not in ("", "0", "false", "no"):
+        _keep_out(workspace, harness, payload)
+        return ""
+    leader = LeaderClient(workspace, agent_name(options.get("agent")), harness=harness)
+    arguments = {
+        "event": event,
+        "payload": json.dumps(payload),
+        "launched_at": launched_at,
+        "deadline": deadline - MARGIN_SECONDS,
+    }
+    if event not in (START, PROMPT):
+        leader.tell("hook", arguments, timeout=deadline - time.time(), linger=HAND_OVER_SECONDS)
+        return ""
+    try:
+        return leader.call("hook", arguments, timeout=deadline - time.time()).text
+    except SignetError as error:
+        from signet_mcp.hooks.fallback import fall_back
+
+        os.write(2, f"signet hook: {error}\n".encode(errors="replace"))
+        return fall_back(workspace, leader.agent, harness, event, payload, error)
+
+
+def _keep_out(workspace: Workspace, harness: str, payload: object) -> None:
+    """The watcher would otherwise capture the session anyway."""
+    from signet_mcp.capture.sessions import mark_bypassed
+    from signet_sync.harnesses.hook_io import hook_table, read_payload
+
+    if session := read_payload(hook_table(harness), payload).session:
+        mark_bypassed(workspace, harness, session)

@@ -1,0 +1,81 @@
+"""The leader's side of a hook: a harness's payload in, and the reply that it expects out."""
+
+import json
+import time
+from dataclasses import replace
+from functools import lru_cache
+
+from signet_mcp.capture.live import hand_over, wait_until_captured
+from signet_mcp.context.delivering import at_start, open_epoch, start_is_due, with_prompt
+from signet_mcp.context.section import Scene
+from signet_mcp.errors import SignetError
+from signet_mcp.feature import Feature
+from signet_mcp.hooks.launch import COMPACTION, PROMPT, START
+from signet_mcp.memory.intake import clean
+from signet_mcp.memory.visibility import viewer_of
+from signet_mcp.operation import Call, Request, Text, operation
+from signet_sync.harnesses.hook_io import HookInput, hook_table, injects, read_payload, shape_reply
+from signet_sync.transcripts.text import Blocks, without_injections
+
+# The sources of a session start after which the model has lost what it was given.
+FRESH_STARTS = ("clear", "compact")
+LONGEST_KEY, LONGEST_PATH = 256, 1000
+CAPTURE_SECONDS = 1.0
+
+_table_of = lru_cache(maxsize=32)(hook_table)
+_OTHER_HOOKS = Blocks("hook_context")
+
+
+class HookRequest(Request):
+    event: str
+    payload: str  # As JSON, since it may hold anything.
+    # Both in seconds since 1970.
+    launched_at: float
+    deadline: float
+
+
+@operation("hook", "free")
+def answer_hook(call: Call, request: HookRequest) -> Text:
+    harness = call.caller.harness or ""
+    if not (table := _table_of(harness)):
+        raise SignetError(
+            f"No harness with hooks is named {harness[:80]!r}. "
+            "`signet connect --help` lists the names."
+        )
+    sent = HookInput(*map(_sound, read_payload(table, json.loads(request.payload))))
+    scene = _scene(call, sent, table["cap"], request.launched_at)
+    event, starting = request.event, request.event == START and injects(table, START)
+    if event == COMPACTION or (event == START and sent.source in FRESH_STARTS):
+        open_epoch(scene)
+    if event == PROMPT:
+        starting = start_is_due(scene, comes_with_prompt=not injects(table, START))
+    if starting:  # The last session may have ended a moment ago.
+        time_left = request.deadline - time.time()
+        wait_until_captured(call.runtime, min(CAPTURE_SECONDS, time_left / 2))
+    text = _context(scene, request, sent.prompt, starting)
+    if sent.session and (event != PROMPT or starting):
+        read = event not in (START, PROMPT)
+        hand_over(scene.call, harness, scene.session_key, transcript=sent.transcript, read=read)
+    return Text(content=shape_reply(table, event, text))
+
+
+def _context(scene: Scene, request: HookRequest, prompt: str, starting: bool) -> str:
+    if request.event == PROMPT:
+        typed = without_injections(_OTHER_HOOKS.strip(prompt))
+        return with_prompt(scene, typed, request.deadline, starting=starting)
+    return at_start(scene, request.deadline) if starting else ""
+
+
+def _scene(call: Call, sent: HookInput, cap: int, launched_at: float) -> Scene:
+    if sent.cwd.startswith("/") and len(sent.cwd) < LONGEST_PATH:
+        call = replace(call, caller=replace(call.caller, cwd=sent.cwd))
+    session_key = clean(call.runtime, sent.session[:LONGEST_KEY])
+    with call.store.lock:
+        return Scene(call, viewer_of(call), cap, session_key, launched_at)
+
+
+def _sound(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+HOOKS = Feature(operations=[answer_hook])

@@ -1,0 +1,116 @@
+"""Keeping each connected harness's block current, and knowing what a session has missed."""
+
+import json
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from signet_mcp.hooks.fallback import MEMORY_FILE, SYNC_NOTE
+from signet_mcp.memory.intake import clean
+from signet_mcp.runtime import Runtime
+from signet_mcp.sidecar.identity import IdentityFile, identity_of, is_ignored
+from signet_mcp.sidecar.journal import Journal, keep_copy
+from signet_mcp.sidecar.memory_text import keeping_only
+from signet_mcp.sidecar.settings import PRESETS
+from signet_mcp.sidecar.wanted import wanted_blocks
+from signet_mcp.workspace import IDENTITY_FILES, Workspace
+from signet_sync.errors import SyncError
+from signet_sync.harnesses import textfile
+from signet_sync.harnesses.block import read_block, write_block
+from signet_sync.harnesses.installation import locate, locate_all
+from signet_sync.harnesses.routes import identity_routes
+
+
+def set_aside_folder(workspace: Workspace) -> Path:
+    return workspace.memory / "set-aside"
+
+
+@dataclass(frozen=True)
+class _Rewrite:
+    at: float
+    before: str
+    # The harnesses that were already running when a starting leader caught up.
+    running: set[str]
+
+
+class Blocks:
+    """Use it under the store's lock."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._journal = runtime.shared(Journal)
+        self._rewrites: dict[Path, _Rewrite] = {}
+        self._caught_up = False
+
+    def sync(self, memory: str) -> None:
+        """One file's fault is reported, and does not hold up the others."""
+        settings, started_at, problems = self._runtime.settings, time.time(), []
+        connected = locate_all(settings.harnesses)
+        files = identity_of(self._runtime) if connected else []
+        everywhere = settings.identity.memory_in_block
+        for path, text in wanted_blocks(connected, files, memory, everywhere).items():
+            try:
+                self._write(path, text)
+            except SyncError as error:
+                problems.append(str(error))
+        self._caught_up = True
+        self._journal.trouble("identity_sync_failed", problems)
+        with_files = [each.name for each in connected if each.harness.instructions]
+        self._leave_note(started_at, [] if problems else with_files)
+
+    def missed(self, harness: str, agent: str, launched_at: float) -> list[IdentityFile]:
+        """The files that a session which is starting did not get, or got an older version of."""
+        recorded = self._runtime.settings.harnesses
+        connected = locate_all(recorded) + ([] if harness in recorded else [locate(harness)])
+        shared = [file.path for file in identity_of(self._runtime)]
+        route = identity_routes(connected, shared)[harness]
+        seen = self._as_read(route.file, harness, launched_at) if route.file else ""
+        return [
+            file
+            for file in identity_of(self._runtime, agent)
+            if (file.path in route.sources or file.path not in shared) and file.shown() not in seen
+        ]
+
+    def _as_read(self, path: Path, harness: str, launched_at: float) -> str:
+        """The block as the harness read it, which it does before it runs any hook."""
+        rewrite = self._rewrites.get(path)
+        if rewrite and (launched_at < rewrite.at or harness in rewrite.running):
+            rewrite.running.discard(harness)
+            return rewrite.before
+        try:
+            block = read_block(path)
+        except SyncError:
+            return ""
+        return block.text if block else ""
+
+    def _write(self, path: Path, text: str) -> None:
+        if not text and b"<!-- signet:" not in (textfile.read(path) or b""):
+            return
+        block = read_block(path)
+        if block and block.edited:
+            self._set_aside(path, block.text)
+        if write_block(path, text):
+            attached = [] if self._caught_up else list(self._runtime.activity.attached.values())
+            running = {str(caller.get("harness")) for caller in attached}
+            self._rewrites[path] = _Rewrite(time.time(), block.text if block else "", running)
+            self._journal.note(f"{'Synced' if text else 'Removed the block from'} {path}")
+
+    def _set_aside(self, path: Path, edited: str) -> None:
+        """Without its memories, which a later forget would not reach there."""
+        text = clean(self._runtime, keeping_only(edited, ()))
+        name = f"{path.parent.name.lstrip('.')}-{path.stem}"
+        copy = keep_copy(set_aside_folder(self._runtime.workspace), name, f"{text}\n".encode())
+        self._journal.note(f"A hand edit inside the block in {path} was set aside in {copy}")
+
+    def _leave_note(self, synced_at: float, harnesses: list[str]) -> None:
+        """For a hook that has to do without the leader."""
+        workspace, settings = self._runtime.workspace, self._runtime.settings.identity
+        chosen = [MEMORY_FILE, *filter(settings.budgets.of, PRESETS[settings.preset])]
+        left_out = [
+            name
+            for name in IDENTITY_FILES
+            if name not in chosen or is_ignored(workspace, workspace.root / name)
+        ]
+        note = {"at": synced_at, "harnesses": harnesses, "left_out": left_out}
+        if workspace.run.is_dir():
+            (workspace.run / SYNC_NOTE).write_text(json.dumps(note), encoding="utf-8")
