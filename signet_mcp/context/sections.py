@@ -5,6 +5,7 @@ from signet_mcp.context.left_off import HANDOFF, LAST_SESSION
 from signet_mcp.context.relevant import RELEVANT
 from signet_mcp.context.remembered import GLOBAL, PINNED, PROJECT
 from signet_mcp.context.section import Item, Offer, Ref, Section
+from signet_mcp.messaging.with_prompt import MESSAGES
 from signet_mcp.templates import render
 
 _STUB = Section(
@@ -16,7 +17,7 @@ _STUB = Section(
 
 AT_START = [IDENTITY, PINNED, HANDOFF, LAST_SESSION, PROJECT, GLOBAL]
 AT_REPEATED_START = [_STUB]
-WITH_PROMPT = [RELEVANT]
+WITH_PROMPT = [MESSAGES, RELEVANT]
 # These see global memory only, and nothing private.
 IN_MEMORY_FILE = [PINNED, GLOBAL]
 

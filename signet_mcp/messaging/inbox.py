@@ -1,11 +1,9 @@
-"""Reading and acknowledging messages, and the block that brings them with a prompt."""
-
-import re
-import shlex
+"""Reading and acknowledging messages."""
 
 from pydantic import Field
 
 from signet_mcp import arguments as args
+from signet_mcp.context.framing import defused
 from signet_mcp.errors import SignetError
 from signet_mcp.messaging.mailbox import (
     harness_of,
@@ -17,12 +15,11 @@ from signet_mcp.messaging.mailbox import (
 from signet_mcp.messaging.sending import through_intake
 from signet_mcp.operation import Call, Caller, Record, Reply, Request, operation
 from signet_mcp.templates import render
-from signet_mcp.text import counted, one_line
+from signet_mcp.text import one_line
 from signet_store.messages import Delivery
 
 INBOX_CHARACTERS = 16_000
-PREVIEW_CHARACTERS = 600
-FRAME_TAG = re.compile(r"<(?=\s*/?\s*signet)", re.IGNORECASE)
+FRAME = "messages"
 
 
 class InboxRequest(Request):
@@ -48,8 +45,8 @@ class Message(Record):
         """Every line is marked, so that no message can pass for its frame or for the user."""
         content = self.content
         if limit and len(content) > limit:
-            content = f"{one_line(content, limit)} (the rest is in the inbox)"
-        lines = [f"> {line}" for line in FRAME_TAG.sub("&lt;", content).splitlines()]
+            content = f"{one_line(content, limit)} (agent_message_inbox has the rest)"
+        lines = [f"> {line}" for line in defused(content).splitlines()]
         heading = f"{self.id} from the agent at {self.sender}, {args.format_moment(self.time)}:"
         return "\n".join([heading, *lines])
 
@@ -75,10 +72,10 @@ class Acknowledged(Reply):
 
 @operation("agent_message_inbox", "read")
 def read_inbox(call: Call, request: InboxRequest) -> Inbox:
-    waiting, room = _waiting(call), INBOX_CHARACTERS
+    waiting, room = waiting_for(call), INBOX_CHARACTERS
     messages: list[Message] = []
     for delivery in waiting[request.offset :]:
-        message = _message(call, delivery)
+        message = deliverable(call, delivery)
         if (room := room - len(message.quoted())) < 0 and messages:
             break
         messages.append(message)
@@ -86,7 +83,7 @@ def read_inbox(call: Call, request: InboxRequest) -> Inbox:
     return Inbox(
         messages=messages,
         next_offset=end if end < len(waiting) else None,
-        note=render("messages_note") if messages else None,
+        note=render(f"context/frame_{FRAME}") if messages else None,
     )
 
 
@@ -109,30 +106,7 @@ def _own_copies(call: Call, copies: list[Delivery], message_id: str) -> list[Del
     return [each for each in ours if recipient_of(call.store, each).covers(own)] or ours
 
 
-def waiting_block(call: Call, limit: int) -> str:
-    """The caller's messages, as many as fit in `limit` characters, framed; empty if none."""
-    with call.store.lock:
-        waiting = _waiting(call)
-        shown: list[str] = []
-        for delivery in waiting:
-            longer = [*shown, _message(call, delivery).quoted(PREVIEW_CHARACTERS)]
-            if len(_framed(call.caller, longer, len(waiting) - len(longer))) > limit:
-                break
-            shown = longer
-    return _framed(call.caller, shown, len(waiting) - len(shown)) if waiting else ""
-
-
-def _framed(caller: Caller, shown: list[str], left: int) -> str:
-    more = [f"{counted(left, 'more message')} in the inbox."] if left else []
-    return render(
-        "messages",
-        note=render("messages_note"),
-        messages="\n\n".join([*shown, *more]),
-        options=shlex.join(["--agent", caller.agent, "--harness", harness_of(caller)]),
-    )
-
-
-def _waiting(call: Call) -> list[Delivery]:
+def waiting_for(call: Call) -> list[Delivery]:
     waiting = call.runtime.shared(message_table).waiting
     if not (candidates := [each for each in waiting if _is_for(each, call.caller)]):
         return []  # The usual case, which costs a prompt nothing.
@@ -149,7 +123,7 @@ def _is_for(delivery: Delivery, caller: Caller) -> bool:
     return delivery.to_agent == caller.agent and delivery.to_harness in (None, harness_of(caller))
 
 
-def _message(call: Call, delivery: Delivery) -> Message:
+def deliverable(call: Call, delivery: Delivery) -> Message:
     """Intake judges it again: its wording may have been forgotten, or put in the vault, since."""
     sender = sender_of(call.store, delivery)
     entry = through_intake(call.runtime, delivery.content, sender, delivery.sent_at).entry

@@ -43,7 +43,7 @@ class Blocks:
         return "".join(kept) + text[position:]
 
 
-_RECALLED = Blocks("signet-memory", "signet-messages")
+_RECALLED = Blocks("signet-memory")
 
 
 def without_injections(text: str) -> str:

@@ -1,0 +1,41 @@
+"""The section of a prompt's context that brings the messages that are waiting."""
+
+import shlex
+from pathlib import Path
+
+from signet_mcp.context.section import Item, Offer, Ref, Scene, Section
+from signet_mcp.messaging.inbox import FRAME, deliverable, waiting_for
+from signet_mcp.messaging.mailbox import harness_of, message_table
+from signet_mcp.operation import Call
+from signet_mcp.templates import render
+from signet_mcp.workspace import DEFAULT_AGENT
+from signet_store.messages import Delivery
+
+MOST_SHOWN = 10
+PREVIEW_CHARACTERS = 600
+
+
+def _gather(scene: Scene) -> Offer:
+    waiting = waiting_for(scene.call)
+    items = [Item(Ref(each.id), _shown(scene.call, each)) for each in waiting[:MOST_SHOWN]]
+    return Offer(items, more=len(waiting) - len(items))
+
+
+def _show_again(call: Call, ref: Ref) -> str | None:
+    waiting = call.runtime.shared(message_table).waiting
+    ours = (each for each in waiting if (each.id, each.to_agent) == (ref.id, call.caller.agent))
+    return next((_shown(call, each) for each in ours), None)
+
+
+def _shown(call: Call, delivery: Delivery) -> str:
+    """A harness may have the hook without the toolset, and must still be able to stop it."""
+    options = ["--harness", delivery.to_harness or harness_of(call.caller)]
+    if delivery.to_agent != DEFAULT_AGENT:
+        options += ["--agent", delivery.to_agent]
+    if (root := call.runtime.workspace.root) != (Path.home() / ".agents").resolve():
+        options += ["--workspace", str(root)]
+    way_out = render("context/message_ack", id=delivery.id, options=shlex.join(options))
+    return f"{deliverable(call, delivery).quoted(PREVIEW_CHARACTERS)}\n{way_out}"
+
+
+MESSAGES = Section("messages", _gather, _show_again, share=0.3, headed=False, frame=FRAME)
