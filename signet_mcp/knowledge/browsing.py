@@ -11,7 +11,7 @@ from signet_mcp.knowledge.names import entity_id, plain_name
 from signet_mcp.knowledge.paging import Page, Paged, require_entities
 from signet_mcp.knowledge.records import ClaimRecord, claim_record
 from signet_mcp.knowledge.view import View
-from signet_mcp.operation import Call, Record, operation
+from signet_mcp.operation import Call, Record, Request, operation
 from signet_mcp.text import counted
 
 MOST_ALIASES = 20
@@ -166,6 +166,15 @@ def expand_entity(call: Call, request: ExpandRequest) -> Expansion:
         assertions=[record for record in records if record.kind == "assertion"],
         **page,
     )
+
+
+class EntityResource(Request):
+    name: args.Name
+
+
+@operation("entity_resource", "read")
+def read_entity(call: Call, request: EntityResource) -> Expansion:
+    return expand_entity.run(call, ExpandRequest(entity=request.name))
 
 
 @operation("knowledge_contradictions", "read")

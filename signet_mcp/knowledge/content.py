@@ -140,9 +140,16 @@ def _require_unforgotten(batch: Batch, slot: Slot, new: Statement) -> None:
     """What was forgotten globally is forgotten in every project, and privacy is no way round."""
     agent, project, _ = slot.scope
     for scope in {Scope(agent, p, private) for p in (project, None) for private in (False, True)}:
-        if mark := tombstone(_same_value(batch, batch.graph.slot_for(new.said, scope), new)):
+        mark = tombstone(_same_value(batch, batch.graph.slot_for(new.said, scope), new))
+        if mark and not _is_saved_anew(new, mark):
             lift = f"signet knowledge recover {as_id(CLAIM, mark.entry.id)}"
             raise Refusal("tombstoned", f"That claim was forgotten. A person can run `{lift}`.")
+
+
+def _is_saved_anew(new: Statement, mark: Statement) -> bool:
+    """A person may say again what went with its evidence."""
+    is_later = new.standing.recorded_at > mark.entry.time.timestamp()
+    return new.trust == "confirmed" and is_later and mark.verdict != "forget"
 
 
 def _overrules_a_person(batch: Batch, slot: Slot, new: Statement) -> bool:

@@ -9,6 +9,8 @@ from signet_mcp.knowledge.entries import Decision, Verdict
 from signet_mcp.knowledge.keeper import Keeper
 from signet_mcp.knowledge.names import ENTRY, as_id
 from signet_mcp.knowledge.view import view_of
+from signet_mcp.memory.changing import require_person
+from signet_mcp.memory.intake import clean
 from signet_mcp.memory.visibility import in_scope
 from signet_mcp.operation import Call, Reply, Request, operation
 from signet_mcp.text import counted
@@ -26,24 +28,18 @@ class Decided(Reply):
         return f"{self.outcome.capitalize()} {self.id}"
 
 
-def decide(call: Call, verdict: Verdict, entry_ids: Iterable[str]) -> None:
+def decide(call: Call, verdict: Verdict, entry_ids: Iterable[str], reason: str | None = None) -> None:
     keeper = call.runtime.shared(Keeper)
-    decision = Decision(operation=verdict, targets=tuple(sorted(entry_ids)))
+    reason = clean(call.runtime, reason) if reason else None
+    decision = Decision(operation=verdict, targets=tuple(sorted(entry_ids)), reason=reason)
     keeper.write([keeper.draft(call.caller.agent, decision)])
-
-
-def require_person(call: Call, command: str) -> None:
-    if not call.caller.person:
-        raise SignetError(
-            f"Only a person can do that. Ask the user to run `{command}` at a terminal."
-        )
 
 
 @operation("knowledge_confirm", "write")
 def confirm_claim(call: Call, request: ClaimRequest) -> Decided:
     """Also how a superseded or archived value becomes current again."""
     claim = view_of(call, all_projects=True).claim(request.id)
-    require_person(call, f"signet knowledge confirm {claim.id}")
+    require_person(call, "confirm a claim")
     if claim.status in ("expired", "scheduled"):
         raise SignetError(f"{claim.id} is {claim.status}. Remember it again, with other dates.")
     decide(call, "approve", [claim.best.entry.id])
@@ -55,7 +51,7 @@ def forget_claim(call: Call, request: ClaimRequest) -> Decided:
     """Its evidence stays, but the value cannot be derived again from that or any other."""
     claim = view_of(call, all_projects=True).claim(request.id)
     if claim.is_protected or claim.slot.scope.agent != call.caller.agent:
-        require_person(call, f"signet knowledge forget {claim.id}")
+        require_person(call, "forget a claim that is pinned, confirmed or another agent's")
     decide(call, "forget", (statement.entry.id for statement in claim.statements))
     return Decided(id=claim.id, outcome="forgot")
 
@@ -69,7 +65,7 @@ def recover_claim(call: Call, request: ClaimRequest) -> Decided:
     statements = view.graph.same_value(first) if first and readable[list(first.rows)].all() else []
     if tombstone(statements) is None:
         raise SignetError(f"No forgotten claim has id {request.id!r}. Check the id.")
-    require_person(call, f"signet knowledge recover {request.id}")
+    require_person(call, "recover a claim")
     decide(call, "recover", (statement.entry.id for statement in statements))
     return Decided(id=request.id, outcome="recovered")
 

@@ -147,6 +147,10 @@ class Decision(_Part):
 
     operation: Verdict
     targets: tuple[str, ...]
+    reason: str | None = None
+
+    def redacted(self) -> Self:
+        return self.model_copy(update={"reason": None})
 
 
 Body = Said | Tidying | Decision

@@ -85,9 +85,7 @@ def _lacks_words(entry: LogEntry) -> bool:
 def _checked(runtime: Runtime, entry: LogEntry, texts: Mapping[str, CitedText]) -> LogEntry:
     """Text that this store may not keep is dropped, and the entry keeps its place without it."""
     body = entry.body
-    if isinstance(body, Decision):
-        return entry
-    if isinstance(body, Tidying):
+    if not isinstance(body, Said):
         is_fit = _is_fit(runtime, Scope(entry.agent, None, False), [body.reason or ""])
         return entry if is_fit else entry.with_body(body.redacted())
     return entry.with_body(_checked_said(runtime, entry, body, texts))
@@ -125,10 +123,9 @@ def _is_fit(runtime: Runtime, scope: Scope, texts: list[str], words: Words | Non
 
 def _portable(graph: Graph, entry_id: str) -> Portable:
     entry = graph.ledger.entries[entry_id]
-    if not isinstance(body := entry.body, Decision):
-        quoted = [entry_id] if isinstance(body, Said) else body.targets
-        if not all(_may_leave(graph, each) for each in quoted):
-            entry = entry.with_body(body.redacted())
+    quoted = [entry_id] if isinstance(entry.body, Said) else entry.body.targets
+    if not all(_may_leave(graph, each) for each in quoted):
+        entry = entry.with_body(entry.body.redacted())
     return entry.model_dump(mode="json", exclude_defaults=True)
 
 

@@ -5,6 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 from signet_mcp.feature import Feature, Job, Prompt, Tool
 from signet_mcp.knowledge import attention, browsing, deciding, explaining, session
 from signet_mcp.knowledge.keeper import Keeper, graph_of
+from signet_mcp.knowledge.proposals import waiting_proposals
+from signet_mcp.knowledge.view import View
+from signet_mcp.memory.visibility import agent_viewer
 from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
 from signet_mcp.status.report import Status
@@ -22,6 +25,8 @@ def _load(runtime: Runtime) -> bool:
 
 def _report(call: Call, status: Status) -> None:
     status.counts["claim"] = len(graph_of(call.runtime).index.active)
+    view = View(call.runtime, agent_viewer(call.store, call.caller.agent, None))
+    status.counts["proposal"] = len(waiting_proposals(view))
 
 
 KNOWLEDGE = Feature(
@@ -38,6 +43,7 @@ KNOWLEDGE = Feature(
     ],
     prompts=[Prompt("dreaming", session.dream_prompt)],
     operations=[
+        browsing.read_entity,
         browsing.list_contradictions,
         deciding.confirm_claim,
         deciding.forget_claim,

@@ -59,8 +59,7 @@ class Ledger:
             for entry in [self.entries[entry_id], *self.about(entry_id)]:
                 if isinstance(body := entry.body, Said):
                     body = body.model_copy(update={"tombstone": tombstone and body.tombstone})
-                if not isinstance(body, Decision):
-                    redacted[entry.id] = entry.with_body(body.redacted())
+                redacted[entry.id] = entry.with_body(body.redacted())
         return list(redacted.values())
 
     def judge(self, statement: Statement) -> None:

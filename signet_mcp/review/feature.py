@@ -5,6 +5,7 @@ from pydantic import Field
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature, Job
+from signet_mcp.knowledge.proposals import PROPOSALS
 from signet_mcp.memory.changing import require_person
 from signet_mcp.operation import Call, Reply, Request, operation
 from signet_mcp.review.queue import Decision, Item
@@ -14,6 +15,7 @@ from signet_mcp.status.report import Status
 
 QUEUES = [
     WITHHELD,
+    PROPOSALS,
 ]
 
 

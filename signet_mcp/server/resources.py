@@ -14,6 +14,7 @@ IDENTITY = {f"signet://identity/{name}": name for name in IDENTITY_FILES}
 # URI prefix -> the argument that follows it, the operation that reads it, and what it is.
 TEMPLATES = {
     "signet://memory/": ("id", "memory_get", "One memory, by id."),
+    "signet://entity/": ("name", "entity_resource", "What is known of an entity, by name."),
 }
 
 LISTED = [

@@ -1,0 +1,101 @@
+"""Operations that wait for a person, as `signet review` shows and decides them."""
+
+from dataclasses import replace
+
+from signet_mcp.errors import SignetError
+from signet_mcp.knowledge.attention import subjects_of
+from signet_mcp.knowledge.claims import replaces
+from signet_mcp.knowledge.deciding import decide
+from signet_mcp.knowledge.entries import LogEntry, Said, Tidying
+from signet_mcp.knowledge.names import ENTRY, PROPOSAL, as_id
+from signet_mcp.knowledge.records import quote_records
+from signet_mcp.knowledge.statements import Statement
+from signet_mcp.knowledge.view import View, view_of
+from signet_mcp.operation import Call
+from signet_mcp.review.queue import Decision, Item, ReviewQueue
+from signet_mcp.scope.projects import project_name
+
+MOST_REPLACED = 5
+
+
+def waiting_proposals(view: View) -> list[LogEntry]:
+    """Newest first. One lapses with its evidence, or once its value is believed anyway."""
+    ledger = view.graph.ledger
+    undecided = (ledger.entries[each] for each in ledger.held if ledger.ruling(each) is None)
+    waiting = (entry for entry in undecided if _still_matters(view, entry))
+    return sorted(waiting, key=lambda entry: entry.order, reverse=True)
+
+
+def _still_matters(view: View, entry: LogEntry) -> bool:
+    if not isinstance(entry.body, Said):
+        return any(map(view.statement, entry.body.targets))
+    if (statement := view.statement(entry.id)) is None or not statement.holds:
+        return False
+    claims = map(view.graph.claim_of, view.graph.same_value(statement))
+    is_believed = any(claim and claim.current and not claim.rivals for claim in claims)
+    return not is_believed or bool(_displaced(view, statement))
+
+
+def _displaced(view: View, statement: Statement) -> list[str]:
+    """What approval would retire, since a person's word is newer than any evidence."""
+    approved = replace(statement, approved_at=float("inf"))
+    active = (claim for claim in view.graph.claims_beside(statement) if claim.current)
+    return [f"{c.words.value} ({c.id}, {c.trust})" for c in active if replaces(approved, c.best)]
+
+
+def _item(view: View, entry: LogEntry) -> Item:
+    body = entry.body
+    assert isinstance(body, Said | Tidying)
+    if isinstance(body, Said):
+        about = [view.graph.statements[entry.id]]
+        lines = _describe(view, about[0])
+    else:
+        about = [statement for statement in map(view.statement, body.targets) if statement]
+        lines = _describe_tidying(view, body)
+    is_whole = isinstance(body, Said) or len(about) == len(body.targets)
+    return Item(
+        id=as_id(PROPOSAL, entry.id),
+        kind="proposal",
+        status="proposed",
+        reasons=[str(body.held)],
+        time=entry.time,
+        project=project_name(view.store, about[0].standing.scope.project),
+        content="\n".join([*lines, *([f"Reason: {body.reason}"] if body.reason and is_whole else [])]),
+    )
+
+
+def _describe(view: View, statement: Statement) -> list[str]:
+    said = statement.said
+    assert said.words is not None
+    return [
+        f"{said.operation} {said.words.sentence(said.kind)}",
+        *(f"Replaces {value}" for value in _displaced(view, statement)[:MOST_REPLACED]),
+        *(quote.line() for quote in quote_records(view.store, statement)),
+    ]
+
+
+def _describe_tidying(view: View, tidying: Tidying) -> list[str]:
+    survivor = [f"into {view.name_of(e)}" for e in tidying.entities[:1] if view.touching([e])]
+    return [" ".join([tidying.operation, *survivor]), *subjects_of(view, tidying)]
+
+
+def _pending(call: Call, limit: int) -> tuple[list[Item], int]:
+    view = view_of(call, all_projects=True)
+    waiting = waiting_proposals(view)
+    return [_item(view, entry) for entry in waiting[:limit]], len(waiting)
+
+
+def _decide(call: Call, decision: Decision) -> bool:
+    """A decision can be changed by deciding again."""
+    if not decision.id.startswith(PROPOSAL):
+        return False
+    view, entry_id = view_of(call, all_projects=True), as_id(ENTRY, decision.id)
+    body = view.graph.ledger.entries[entry_id].body if entry_id in view.graph.ledger.held else None
+    about = [entry_id] if isinstance(body, Said) else body.targets if body else ()
+    if not any(map(view.statement, about)):
+        raise SignetError(f"No proposal has id {decision.id!r}. `signet review list` shows them.")
+    decide(call, "approve" if decision.approve else "reject", [entry_id], decision.reason)
+    return True
+
+
+PROPOSALS = ReviewQueue("proposal", _pending, _decide)

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def person(signet):
+    return signet.client(person=True)
