@@ -6,6 +6,7 @@ from signet_mcp.erasure.feature import ERASURE
 from signet_mcp.feature import Feature
 from signet_mcp.hooks.feature import HOOKS
 from signet_mcp.indexing.feature import INDEXING
+from signet_mcp.knowledge.feature import KNOWLEDGE
 from signet_mcp.memory.feature import MEMORY
 from signet_mcp.messaging.feature import MESSAGING
 from signet_mcp.recall.feature import RECALL
@@ -19,6 +20,7 @@ _REPORTED: list[Feature] = [
     INDEXING,
     RECALL,
     MEMORY,
+    KNOWLEDGE,
     ERASURE,
     REVIEW,
     SCOPE,

@@ -28,7 +28,9 @@ class Decided(Reply):
         return f"{self.outcome.capitalize()} {self.id}"
 
 
-def decide(call: Call, verdict: Verdict, entry_ids: Iterable[str], reason: str | None = None) -> None:
+def decide(
+    call: Call, verdict: Verdict, entry_ids: Iterable[str], reason: str | None = None
+) -> None:
     keeper = call.runtime.shared(Keeper)
     reason = clean(call.runtime, reason) if reason else None
     decision = Decision(operation=verdict, targets=tuple(sorted(entry_ids)), reason=reason)

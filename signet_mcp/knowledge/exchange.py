@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from signet_mcp.knowledge.citing import admitted
-from signet_mcp.knowledge.entries import Decision, LogEntry, Said, Scope, Tidying, Words
+from signet_mcp.knowledge.entries import LogEntry, Said, Scope, Words
 from signet_mcp.knowledge.graph import Graph
 from signet_mcp.knowledge.keeper import Keeper, graph_of
 from signet_mcp.knowledge.operations import Refusal

@@ -60,7 +60,9 @@ def _item(view: View, entry: LogEntry) -> Item:
         reasons=[str(body.held)],
         time=entry.time,
         project=project_name(view.store, about[0].standing.scope.project),
-        content="\n".join([*lines, *([f"Reason: {body.reason}"] if body.reason and is_whole else [])]),
+        content="\n".join(
+            [*lines, *([f"Reason: {body.reason}"] if body.reason and is_whole else [])]
+        ),
     )
 
 

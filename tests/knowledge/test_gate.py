@@ -100,7 +100,9 @@ def test_hearsay_contradicts_but_supersedes_nothing(agent, person, tmp_path):
     }
     why = agent.call("signet_explain_claim", entity="billing-api", claim="database")
     assert (why["claim"]["id"], why["claim"]["quotes"][0]["quote"]) == (stated["id"], SAID)
-    assert [(r["id"], r["quotes"][0]["source_ref"]) for r in why["rivals"]] == [(rival["id"], heard)]
+    assert [(r["id"], r["quotes"][0]["source_ref"]) for r in why["rivals"]] == [
+        (rival["id"], heard)
+    ]
     assert agent.call("knowledge_contradictions")["total"] == 2
 
     person.call("knowledge_confirm", id=stated["id"])
@@ -174,7 +176,10 @@ def test_entities_have_aliases_links_and_assertions(agent):
     source = agent.store(text)
     link = {"entity": "billing-api", "to": "ledger"}
     view = {"entity": "Bills", "holder": "Dana", "stance": "believes", "value": "too slow"}
-    apply(agent, cite("create_entity", source, text, entity="billing-api", type="system", aliases=["Bills"]))
+    apply(
+        agent,
+        cite("create_entity", source, text, entity="billing-api", type="system", aliases=["Bills"]),
+    )
     apply(
         agent,
         cite("create_link", source, text, type="uses", **link),
