@@ -16,8 +16,8 @@ from signet_mcp.text import decode_text
 from signet_mcp.workspace import Workspace
 
 RECORDED = Path(__file__).parent / "recorded"
-TOOLSETS = ("memory", "messaging", "secrets")
-DEFAULT_TOOLSETS = ("memory",)
+TOOLSETS = ("memory", "knowledge", "dreaming", "messaging", "secrets")
+DEFAULT_TOOLSETS = ("memory", "knowledge")
 
 
 def expand_toolsets(names: Sequence[str]) -> list[str]:
