@@ -1,5 +1,7 @@
 """The `memory_erase` operation."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from pydantic import Field
@@ -17,13 +19,16 @@ from signet_mcp.erasure.order import (
 )
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature
-from signet_mcp.memory.burial import echoes_in_scope, tombstone_for
+from signet_mcp.indexing.keywords import Keywords
+from signet_mcp.memory.burial import echoes_in_scope, release, tombstone_for
 from signet_mcp.memory.changing import change, record, require_may_retire
 from signet_mcp.memory.forgotten_wording import fingerprint_of, labels_of
 from signet_mcp.memory.visibility import find_in_scope
 from signet_mcp.memory.withholding import recheck
 from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.runtime import Runtime
 from signet_mcp.text import counted
+from signet_store.erasing import JUST_ERASED
 from signet_store.errors import StoreError
 from signet_store.records import Evidence
 
@@ -53,6 +58,13 @@ class Erased(Outcome, Reply):
         )
 
 
+class _Failure:
+    """The first call after a failure reports it, and the second tries again."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.is_reported = False
+
+
 @operation("memory_erase", "free")
 def erase_memories(call: Call, request: EraseRequest) -> Erased:
     """Answered twice: the first leader writes the order, and the next reports on it."""
@@ -60,18 +72,22 @@ def erase_memories(call: Call, request: EraseRequest) -> Erased:
     runtime.require_unfrozen()
     with call.store.lock:
         rows = [find_in_scope(call, evidence_id) for evidence_id in ids]
-        if failure := runtime.troubles.pop(FAILED, None):
-            raise SignetError(failure)
-        if outcome := _take_outcome(call, ids):
-            return Erased(**outcome.model_dump())
-        _order(call, rows, request.reason)
-        runtime.activity.stopping.set()
-    raise StoreError("The store is closing to be rewritten.")  # So the client asks the next leader.
+        if FAILED in runtime.troubles and not runtime.shared(_Failure).is_reported:
+            runtime.shared(_Failure).is_reported = True
+            raise SignetError(runtime.troubles[FAILED])
+        if not (outcome := _take_outcome(call, ids)):
+            _order(call, rows, request.reason)
+            runtime.activity.stopping.set()
+            raise StoreError("The store is closing.")  # So the client asks the next leader.
+    # The index went too. This call may wait for its rebuilding; the next search may not.
+    while runtime.shared(Keywords).catch_up():
+        pass
+    return Erased(**outcome.model_dump())
 
 
 def _take_outcome(call: Call, ids: list[str]) -> Outcome | None:
     path = outcome_file(call.runtime.workspace)
-    if not path.exists() or order_file(call.runtime.workspace).exists():
+    if not path.is_file() or order_file(call.runtime.workspace).exists():
         return None
     outcome = Outcome.model_validate_json(path.read_bytes())
     if not set(ids) <= set(outcome.ids):
@@ -128,4 +144,15 @@ def _bury(call: Call, rows: list[Evidence], reason: str) -> None:
         record(call, row, "erased", reason)
 
 
-ERASURE = Feature(operations=[erase_memories])
+@contextmanager
+def _releasing(runtime: Runtime) -> Iterator[None]:
+    """What surrounded erased wording can be delivered again."""
+    store = runtime.store
+    if store.meta.get(JUST_ERASED):
+        with store.transaction():
+            release(store)
+            store.meta.set(JUST_ERASED, "")
+    yield
+
+
+ERASURE = Feature(operations=[erase_memories], services=[_releasing])

@@ -32,19 +32,23 @@ def finish_erasure(workspace: Workspace) -> dict[str, str]:
 
 def _carry_out(workspace: Workspace, order: Order) -> Outcome:
     eraser = Eraser(order)
-    for draft in [*workspace.memory.rglob(".*.tmp*"), *workspace.root.glob(f".{GENERATED}.*.tmp")]:
-        _remove(draft)
-    _remove(workspace.index)
-    other_rows = erase_from(workspace.database, eraser)
-    backups = sorted(set(workspace.memory.rglob("*.duckdb")) - {workspace.database})
-    left = [fault for backup in backups if (fault := _erase_backup(backup, eraser))]
-    rewritten = len(backups) - len(left)
-    left += [fault for path in _our_files(workspace) if (fault := _erase_file(path, eraser))]
-    left += [f"{path}: a git history" for path in workspace.memory.glob("*.git")]
-    for path in _written_by_people(workspace):
-        if eraser.in_evidence(text := path.read_text("utf-8", "replace")) != text:
-            left.append(f"{path}: you wrote it, so edit it yourself")
+    _remove_caches_and_drafts(workspace)
+    other_rows = erase_from(workspace.database, eraser) if workspace.database.exists() else 0
+    backups = {*workspace.memory.rglob("*.duckdb"), *workspace.backups.rglob("*.duckdb")}
+    faults = [_erase_backup(path, eraser) for path in sorted(backups - {workspace.database})]
+    rewritten = faults.count(None)
+    faults += [_erase_file(path, eraser) for path in _our_files(workspace)]
+    left = [*filter(None, faults), *_not_ours_to_change(workspace, eraser)]
     return Outcome(ids=order.ids, other_rows=other_rows, backups=rewritten, left=left)
+
+
+def _remove_caches_and_drafts(workspace: Workspace) -> None:
+    drafts = [*workspace.memory.rglob(".*.tmp*"), *workspace.root.glob(f".{GENERATED}.*.tmp")]
+    for path in [*drafts, *workspace.index.glob("*")]:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _erase_backup(path: Path, eraser: Eraser) -> str | None:
@@ -78,13 +82,10 @@ def _our_files(workspace: Workspace) -> Iterator[Path]:
             yield path.resolve()
 
 
-def _written_by_people(workspace: Workspace) -> Iterator[Path]:
+def _not_ours_to_change(workspace: Workspace, eraser: Eraser) -> Iterator[str]:
+    yield from (f"{path}: a git history" for path in workspace.memory.glob("*.git"))
+    names = [name for name in (*IDENTITY_FILES, "DREAMING.md") if name != GENERATED]
     for folder in (workspace.root, *workspace.root.glob("agents/*")):
-        paths = (folder / name for name in (*IDENTITY_FILES, "DREAMING.md") if name != GENERATED)
-        yield from filter(Path.is_file, paths)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path.resolve())
-    path.unlink(missing_ok=True)
+        for path in filter(Path.is_file, (folder / name for name in names)):
+            if eraser.in_evidence(text := path.read_text("utf-8", "replace")) != text:
+                yield f"{path}: you wrote it, so edit it yourself"

@@ -61,6 +61,11 @@ def lift(store: Store, evidence_ids: Sequence[str], now: datetime) -> None:
     standing = store.tombstones.standing.by_evidence
     tombstones = [standing[each] for each in evidence_ids if each in standing]
     store.tombstones.save([replace(each, lifted=True, changed_at=now) for each in tombstones])
+    release(store)
+
+
+def release(store: Store) -> None:
+    """Judge again whatever is withheld as forgotten."""
     held = [number for number, _, reasons in store.reviews.withheld() if FORGOTTEN in reasons]
     for row in _fetch(store, held):
         recheck(store, row)

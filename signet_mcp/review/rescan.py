@@ -40,6 +40,6 @@ def start_rescan(runtime: Runtime) -> None:
 
 
 def _conditions(store: Store) -> str:
-    """A merge of projects brings rows under tombstones, and an erasure takes wording out."""
+    """A merge of projects brings rows under tombstones."""
     merges = sum(len(project.merged_ids) for project in store.projects.all())
-    return f"policy {POLICY_VERSION}, {merges} merges, erasure {store.meta.get('erased_at')}"
+    return f"policy {POLICY_VERSION}, {merges} merges"

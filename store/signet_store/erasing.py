@@ -16,6 +16,8 @@ from signet_store.wording import rows_that_may_hold
 # These hold names and keys that a memory may well mention, and never what was said.
 WITHOUT_WORDING = ("meta", "migrations", "agents", "projects", "project_aliases", "tombstones")
 ROWS_AT_ONCE = 500
+# A key of `meta`: passages may still be withheld for wording that they no longer hold.
+JUST_ERASED = "just_erased"
 
 
 class Eraser(Protocol):
@@ -43,8 +45,8 @@ def erase_from(path: Path, eraser: Eraser) -> int:
         others = _erase_evidence(database, eraser)
         for table, column in _text_columns(database):
             _erase_column(database, table, column, eraser.in_derived)
-        database.execute("INSERT OR REPLACE INTO meta VALUES ('erased_at', now()::VARCHAR)")
-    _rewrite(path)
+        database.execute("INSERT OR REPLACE INTO meta VALUES (?, 'yes')", JUST_ERASED)
+    _rewrite(path.resolve())  # Replacing a link would leave its target as it was.
     return others
 
 

@@ -6,7 +6,7 @@ import shutil
 import duckdb
 import pytest
 
-from signet_mcp.erasure.order import Order, order_file
+from signet_mcp.erasure.order import Order, order_file, outcome_file
 from signet_mcp.errors import SignetError
 from tests.support.disk import files_holding
 from tests.support.product import eventually
@@ -95,7 +95,7 @@ def test_wording_whose_row_was_already_purged_is_found_by_its_tombstone(signet, 
     assert erase(agent, saved)["other_rows"] == 1
 
     assert files_holding(signet, "quokkapox") == []
-    eventually(lambda: agent.search("biscuits") == [echo])
+    assert agent.search("biscuits") == [echo]
 
 
 def test_an_erasure_that_a_crash_cut_short_is_finished_by_the_next_leader(signet, agent):
@@ -129,4 +129,34 @@ def test_an_agent_cannot_erase_the_words_of_a_pin(signet, agent):
     assert agent.listed() == [pinned, saved]
 
     erase(signet.client(person=True), saved)
+    assert files_holding(signet, "quokkapox") == []
+
+
+def test_a_store_behind_a_link_is_rewritten_in_its_place_and_format(signet, agent):
+    saved, kept = agent.store(WORDING), agent.store("Morgan likes tea")
+    storage_format = ["SELECT tags FROM duckdb_databases() WHERE path IS NOT NULL"]
+    before = edit_store(signet, storage_format)
+    link = signet.workspace.database
+    link.symlink_to(link.rename(signet.workspace.root / "moved"))
+
+    erase(agent, saved)
+
+    assert agent.listed() == [kept]
+    assert link.is_symlink() and files_holding(signet, "quokkapox") == []
+    assert edit_store(signet, storage_format) == before
+
+
+def test_an_erasure_that_fails_says_so_and_can_be_run_again(signet, agent):
+    saved, kept = agent.store(WORDING), agent.store("Morgan likes tea")
+    obstacle = outcome_file(signet.workspace)
+    obstacle.mkdir()
+
+    with pytest.raises(SignetError, match="erasure is unfinished"):
+        erase(agent, saved)
+    assert agent.listed() == [kept]
+    assert "erasure_failed" in agent.call("status")["degraded"]
+
+    obstacle.rmdir()
+    assert erase(agent, saved)["ids"] == [saved]
+    assert "erasure_failed" not in agent.call("status")["degraded"]
     assert files_holding(signet, "quokkapox") == []
