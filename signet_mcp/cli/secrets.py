@@ -34,12 +34,13 @@ def put(door: Door, name: str, allow: tuple[str, ...]) -> None:
     signet secret put GITHUB_TOKEN --allow gh
     signet secret put DEPLOY_KEY < deploy.pem
     """
-    from signet_mcp.secrets.keeping import open_vault, put_secret
+    from signet_mcp.secrets.keeping import open_vault, put_secret, with_earlier_copies
 
     if click.get_current_context().args:
         raise click.UsageError("Give the name only; the value goes to the prompt or stdin.")
     value = click.prompt("Value", hide_input=True, err=True) if os.isatty(0) else text_or_stdin("-")
-    _show(door, put_secret(open_vault(door.workspace), name, value, allow))
+    kept = put_secret(open_vault(door.workspace), name, value, allow)
+    _show(door, with_earlier_copies(kept, door.leader))
 
 
 @secret.command("import")
@@ -53,9 +54,10 @@ def import_(door: Door, file: Path, names: tuple[str, ...], allow: tuple[str, ..
     \b
     signet secret import .env STRIPE_KEY DATABASE_URL
     """
-    from signet_mcp.secrets.keeping import import_secrets, open_vault
+    from signet_mcp.secrets.keeping import import_secrets, open_vault, with_earlier_copies
 
-    _show(door, import_secrets(open_vault(door.workspace), file, names, allow))
+    kept = import_secrets(open_vault(door.workspace), file, names, allow)
+    _show(door, with_earlier_copies(kept, door.leader))
 
 
 @secret.command("list")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature, Tool
 from signet_mcp.operation import Call
+from signet_mcp.secrets.earlier_copies import find_earlier_copies
 from signet_mcp.secrets.requests import SECRET_EXEC, SECRET_EXEC_STATUS, SECRET_LIST
 from signet_mcp.secrets.scrubbing import vault_values
 from signet_mcp.secrets.vault_file import read_contents
@@ -31,5 +32,6 @@ SECRETS = Feature(
         Tool("secrets", SECRET_EXEC, destructive=True, open_world=True),
         Tool("secrets", SECRET_EXEC_STATUS, read_only=True),
     ],
+    operations=[find_earlier_copies],
     report=_report,
 )

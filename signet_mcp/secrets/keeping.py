@@ -1,4 +1,4 @@
-"""Putting, importing, listing and deleting secrets. None needs the leader or returns a value."""
+"""Putting, importing, listing and deleting secrets. None returns a value."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from signet_mcp.arguments import Timestamp
 from signet_mcp.errors import SignetError
+from signet_mcp.leader.client import LeaderClient
 from signet_mcp.operation import Record, Reply
 from signet_mcp.secrets.env_file import read_env_file
 from signet_mcp.secrets.known_values import SHORTEST_RECOGNISED
@@ -78,6 +79,17 @@ def import_secrets(vault: Vault, path: Path, names: Sequence[str], allow: Sequen
         raise SignetError(f"{path} has no NAME=value line, so nothing was imported. Check it.")
     values = {name: found.values[name] for name in names or found.values}
     return _keep(vault, values, allow, found.warnings)
+
+
+def with_earlier_copies(kept: Kept, leader: LeaderClient) -> Kept:
+    """Warn of stored text that holds a vault value. The secret is kept whatever the leader says."""
+    if leader.workspace.database.exists():
+        try:
+            warning = leader.call("secret_earlier_copies").text
+        except SignetError as error:
+            warning = f"Memory was not searched for earlier copies. {error}"
+        kept.warnings += [warning] if warning else []
+    return kept
 
 
 def delete_secret(vault: Vault, name: str) -> Deleted:

@@ -151,6 +151,16 @@ def test_a_running_leader_scrubs_a_new_secret_from_the_next_write(signet, agent,
     assert VALUE.encode() not in on_disk
 
 
+def test_putting_a_value_points_out_text_that_already_holds_it(signet, agent, vault):
+    leaked, other = agent.store(f"The gate opens to {VALUE}"), agent.store("Lunch is at noon")
+    [warning] = signet.json("secret", "put", "TOKEN", stdin=VALUE)["warnings"]
+    assert warning.endswith(f"signet forget --erase {leaked}")
+
+    signet.json("forget", "--erase", leaked)
+    assert signet.json("secret", "put", "TOKEN", stdin=VALUE)["warnings"] == []
+    assert agent.listed() == [other]
+
+
 def test_a_leader_without_the_key_says_so(signet, agent, filled, home):
     moved = (home / ".config/signet/vault.key").rename(home / "moved.key")
 
