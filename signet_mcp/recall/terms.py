@@ -8,6 +8,7 @@ import re
 import threading
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 import Stemmer
@@ -72,8 +73,7 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
     """Terms by whitespace-separated token. A hit runs no Python code, which makes indexing fast."""
 
     def __missing__(self, token: str) -> tuple[str, ...]:
-        plain = _PLAIN_WORD.fullmatch(token)  # Most tokens, at a fifth of the cost.
-        found = tuple(map(_stem, [plain[1].lower()] if plain else _words(token, indexing=True)))
+        found = tuple(map(_stem, _words(token, indexing=True)))
         if found and token.endswith(("?", "？")):
             found += (QUESTION_MARK,)
         if len(self) >= _CACHED_TOKENS:
@@ -88,6 +88,7 @@ class _TokenTerms(dict[str, tuple[str, ...]]):
 _token_terms = _TokenTerms()
 
 
+@lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
     if not (word.isascii() and word.isalpha()):
         return word[:_LONGEST_TERM]
@@ -97,11 +98,13 @@ def _stem(word: str) -> str:
 
 
 def _words(token: str, *, indexing: bool) -> Iterator[str]:
-    if token.isascii():
+    if plain := _PLAIN_WORD.fullmatch(token):  # Most tokens, at a fifth of the cost.
+        yield plain[1].lower()
+    elif token.isascii():
         yield from _spaced_words(token)
-        return
-    for position, run in enumerate(_UNSPACED_RUN.split(_fold(token))):
-        yield from _character_grams(run, indexing) if position % 2 else _spaced_words(run)
+    else:
+        for position, run in enumerate(_UNSPACED_RUN.split(_fold(token))):
+            yield from _character_grams(run, indexing) if position % 2 else _spaced_words(run)
 
 
 def _fold(token: str) -> str:
