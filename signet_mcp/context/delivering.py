@@ -1,10 +1,11 @@
 """What a session is given at its start and with each prompt. Nothing is given twice in an epoch."""
 
 import time
+from dataclasses import replace
 
 from signet_mcp.context.composing import Context, compose
 from signet_mcp.context.ledger import Ledger
-from signet_mcp.context.relevant import with_hits
+from signet_mcp.context.relevant import with_matches
 from signet_mcp.context.section import Scene
 from signet_mcp.context.sections import AT_REPEATED_START, AT_START, WITH_PROMPT
 from signet_store.injections import Event
@@ -20,7 +21,8 @@ def at_start(scene: Scene, deadline: float) -> str:
     with scene.call.store.lock:
         epoch = scene.call.runtime.shared(Ledger).epoch(scene)
         if epoch.started and epoch.ids:
-            return _give(scene, "repeat", compose(AT_REPEATED_START, scene), deadline)
+            stub = compose(AT_REPEATED_START, replace(scene, given=epoch.ids))
+            return _give(scene, "repeat", stub, deadline)
         epoch.owed = True
         return _give(scene, "start", compose(AT_START, scene), deadline)
 
@@ -35,7 +37,7 @@ def with_prompt(scene: Scene, prompt: str, deadline: float, *, starting: bool) -
     ledger, store = scene.call.runtime.shared(Ledger), scene.call.store
     with store.lock:
         given = ledger.rows_given(scene)
-    scene, degraded = with_hits(scene, prompt, given)
+    scene, degraded = with_matches(scene, prompt, given)
     with store.lock:
         context = compose([*WITH_PROMPT, *AT_START] if starting else WITH_PROMPT, scene)
         if context.parts:

@@ -25,6 +25,7 @@ def _gather(scene: Scene) -> Offer:
         )
     except SyncError:
         return Offer(degraded=[UNREADABLE])
+    files = [file for file in files if _version(file) not in scene.given]
     room = int(scene.cap * SHARE * 0.9) - OVERHEAD_BYTES * len(files)
     lengths = fair_lengths([file.text[: file.budget] for file in files], room)
     return Offer(

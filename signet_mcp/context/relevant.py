@@ -7,22 +7,22 @@ import numpy as np
 
 from signet_mcp.context.left_off import said_here
 from signet_mcp.context.lines import item_of, show_evidence
-from signet_mcp.context.section import Item, Offer, Scene, Section
+from signet_mcp.context.section import Offer, Scene, Section
 from signet_mcp.indexing.model import DISABLED, PENDING
 from signet_mcp.memory.intake import content_hash
-from signet_mcp.recall.relevance import relevant_hits
+from signet_mcp.recall.fusion import Match
+from signet_mcp.recall.relevance import relevant_matches
 
 MOST_MEMORIES, LENGTH = 5, 600
 
 
-def with_hits(scene: Scene, prompt: str, given: Collection[int]) -> tuple[Scene, list[str]]:
+def with_matches(scene: Scene, prompt: str, given: Collection[int]) -> tuple[Scene, list[str]]:
     """Search, which is too slow for the store's lock. Also returns what was degraded."""
     with scene.call.store.lock:
         known = _already_known(scene, prompt, given)
     # A few more, since several may say the same thing.
-    found = relevant_hits(scene.call, prompt, MOST_MEMORIES + 3, known)
-    degraded = [code for code in found.degraded if code not in (DISABLED, PENDING)]
-    return replace(scene, hits=found.hits), degraded
+    matches, degraded = relevant_matches(scene.call, prompt, MOST_MEMORIES + 3, known)
+    return replace(scene, matches=matches), [c for c in degraded if c not in (DISABLED, PENDING)]
 
 
 def _already_known(scene: Scene, prompt: str, given: Collection[int]) -> list[int]:
@@ -36,16 +36,14 @@ def _already_known(scene: Scene, prompt: str, given: Collection[int]) -> list[in
 
 
 def _gather(scene: Scene) -> Offer:
-    store = scene.call.store
-    items: dict[int, Item] = {}
-    for hit in scene.hits:
-        row = store.evidence.find(hit.id)
-        if row and scene.rows[row.number] and row.content_hash not in items:
-            start = max(row.content.find(hit.content.strip("…")[:80]), 0)
-            items[row.content_hash] = item_of(store, row, LENGTH, start)
-        if len(items) == MOST_MEMORIES:
-            break
-    return Offer(list(items.values()))
+    store, hashes = scene.call.store, scene.call.store.catalog.rows["content_hash"]
+    distinct: dict[int, Match] = {}
+    for match in scene.matches:
+        if scene.rows[match.row]:
+            distinct.setdefault(hashes[match.row], match)
+    starts = {match.row: match.start for match in list(distinct.values())[:MOST_MEMORIES]}
+    rows = store.evidence.fetch(starts)
+    return Offer([item_of(store, row, LENGTH, starts[row.number]) for row in rows])
 
 
 RELEVANT = Section("relevant", _gather, show_evidence, share=0.4)

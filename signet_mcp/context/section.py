@@ -1,6 +1,6 @@
 """A section of context: what it offers a session, and how that is shown again later."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from signet_mcp.context.framing import RECALLED
 from signet_mcp.memory.visibility import Viewer, visible_rows
 from signet_mcp.operation import Call
-from signet_mcp.recall.search import Hit
+from signet_mcp.recall.fusion import Match
 from signet_store.catalog import Mask
 
 
@@ -43,7 +43,9 @@ class Scene:
     # When the hook's process started, in seconds since 1970. None outside a hook.
     launched_at: float | None = None
     # What bears on the prompt, best first.
-    hits: Sequence[Hit] = ()
+    matches: Sequence[Match] = ()
+    # The ids that the session has had in this epoch.
+    given: Collection[str] = ()
     # For a file, which other agents can read: nothing private.
     public: bool = False
     # For an instruction file: only what a person confirmed or stated.

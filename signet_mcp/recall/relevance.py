@@ -8,9 +8,9 @@ from signet_mcp.memory.filters import Filters
 from signet_mcp.operation import Call
 from signet_mcp.recall.arms import Scored
 from signet_mcp.recall.corpus import Scores
+from signet_mcp.recall.fusion import Match
 from signet_mcp.recall.query import COMMONPLACE_TERMS, SMALL_TALK_TERMS
 from signet_mcp.recall.ranking import ranking
-from signet_mcp.recall.search import Found, as_hits
 from signet_mcp.recall.terms import query_terms
 from signet_store.catalog import Mask
 
@@ -25,16 +25,18 @@ UNKNOWN_LIKENESS = 0.3
 PATIENCE_SECONDS = 0.3  # For a model that is loading: the user is waiting too.
 
 
-def relevant_hits(call: Call, prompt: str, limit: int, skip: Collection[int] = ()) -> Found:
-    """The best rows that clear the floor, but for the row numbers in `skip`. Counts no access."""
+def relevant_matches(
+    call: Call, prompt: str, limit: int, skip: Collection[int]
+) -> tuple[list[Match], list[str]]:
+    """The best rows that clear the floor, but for those in `skip`, and what was degraded."""
     subject = set(query_terms(prompt, or_stop_words=False)) - SMALL_TALK_TERMS
     if not subject:
-        return Found(hits=[], degraded=[])
+        return [], []
     everything = Filters.model_validate({})
     with ranking(call, prompt, everything, None, limit, PATIENCE_SECONDS) as (fusion, degraded):
         scored = fusion.scored
         wanted = _relevant(scored, subject) & ~np.isin(scored.pool.rows, list(skip))
-        return Found(hits=as_hits(call, fusion.rows(limit, wanted)), degraded=degraded)
+        return [each.best for each in fusion.rows(limit, wanted)], degraded
 
 
 def _relevant(scored: Scored, subject: set[str]) -> Mask:
