@@ -65,7 +65,8 @@ class Vectors:
 
     def save_if_due(self) -> None:
         watermark = self.index.watermark
-        if watermark - self._saved > watermark * UNSAVED_SHARE and not self._retired:
+        is_due = watermark - self._saved > watermark * UNSAVED_SHARE or self.index.has_unsaved_graph
+        if is_due and not self._retired:
             self._folder.parent.mkdir(mode=0o700, exist_ok=True)
             self.index.save(self._folder, self._identity)
             self._saved = watermark

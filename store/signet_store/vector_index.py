@@ -52,6 +52,13 @@ class VectorIndex:
     def __len__(self) -> int:
         return int(np.count_nonzero(self._table.held))
 
+    @property
+    def has_unsaved_graph(self) -> bool:
+        """Its file is large, so a graph is due only once it is built and has outgrown the file."""
+        built = len(self._graph or ())
+        saved = self._saved_graph.size if self._saved_graph else 0
+        return built > saved * RESAVE_GROWTH and len(self) - built <= SLICE
+
     def add(self, numbers: PassageNumbers, vectors: Floats, watermark: int) -> None:
         """Hold `vectors`, and note that the store has been read as far as `watermark`."""
         numbers = np.asarray(numbers, dtype=np.int64)
@@ -165,11 +172,10 @@ class VectorIndex:
             self._table.linked[numbers] = True
 
     def _save_graph(self, path: Path) -> SavedGraph | None:
-        """The file is large, so it is kept until the graph has outgrown it."""
         graph, saved = self._graph, self._saved_graph
         if saved and not (saved.path == path and path.exists()):
-            saved = None
-        if graph and (saved is None or len(graph) > saved.size * RESAVE_GROWTH):
+            saved = self._saved_graph = None
+        if graph and self.has_unsaved_graph:
             path.parent.mkdir(mode=0o700, exist_ok=True)
             saved = SavedGraph(path, graph.save(path), len(graph))
         if saved is None:

@@ -43,8 +43,11 @@ def finish_graph(index):
 def saved(tmp_path_factory):
     directory = tmp_path_factory.mktemp("vectors")
     index = filled(LARGE)
+    assert index.extend_graph() and index.extend_graph() and not index.has_unsaved_graph
     finish_graph(index)
+    assert index.has_unsaved_graph
     index.save(directory, "model")
+    assert not index.has_unsaved_graph
     return directory
 
 
