@@ -10,7 +10,6 @@ from signet_mcp.context.replaying import list_injections
 from signet_mcp.context.section import Scene
 from signet_mcp.context.sections import AT_START
 from signet_mcp.feature import Feature, Job, Prompt
-from signet_mcp.memory.visibility import viewer_of
 from signet_mcp.operation import Call, Request, Text, operation
 from signet_mcp.recall.search import SearchRequest, search_memory
 from signet_mcp.templates import render
@@ -44,7 +43,7 @@ class HandoffPrompt(Request):
 
 @operation("prompt_session_start", "read")
 def session_start_prompt(call: Call, request: SessionStartPrompt) -> Text:
-    context = compose(AT_START, Scene(call, viewer_of(call), PROMPT_CAP))
+    context = compose(AT_START, Scene(call, PROMPT_CAP))
     return Text(content=context.text() or render("context/nothing"))
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from signet_mcp.context.framing import RECALLED
-from signet_mcp.memory.visibility import Viewer, visible_rows
+from signet_mcp.memory.visibility import Viewer, agent_viewer, viewer_of, visible_rows
 from signet_mcp.operation import Call
 from signet_mcp.recall.fusion import Match
 from signet_store.catalog import Mask
@@ -37,7 +37,6 @@ class Scene:
     """Whom context is for. Sections see it under the store's lock."""
 
     call: Call
-    viewer: Viewer
     cap: int
     session_key: str = ""
     # When the hook's process started, in seconds since 1970. None outside a hook.
@@ -46,10 +45,15 @@ class Scene:
     matches: Sequence[Match] = ()
     # The ids that the session has had in this epoch.
     given: Collection[str] = ()
-    # For a file, which other agents can read: nothing private.
+    # For a file, which any project and agent can read: global memory only, and nothing private.
     public: bool = False
     # For an instruction file: only what a person confirmed or stated.
     vouched: bool = False
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        call = self.call
+        return agent_viewer(call.store, call.caller.agent, []) if self.public else viewer_of(call)
 
     @cached_property
     def rows(self) -> Mask:

@@ -12,15 +12,15 @@ from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature
 from signet_mcp.hooks.launch import COMPACTION, PROMPT, START
 from signet_mcp.memory.intake import clean
-from signet_mcp.memory.visibility import viewer_of
 from signet_mcp.operation import Call, Request, Text, operation
+from signet_mcp.sidecar.memory_file import MemoryFile
 from signet_sync.harnesses.hook_io import HookInput, hook_table, injects, read_payload, shape_reply
 from signet_sync.transcripts.text import Blocks, without_injections
 
 # The sources of a session start after which the model has lost what it was given.
 FRESH_STARTS = ("clear", "compact")
 LONGEST_KEY, LONGEST_PATH = 256, 1000
-CAPTURE_SECONDS = 1.0
+CATCH_UP_SECONDS = 1.0
 
 _table_of = lru_cache(maxsize=32)(hook_table)
 _OTHER_HOOKS = Blocks("hook_context")
@@ -44,14 +44,12 @@ def answer_hook(call: Call, request: HookRequest) -> Text:
         )
     sent = HookInput(*map(_sound, read_payload(table, json.loads(request.payload))))
     scene = _scene(call, sent, table["cap"], request.launched_at)
-    event, starting = request.event, request.event == START and injects(table, START)
+    event = request.event
     if event == COMPACTION or (event == START and sent.source in FRESH_STARTS):
         open_epoch(scene)
+    starting = event == START and injects(table, START)
     if event == PROMPT:
         starting = start_is_due(scene, comes_with_prompt=not injects(table, START))
-    if starting:  # The last session may have ended a moment ago.
-        time_left = request.deadline - time.time()
-        wait_until_captured(call.runtime, min(CAPTURE_SECONDS, time_left / 2))
     text = _context(scene, request, sent.prompt, starting)
     if sent.session and (event != PROMPT or starting):
         read = event not in (START, PROMPT)
@@ -60,18 +58,26 @@ def answer_hook(call: Call, request: HookRequest) -> Text:
 
 
 def _context(scene: Scene, request: HookRequest, prompt: str, starting: bool) -> str:
+    if starting:
+        _catch_up(scene.call, min(CATCH_UP_SECONDS, (request.deadline - time.time()) / 2))
     if request.event == PROMPT:
         typed = without_injections(_OTHER_HOOKS.strip(prompt))
         return with_prompt(scene, typed, request.deadline, starting=starting)
     return at_start(scene, request.deadline) if starting else ""
 
 
+def _catch_up(call: Call, seconds: float) -> None:
+    """The last session may have ended, or MEMORY.md been edited, only a moment ago."""
+    deadline = time.monotonic() + seconds
+    MemoryFile(call.runtime, call.caller.agent).take_in_by(deadline)
+    wait_until_captured(call.runtime, max(deadline - time.monotonic(), 0))
+
+
 def _scene(call: Call, sent: HookInput, cap: int, launched_at: float) -> Scene:
     if sent.cwd.startswith("/") and len(sent.cwd) < LONGEST_PATH:
         call = replace(call, caller=replace(call.caller, cwd=sent.cwd))
     session_key = clean(call.runtime, sent.session[:LONGEST_KEY])
-    with call.store.lock:
-        return Scene(call, viewer_of(call), cap, session_key, launched_at)
+    return Scene(call, cap, session_key, launched_at)
 
 
 def _sound(text: str) -> str:

@@ -17,7 +17,8 @@ from signet_mcp.workspace import IDENTITY_FILES, Workspace
 from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
 from signet_sync.harnesses.block import read_block, write_block
-from signet_sync.harnesses.installation import locate, locate_all
+from signet_sync.harnesses.connection import connected_workspace
+from signet_sync.harnesses.installation import Installation, locate, locate_all
 from signet_sync.harnesses.routes import identity_routes
 
 
@@ -44,8 +45,8 @@ class Blocks:
 
     def sync(self, memory: str) -> None:
         """One file's fault is reported, and does not hold up the others."""
-        settings, started_at, problems = self._runtime.settings, time.time(), []
-        connected = locate_all(settings.harnesses)
+        settings, started_at = self._runtime.settings, time.time()
+        connected, problems = self._connected()
         files = identity_of(self._runtime) if connected else []
         everywhere = settings.identity.memory_in_block
         for path, text in wanted_blocks(connected, files, memory, everywhere).items():
@@ -70,6 +71,19 @@ class Blocks:
             for file in identity_of(self._runtime, agent)
             if (file.path in route.sources or file.path not in shared) and file.shown() not in seen
         ]
+
+    def _connected(self) -> tuple[list[Installation], list[str]]:
+        """Less any that was uninstalled, or that has another workspace, which would write back."""
+        ours, problems, root = [], [], self._runtime.workspace.root
+        for each in locate_all(self._runtime.settings.harnesses):
+            if (workspace := connected_workspace(each) or root) != root:
+                problems.append(
+                    f"{each.harness.title} now gets its identity from {workspace}. "
+                    f"To take it back, run `signet connect {each.name}`."
+                )
+            elif each.folder.is_dir():
+                ours.append(each)
+        return ours, problems
 
     def _as_read(self, path: Path, harness: str, launched_at: float) -> str:
         """The block as the harness read it, which it does before it runs any hook."""

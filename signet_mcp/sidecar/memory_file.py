@@ -1,5 +1,6 @@
 """MEMORY.md: an agent's global memory. Anyone can read it, so it has no project's, none private."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from signet_mcp.context.composing import Context, compose
@@ -7,7 +8,6 @@ from signet_mcp.context.section import Scene
 from signet_mcp.context.sections import IN_MEMORY_FILE
 from signet_mcp.errors import SignetError
 from signet_mcp.hooks.fallback import MEMORY_FILE
-from signet_mcp.memory.visibility import agent_viewer
 from signet_mcp.operation import Call, Caller
 from signet_mcp.runtime import Runtime
 from signet_mcp.sidecar import memory_text
@@ -16,6 +16,7 @@ from signet_mcp.sidecar.identity import as_text, is_ignored
 from signet_mcp.sidecar.journal import Journal, keep_copy
 from signet_mcp.text import counted
 from signet_mcp.workspace import agent_name
+from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
 
 MOST_IMPORTED_BYTES = 1024 * 1024
@@ -24,8 +25,8 @@ MOST_IMPORTED_BYTES = 1024 * 1024
 def global_memory(runtime: Runtime, agent: str, *, vouched: bool = False) -> Context:
     """Hold the store's lock."""
     call = Call(runtime, Caller(agent, str(runtime.workspace.root)))
-    viewer, cap = agent_viewer(runtime.store, agent, []), runtime.settings.identity.budgets.memory
-    return compose(IN_MEMORY_FILE, Scene(call, viewer, cap, public=True, vouched=vouched))
+    cap = runtime.settings.identity.budgets.memory
+    return compose(IN_MEMORY_FILE, Scene(call, cap, public=True, vouched=vouched))
 
 
 class MemoryFile:
@@ -51,6 +52,14 @@ class MemoryFile:
             if context.parts or text.strip():
                 self._replace(found, memory_text.generate(context))
 
+    def take_in_by(self, deadline: float) -> None:
+        """For a session that is starting. `refresh` does the rest, and reports any fault."""
+        with suppress(SignetError, SyncError):
+            text = as_text(textfile.read(self._path) or b"")
+            is_edited = text.strip() and not memory_text.is_untouched(text)
+            if is_edited and not is_ignored(self._runtime.workspace, self._path):
+                self._take_in(text, deadline)
+
     def strike(self) -> None:
         """Remove at once what may no longer be shown. Hand edits stay, for `refresh` to take."""
         found = textfile.read(self._path)
@@ -70,14 +79,14 @@ class MemoryFile:
         known = self._runtime.store.evidence.numbers_of(ids)
         return len(known) < len(ids) or not memory_text.is_signets(text)
 
-    def _take_in(self, text: str) -> None:
+    def _take_in(self, text: str, deadline: float | None = None) -> None:
         if "\0" in text or len(text) > MOST_IMPORTED_BYTES:
             raise SignetError(
                 f"{self._path} is not text, or is over 1 MB, so it was left as it is. "
                 "Move it away, or name it in .sigignore."
             )
         self._runtime.require_unfrozen()
-        taken, refusals = take_in(self._runtime, self._agent, text)
+        taken, refusals = take_in(self._runtime, self._agent, text, deadline)
         if taken:
             self._journal.note(f"Remembered {counted(taken, 'line')} from {self._path}")
         for refusal in dict.fromkeys(refusals):

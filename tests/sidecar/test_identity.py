@@ -1,15 +1,19 @@
 """Identity files reach each harness once, and follow every edit."""
 
 import json
+import shutil
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from signet_sync.ignore import IgnoreRules
 from tests.support.hooks import Session, text_of
-from tests.support.product import COMMAND, eventually
+from tests.support.product import COMMAND, Signet, eventually
+
+SYNC_FAILED = "identity_sync_failed"
 
 
 @pytest.fixture
@@ -77,10 +81,18 @@ def test_a_broken_block_is_reported_and_holds_up_no_other(signet, agent, home, r
     claude.write_text(broken := text_of(claude).replace("<!-- signet:end -->", ""))
     (root / "AGENTS.md").write_text("Use spaces.")
 
-    eventually(lambda: "identity_sync_failed" in agent.call("status")["degraded"])
+    eventually(lambda: SYNC_FAILED in agent.call("status")["degraded"])
     assert "Use spaces." in text_of(home / ".codex" / "AGENTS.md")
     assert text_of(claude) == broken
     assert "Use spaces." in Session(signet).start()
+
+
+def test_a_copy_of_the_workspace_does_not_fight_over_the_block(signet, home, root, claude):
+    with closing(Signet(home / "copy", signet.project)) as copy:
+        shutil.copy(signet.workspace.settings_file, copy.workspace.settings_file)
+        (home / "copy" / "AGENTS.md").write_text("Use spaces.")
+        advice = eventually(lambda: copy.client().call("status")["advice"].get(SYNC_FAILED))
+    assert str(root) in advice and "Use tabs." in text_of(claude)
 
 
 def test_start_brings_only_an_edit_that_the_harness_missed(signet, agent, root, claude):
@@ -93,6 +105,7 @@ def test_start_brings_only_an_edit_that_the_harness_missed(signet, agent, root, 
     eventually(lambda: "I am Sam." in text_of(claude))
     missed = Session(signet, "during").start(launched_at=launched_at)
     assert "I am Sam." in missed and "Use tabs." not in missed
+    assert Session(signet, "during").start("resume", launched_at=launched_at).count("Sam") == 0
     assert Session(signet, "after").start() == ""
     assert "Use tabs." in Session(signet, harness="openclaw").start()  # It has no block.
 

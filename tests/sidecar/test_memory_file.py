@@ -3,7 +3,7 @@
 import pytest
 
 from signet_mcp.sidecar.memory_text import notes_in
-from tests.support.hooks import text_of
+from tests.support.hooks import Session, text_of
 from tests.support.product import eventually
 
 
@@ -93,6 +93,24 @@ def test_it_is_left_alone_while_frozen_and_when_ignored(signet, agent, root, fil
     signet.client("scout").store("Scouts rise at dawn", scope="global")
     eventually((root / "agents" / "scout" / "MEMORY.md").exists)
     assert text_of(file) == "- Otters nap\n" and contents(agent) == ["Scouts rise at dawn"]
+
+
+def test_a_session_starts_with_a_line_that_was_added_a_moment_ago(signet, agent, file):
+    signet.configure("identity.debounce_seconds", 60)
+    agent.store("Otters nap", scope="global")
+    file.write_text(eventually(lambda: text_of(file)) + "## Badgers\n- They dig at dusk\n")
+    assert "] Badgers: They dig at dusk" in Session(signet).start()
+
+
+def test_erasing_one_memory_leaves_the_others_as_they_were(signet, agent, file):
+    doomed = agent.store("The launch code word is purple walrus", scope="global")
+    agent.store("Otters nap", scope="global")
+    eventually(lambda: "Otters" in text_of(file))
+    signet.json("forget", doomed, "--erase")
+
+    assert "walrus" not in text_of(file) and "Otters" in text_of(file)
+    assert "Otters" in Session(signet).start() and contents(agent) == ["Otters nap"]
+    assert list(signet.workspace.backups.glob("MEMORY-*")) == []
 
 
 def test_notes_are_bullets_lines_paragraphs_and_code():

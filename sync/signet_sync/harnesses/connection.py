@@ -29,13 +29,27 @@ class Receipt(BaseModel):
     written: dict[Path, str] = {}
     """The digest of each config file as Signet left it."""
     folders: list[Path] = []
+    workspace: Path | None = None
+
+
+def connected_workspace(installation: Installation) -> Path | None:
+    """The workspace that last connected the harness. A copy of it lists the harness too."""
+    try:
+        return Receipt.model_validate_json(_receipt_path(installation).read_bytes()).workspace
+    except (OSError, ValueError):
+        return None
+
+
+def _receipt_path(installation: Installation) -> Path:
+    return installation.folder / ".signet-receipt.json"
 
 
 class Connection:
     def __init__(self, installation: Installation, launch: Launch) -> None:
         self.installation = installation
         self.templates = Templates(installation, launch)
-        self._receipt_path = installation.folder / ".signet-receipt.json"
+        self._workspace = launch.workspace
+        self._receipt_path = _receipt_path(installation)
 
     def plan_connect(self, block: Change | None = None) -> Plan:
         """Everything that the harness lacks. `block` is the change to its instruction file."""
@@ -55,6 +69,7 @@ class Connection:
             if read_block(block.path) is None:
                 plan.write(backup_of(block.path), block.before, bookkeeping=True)
             plan.add(block)
+        receipt.workspace = self._workspace
         receipt.folders = sorted({*receipt.folders, *plan.new_folders()})
         plan.write(self._receipt_path, receipt.model_dump_json(indent=2).encode(), bookkeeping=True)
         plan.changes.sort(key=lambda change: not change.bookkeeping)
