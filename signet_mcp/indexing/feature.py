@@ -13,6 +13,7 @@ from signet_mcp.memory.visibility import live_passages
 from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
 from signet_mcp.status.report import Status
+from signet_store.files import discard_drafts
 from signet_store.store import Store
 
 # While the leader lives, indexes are saved this often; a kill costs only a replay of the tail.
@@ -32,7 +33,11 @@ def _embed(runtime: Runtime) -> bool:
         passages = _next_to_embed(runtime.store, vectors)
     if len(passages):
         vectors.embed(passages)
-    return vectors.index.extend_graph() or len(passages) > 0
+    if vectors.index.extend_graph() or len(passages):
+        return True
+    if vectors.index.has_unsaved_graph:  # Minutes of work, which an exit may not wait to save.
+        runtime.wake("index_saving")
+    return False
 
 
 def _next_to_embed(store: Store, vectors: Vectors) -> np.ndarray:
@@ -51,6 +56,7 @@ def _save(runtime: Runtime) -> bool:
 
 @contextmanager
 def _following(runtime: Runtime) -> Iterator[None]:
+    discard_drafts(runtime.workspace.index)
     runtime.shared(Keywords)
     runtime.store.evidence.on_added.append(lambda _: runtime.wake("embedding"))
     yield

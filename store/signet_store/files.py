@@ -27,6 +27,12 @@ def publish(target: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
+def discard_drafts(folder: Path) -> None:
+    """Remove what killed writers left under `folder`. Only its one writer may call this."""
+    for draft in folder.rglob(".*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
 def flush(path: Path) -> None:
     """Force a file, or a directory's entries, to disk."""
     descriptor = os.open(path, os.O_RDONLY)

@@ -67,9 +67,12 @@ def test_what_was_saved_after_the_indexes_is_replayed_after_a_kill(signet, agent
     signet.stop()
     new = agent.store("Lunch is at the noodle bar")
     settle(agent)
+    half_written = signet.workspace.index / ".keywords.idx.a1b2.tmp"
+    half_written.write_bytes(b"{")
     os.kill(agent.call("status")["leader"]["pid"], signal.SIGKILL)
 
     assert agent.search("lunch") == [new]
+    assert not half_written.exists()
     settle(agent)
     assert (agent.search("payments"), agent.search("ramen")) == ([old], [new])
 
