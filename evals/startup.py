@@ -6,7 +6,7 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import signet_mcp
@@ -79,14 +79,29 @@ def report(signet: Signet, name: str, measure: Measure, runs: int) -> bool:
     """Each run is paired with a run of the baseline, so that both meet the same load."""
     bare, ours = zip(*((baseline(signet), measure(turn)) for turn in range(runs)), strict=True)
     median, floor = statistics.median(ours), statistics.median(bare)
-    p95, goal = statistics.quantiles(ours, n=20, method="inclusive")[-1], GOALS.get(name)
+    goal = GOALS.get(name)
     is_met = goal is None or median / floor <= goal
     verdict = "" if goal is None else f", at most {goal}: {'met' if is_met else 'MISSED'}"
-    print(
-        f"{name:26} median {median * 1000:6.1f} ms, p95 {p95 * 1000:6.1f} ms, "
-        f"{median / floor:5.2f} times {floor * 1000:.1f} ms{verdict}"
-    )
+    print(f"{name:26} {spread(ours)}, {median / floor:.2f} times {floor * 1000:.1f} ms{verdict}")
     return is_met
+
+
+def report_saves(signet: Signet, corpus: Corpus, runs: int) -> None:
+    """Only a global save has MEMORY.md written again, and the pauses give that its chance."""
+    client, texts = signet.connect(), iter(corpus.spare)
+    times: dict[str, list[float]] = {"project": [], "global": []}
+    for scope in [*times] * 4:
+        for _ in range(runs):
+            saved = client.call("memory_store", {"content": next(texts), "scope": scope})
+            times[scope].append(signet.checked(saved).seconds)
+            time.sleep(0.03)
+    for scope, seconds in times.items():
+        print(f"{f'save, {scope}':26} {spread(seconds)}")
+
+
+def spread(seconds: Sequence[float]) -> str:
+    p95 = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
+    return f"median {statistics.median(seconds) * 1000:6.1f} ms, p95 {p95 * 1000:6.1f} ms"
 
 
 def main() -> None:
@@ -104,6 +119,7 @@ def main() -> None:
         signet.prepare(corpus)
         signet.warm_up(signet.connect(), corpus)
         met = [report(signet, *each, runs) for each in warm_hooks(signet, corpus).items()]
+        report_saves(signet, corpus, runs)
         met += [report(signet, *each, max(runs // 5, 2)) for each in cold_starts(signet).items()]
     sys.exit(0 if all(met) else 1)
 

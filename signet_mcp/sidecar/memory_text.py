@@ -11,7 +11,9 @@ from signet_mcp.templates import render
 
 _HEADER = re.compile(r"^<!-- signet:memory (\w+) ", re.MULTILINE)
 _GENERATED = re.compile(r"^- \[(?P<id>[a-z]_\w+), [^\]\n]*\](?P<text>.*)\n?", re.MULTILINE)
-_COMMENT = re.compile(r"^<!--.*?-->[ \t]*$", re.MULTILINE)
+_FRONT_MATTER = r"\A---\n(?:[\w-]+:.*\n(?:(?: |- ).+\n)*)+?---$"
+_COMMENT = r"^<!--(?:(?!-->|<!--)[\s\S])*-->"
+_NOT_PROSE = re.compile(f"{_FRONT_MATTER}|{_COMMENT}", re.MULTILINE)
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+")
 _FENCE = re.compile(r"\s*(```|~~~)")
@@ -51,16 +53,16 @@ def keeping_only(text: str, ids: Collection[str]) -> str:
 
 
 def notes_in(text: str) -> list[Note]:
-    """Each bullet with what is indented under it, each line of prose, and each block of code."""
+    """Each bullet with what is indented under it, each line of prose, table and block of code."""
     notes: list[Note] = []
     heading, is_open, after_gap = "", False, True
-    for piece in _pieces(_COMMENT.sub("", _GENERATED.sub("#\n", text))):
+    for piece in _pieces(_NOT_PROSE.sub("", _GENERATED.sub("#\n", text))):
         if not piece.strip():
             after_gap = True
             continue
         if title := _HEADING.fullmatch(piece):
             heading, is_open = title[2].strip(" #") if len(title[1]) > 1 else "", False
-        elif not re.search(r"\w", piece):
+        elif not re.search(r"[\w|]", piece):
             is_open = False
         elif is_open and _continues(notes[-1].text, piece, after_gap):
             notes[-1].text += f"\n{piece}"
@@ -73,8 +75,10 @@ def notes_in(text: str) -> list[Note]:
 
 
 def _continues(note: str, piece: str, after_gap: bool) -> bool:
-    if piece[0].isspace() or _FENCE.match(piece):
+    if piece.startswith(("  ", "\t")) or _FENCE.match(piece):
         return True
+    if piece.startswith("|"):  # A table's rows mean little without its head.
+        return note.endswith("|") and not after_gap
     # Prose that was wrapped, as against one fact to a line.
     was_wrapped = len(note.rpartition("\n")[2]) > 60 and note[-1] not in ".!?。"
     return was_wrapped and not after_gap and not _BULLET.match(piece)

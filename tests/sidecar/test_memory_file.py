@@ -119,3 +119,9 @@ def test_notes_are_bullets_lines_paragraphs_and_code():
     text = f"<!-- no -->\n1. One\n   - nested\n* Two\n\n---\nThree\nFour\n\n{wrapped}\n\n{code}"
     found = [note.text for note in notes_in(text)]
     assert found == ["One\n   - nested", "Two", "Three", "Four", wrapped, code]
+
+
+def test_front_matter_and_comments_are_no_notes_and_a_table_is_one():
+    table = "| service | port |\n|---|---|\n| api | 8443 |"
+    text = f"---\nname: notes\ntags:\n- a\n---\n<!-- two\nlines -->\n{table}\n<!-- a --> Kept"
+    assert [note.text for note in notes_in(text)] == [table, "Kept"]
