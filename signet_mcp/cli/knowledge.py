@@ -116,28 +116,4 @@ def confirm(door: Door, **options: Any) -> None:
     door.run("knowledge_confirm", **options)
 
 
-@knowledge.command()
-@click.argument("id")
-@pass_door
-def forget(door: Door, **options: Any) -> None:
-    """Forget one claim for good, and keep the evidence that it came from.
-
-    \b
-    signet knowledge forget c_4t6kq2zr7wmx3a
-    """
-    door.run("knowledge_forget", **options)
-
-
-@knowledge.command()
-@click.argument("id")
-@pass_door
-def recover(door: Door, **options: Any) -> None:
-    """Allow a forgotten claim again.
-
-    \b
-    signet knowledge recover c_4t6kq2zr7wmx3a
-    """
-    door.run("knowledge_recover", **options)
-
-
 COMMANDS = [knowledge]

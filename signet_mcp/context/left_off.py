@@ -39,7 +39,10 @@ def _last_session(scene: Scene) -> Offer:
     replies = [row for row in others if row.role == "assistant"][:1]
     turns = sorted([*store.evidence.fetch(prompts), *replies], key=lambda row: row.number)
     return Offer(
-        [item_of(store, row, REPLY_LENGTH if row in replies else PROMPT_LENGTH) for row in turns]
+        [
+            item_of(scene.call, row, REPLY_LENGTH if row in replies else PROMPT_LENGTH)
+            for row in turns
+        ]
     )
 
 

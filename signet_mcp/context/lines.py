@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signet_mcp.context.section import Item, Ref, Scene
+from signet_mcp.knowledge.keeper import graph_of
+from signet_mcp.knowledge.outdated import superseded_in
 from signet_mcp.memory.visibility import deliverable_text, viewer_of, visible_rows
 from signet_mcp.operation import Call
 from signet_mcp.text import one_line
@@ -15,15 +17,14 @@ from signet_store.store import Store
 
 
 def items_of(scene: Scene, rows: Iterable[int], length: int) -> list[Item]:
-    store = scene.call.store
-    return [item_of(store, row, length) for row in store.evidence.fetch(rows)]
+    return [item_of(scene.call, row, length) for row in scene.call.store.evidence.fetch(rows)]
 
 
-def item_of(store: Store, evidence: Evidence, length: int, start: int = 0) -> Item:
+def item_of(call: Call, evidence: Evidence, length: int, start: int = 0) -> Item:
     """On one line, so that stored text cannot pass for a heading or for another item."""
     start = start if len(evidence.content) > length else 0
-    text = "…" * (start > 0) + one_line(deliverable_text(store, evidence, start), length)
-    return Item(Ref(evidence.id, start, length), f"- [{_labels(evidence)}] {text}")
+    text = "…" * (start > 0) + one_line(deliverable_text(call.store, evidence, start), length)
+    return Item(Ref(evidence.id, start, length), f"- [{_labels(call, evidence)}] {text}")
 
 
 def show_evidence(call: Call, ref: Ref) -> str | None:
@@ -32,7 +33,7 @@ def show_evidence(call: Call, ref: Ref) -> str | None:
     visible = visible_rows(call.store.catalog, viewer, ("active", "superseded"))
     if evidence is None or not visible[evidence.number]:
         return None
-    return item_of(call.store, evidence, ref.length, ref.start).text
+    return item_of(call, evidence, ref.length, ref.start).text
 
 
 def newest_first(store: Store, rows: Mask) -> NDArray[np.intp]:
@@ -40,7 +41,7 @@ def newest_first(store: Store, rows: Mask) -> NDArray[np.intp]:
     return numbers[np.argsort(store.catalog.rows["occurred_at"][numbers], kind="stable")[::-1]]
 
 
-def _labels(evidence: Evidence) -> str:
+def _labels(call: Call, evidence: Evidence) -> str:
     labels = [evidence.id, f"{evidence.occurred_at:%Y-%m-%d}"]
     if evidence.kind == "turn":
         labels.append(f"{evidence.speaker or evidence.role} in {evidence.harness}")
@@ -48,4 +49,6 @@ def _labels(evidence: Evidence) -> str:
         labels.append(evidence.locator)
     if evidence.valid_until:
         labels.append(f"until {evidence.valid_until:%Y-%m-%d}")
+    if superseded_in(graph_of(call.runtime), evidence.number):
+        labels.append("partly outdated")
     return ", ".join(one_line(label, 120).replace("]", ")") for label in labels)

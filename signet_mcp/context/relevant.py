@@ -43,7 +43,7 @@ def _gather(scene: Scene) -> Offer:
             distinct.setdefault(hashes[match.row], match)
     starts = {match.row: match.start for match in list(distinct.values())[:MOST_MEMORIES]}
     rows = store.evidence.fetch(starts)
-    return Offer([item_of(store, row, LENGTH, starts[row.number]) for row in rows])
+    return Offer([item_of(scene.call, row, LENGTH, starts[row.number]) for row in rows])
 
 
 RELEVANT = Section("relevant", _gather, show_evidence, share=0.4)

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from signet_mcp.context.framing import RECALLED
+from signet_mcp.knowledge.keeper import graph_of
+from signet_mcp.knowledge.outdated import wholly_outdated
 from signet_mcp.memory.visibility import Viewer, agent_viewer, viewer_of, visible_rows
 from signet_mcp.operation import Call
 from signet_mcp.recall.fusion import Match
@@ -61,6 +63,7 @@ class Scene:
         catalog, now = self.call.store.catalog, self.call.now.timestamp()
         rows = visible_rows(catalog, self.viewer)
         rows &= ~((catalog.rows["valid_until"] < now) | (catalog.rows["valid_from"] > now))
+        rows &= ~wholly_outdated(graph_of(self.call.runtime), catalog)
         if self.public:
             rows &= ~catalog.rows.flag("private")
         if self.vouched:

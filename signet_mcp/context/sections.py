@@ -1,5 +1,6 @@
 """Which sections go where, in order. A feature that has something to tell a session joins here."""
 
+from signet_mcp.context.believed import CLAIMS
 from signet_mcp.context.identity import IDENTITY
 from signet_mcp.context.left_off import HANDOFF, LAST_SESSION
 from signet_mcp.context.relevant import RELEVANT
@@ -15,10 +16,10 @@ _STUB = Section(
     headed=False,
 )
 
-AT_START = [IDENTITY, PINNED, HANDOFF, LAST_SESSION, PROJECT, GLOBAL]
+AT_START = [IDENTITY, PINNED, HANDOFF, LAST_SESSION, CLAIMS, PROJECT, GLOBAL]
 AT_REPEATED_START = [IDENTITY, _STUB]
 WITH_PROMPT = [MESSAGES, RELEVANT]
 # These see global memory only, and nothing private.
-IN_MEMORY_FILE = [PINNED, GLOBAL]
+IN_MEMORY_FILE = [PINNED, CLAIMS, GLOBAL]
 
 BY_NAME = {each.name: each for each in (*AT_START, *AT_REPEATED_START, *WITH_PROMPT)}

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from signet_mcp.erasure.order import Order
+from signet_mcp.knowledge.erasing import erase_from_log
 from signet_mcp.safety.blanking import blank
 from signet_mcp.safety.tombstones import MIN_WORDS, Tombstones, anchors, fingerprint, fragments
+from signet_store.knowledge_log import KnowledgeLog
 
 EXCERPT_WORDS = 8
 # Wording of under five words is sought inside other texts only if it is this long.
@@ -47,6 +49,9 @@ class Eraser:
                 erased = self._in_json(value)
                 return text if erased == value else json.dumps(erased, ensure_ascii=False)
         return self._in_prose(text)
+
+    def in_knowledge(self, log: KnowledgeLog) -> None:
+        erase_from_log(log, self.in_derived)
 
     def in_file(self, text: str) -> str:
         by_line = "\n".join(map(self.in_derived, text.split("\n")))

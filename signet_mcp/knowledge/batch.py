@@ -7,7 +7,7 @@ from typing import Literal
 
 from signet_mcp.knowledge.claims import Slot
 from signet_mcp.knowledge.entries import Body, Hold, LogEntry
-from signet_mcp.knowledge.keeper import Keeper
+from signet_mcp.knowledge.keeper import GraphKeeper
 from signet_mcp.knowledge.operations import GraphOperation
 from signet_mcp.knowledge.statements import Statement
 from signet_mcp.knowledge.view import View
@@ -45,7 +45,7 @@ class Batch:
         self.statements: defaultdict[Slot, list[Statement]] = defaultdict(list)
 
     def draft(self, body: Body) -> LogEntry:
-        return self.runtime.shared(Keeper).draft(self.author.agent, body)
+        return self.runtime.shared(GraphKeeper).draft(self.author.agent, body)
 
     def said_in(self, slot: Slot) -> list[Statement]:
         """In the graph, or earlier in this batch."""

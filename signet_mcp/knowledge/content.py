@@ -142,7 +142,7 @@ def _require_unforgotten(batch: Batch, slot: Slot, new: Statement) -> None:
     for scope in {Scope(agent, p, private) for p in (project, None) for private in (False, True)}:
         mark = tombstone(_same_value(batch, batch.graph.slot_for(new.said, scope), new))
         if mark and not _is_saved_anew(new, mark):
-            lift = f"signet knowledge recover {as_id(CLAIM, mark.entry.id)}"
+            lift = f"signet recover {as_id(CLAIM, mark.entry.id)}"
             raise Refusal("tombstoned", f"That claim was forgotten. A person can run `{lift}`.")
 
 

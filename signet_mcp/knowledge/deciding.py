@@ -6,7 +6,7 @@ from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
 from signet_mcp.knowledge.claims import tombstone
 from signet_mcp.knowledge.entries import Decision, Verdict
-from signet_mcp.knowledge.keeper import Keeper
+from signet_mcp.knowledge.keeper import GraphKeeper
 from signet_mcp.knowledge.names import ENTRY, as_id
 from signet_mcp.knowledge.view import view_of
 from signet_mcp.memory.changing import require_person
@@ -20,56 +20,51 @@ class ClaimRequest(Request):
     id: args.Name
 
 
-class Decided(Reply):
+class Confirmed(Reply):
     id: str
-    outcome: str
 
     def text(self) -> str:
-        return f"{self.outcome.capitalize()} {self.id}"
+        return f"Confirmed {self.id}"
 
 
 def decide(
     call: Call, verdict: Verdict, entry_ids: Iterable[str], reason: str | None = None
 ) -> None:
-    keeper = call.runtime.shared(Keeper)
+    keeper = call.runtime.shared(GraphKeeper)
     reason = clean(call.runtime, reason) if reason else None
     decision = Decision(operation=verdict, targets=tuple(sorted(entry_ids)), reason=reason)
     keeper.write([keeper.draft(call.caller.agent, decision)])
 
 
 @operation("knowledge_confirm", "write")
-def confirm_claim(call: Call, request: ClaimRequest) -> Decided:
+def confirm_claim(call: Call, request: ClaimRequest) -> Confirmed:
     """Also how a superseded or archived value becomes current again."""
     claim = view_of(call, all_projects=True).claim(request.id)
     require_person(call, "confirm a claim")
     if claim.status in ("expired", "scheduled"):
         raise SignetError(f"{claim.id} is {claim.status}. Remember it again, with other dates.")
     decide(call, "approve", [claim.best.entry.id])
-    return Decided(id=claim.id, outcome="confirmed")
+    return Confirmed(id=claim.id)
 
 
-@operation("knowledge_forget", "write")
-def forget_claim(call: Call, request: ClaimRequest) -> Decided:
+def forget_claim(call: Call, claim_id: str, reason: str | None) -> None:
     """Its evidence stays, but the value cannot be derived again from that or any other."""
-    claim = view_of(call, all_projects=True).claim(request.id)
+    claim = view_of(call, all_projects=True).claim(claim_id)
     if claim.is_protected or claim.slot.scope.agent != call.caller.agent:
         require_person(call, "forget a claim that is pinned, confirmed or another agent's")
-    decide(call, "forget", (statement.entry.id for statement in claim.statements))
-    return Decided(id=claim.id, outcome="forgot")
+    decide(call, "forget", (statement.entry.id for statement in claim.statements), reason)
 
 
-@operation("knowledge_recover", "write")
-def recover_claim(call: Call, request: ClaimRequest) -> Decided:
+def recover_claim(call: Call, claim_id: str, reason: str | None) -> None:
     """Lifts its tombstone. The claim itself returns only if its evidence is still there."""
     view = view_of(call, all_projects=True)
-    first = view.graph.statements.get(as_id(ENTRY, request.id))
+    first = view.graph.statements.get(as_id(ENTRY, claim_id))
     readable = in_scope(call.store.catalog, view.viewer)
     statements = view.graph.same_value(first) if first and readable[list(first.rows)].all() else []
     if tombstone(statements) is None:
-        raise SignetError(f"No forgotten claim has id {request.id!r}. Check the id.")
+        raise SignetError(f"No forgotten claim has id {claim_id!r}. Check the id.")
     require_person(call, "recover a claim")
-    decide(call, "recover", (statement.entry.id for statement in statements))
-    return Decided(id=request.id, outcome="recovered")
+    decide(call, "recover", (statement.entry.id for statement in statements), reason)
 
 
 class Rebuilt(Reply):
@@ -85,7 +80,7 @@ class Rebuilt(Reply):
 
 @operation("knowledge_rebuild", "read")
 def rebuild_graph(call: Call, request: Request) -> Rebuilt:
-    keeper = call.runtime.shared(Keeper)
+    keeper = call.runtime.shared(GraphKeeper)
     keeper.discard()
     graph = keeper.graph()
     said = {each for entries in graph.ledger.citing.values() for each in entries}

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from signet_mcp.knowledge.citing import admitted
 from signet_mcp.knowledge.entries import LogEntry, Said, Scope, Words
 from signet_mcp.knowledge.graph import Graph
-from signet_mcp.knowledge.keeper import Keeper, graph_of
+from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
 from signet_mcp.knowledge.operations import Refusal
 from signet_mcp.knowledge.statements import bind
 from signet_mcp.knowledge.support import supports
@@ -51,7 +51,7 @@ def accept_entries(runtime: Runtime, portables: Sequence[Mapping[str, Any]]) -> 
         except ValidationError as error:
             accepted.refused.append(f"An entry is malformed: {error.errors()[0]['msg']}.")
     with runtime.store.lock:
-        runtime.shared(Keeper).write(_sifted(runtime, arrivals, accepted))
+        runtime.shared(GraphKeeper).write(_sifted(runtime, arrivals, accepted))
     return accepted
 
 

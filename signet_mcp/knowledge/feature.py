@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from signet_mcp.feature import Feature, Job, Prompt, Tool
 from signet_mcp.knowledge import attention, browsing, deciding, explaining, session
-from signet_mcp.knowledge.keeper import Keeper, graph_of
+from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
 from signet_mcp.knowledge.proposals import waiting_proposals
 from signet_mcp.knowledge.view import View
 from signet_mcp.memory.visibility import agent_viewer
@@ -13,9 +13,9 @@ from signet_mcp.runtime import Runtime
 from signet_mcp.status.report import Status
 
 
-def _listening(runtime: Runtime) -> AbstractContextManager[Keeper]:
+def _listening(runtime: Runtime) -> AbstractContextManager[GraphKeeper]:
     """The keeper must hear of every purge, even one before the graph is first read."""
-    return nullcontext(runtime.shared(Keeper))
+    return nullcontext(runtime.shared(GraphKeeper))
 
 
 def _load(runtime: Runtime) -> bool:
@@ -46,8 +46,6 @@ KNOWLEDGE = Feature(
         browsing.read_entity,
         browsing.list_contradictions,
         deciding.confirm_claim,
-        deciding.forget_claim,
-        deciding.recover_claim,
         deciding.rebuild_graph,
     ],
     jobs=[Job("knowledge", _load, interval=3600, mutates=False)],

@@ -8,7 +8,7 @@ from signet_mcp.knowledge.citing import Sources
 from signet_mcp.knowledge.content import plan_content
 from signet_mcp.knowledge.entries import KINDS
 from signet_mcp.knowledge.hygiene import plan_hygiene
-from signet_mcp.knowledge.keeper import Keeper
+from signet_mcp.knowledge.keeper import GraphKeeper
 from signet_mcp.knowledge.operations import GraphOperation, Refusal
 from signet_mcp.memory.visibility import agent_viewer
 from signet_mcp.runtime import Runtime
@@ -30,7 +30,7 @@ def apply_batch(
     with runtime.store.lock:
         runtime.require_unfrozen()
         batch = _planned(runtime, author, operations)
-        runtime.shared(Keeper).write(batch.entries)
+        runtime.shared(GraphKeeper).write(batch.entries)
         return batch.outcomes
 
 

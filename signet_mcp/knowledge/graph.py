@@ -26,7 +26,6 @@ class Graph:
         self.ledger = Ledger()
         self.index = ClaimIndex()
         self.statements: dict[str, Statement] = {}
-        self.revision = 0  # Grows whenever a claim may have changed.
         self._store = store
         self._log = KnowledgeLog(store.database)
         self._seen = _Snapshot(store.catalog)
@@ -64,7 +63,6 @@ class Graph:
             self._follow_merges()
             self._move(self.statements)
         self._stale.update(slot for slot, due in self._due.items() if due <= now)
-        self.revision += bool(self._stale)
         while self._stale:
             self._resolve(self._stale.pop(), now)
 

@@ -12,7 +12,8 @@ from signet_mcp.recall.terms import terms
 class ClaimIndex:
     def __init__(self) -> None:
         self.by_slot: dict[Slot, list[Claim]] = {}
-        self.active: set[Claim] = set()  # Of the kind `claim` alone, as are `by_term`'s.
+        self.active: set[Claim] = set()  # Of the kind `claim` alone.
+        self.superseded: set[Claim] = set()
         self.contested: set[Claim] = set()
         self.by_entity: defaultdict[str, set[Claim]] = defaultdict(set)
         self.by_name: defaultdict[str, set[Claim]] = defaultdict(
@@ -46,7 +47,10 @@ class ClaimIndex:
             yield self.by_row[row]
         if claim.rivals:
             yield self.contested
+        if claim.status == "superseded":
+            yield self.superseded
         if claim.status == "active" and claim.kind == "claim":
             yield self.active
+        if claim.status == "active" and claim.kind != "entity":
             for term in set(terms(" ".join(claim.words.texts()))):
                 yield self.by_term[term]

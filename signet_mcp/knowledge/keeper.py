@@ -1,6 +1,6 @@
 """The leader's one graph, and the only code that writes its log."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 
 from signet_mcp.knowledge.entries import Body, LogEntry
@@ -12,10 +12,11 @@ from signet_store.knowledge_log import KnowledgeLog
 from signet_store.records import Entry
 
 
-class Keeper:
+class GraphKeeper:
     def __init__(self, runtime: Runtime) -> None:
         self._store = runtime.store
         self._graph: Graph | None = None
+        self.on_written: list[Callable[[Sequence[LogEntry]], None]] = []  # Inside the transaction.
         self._latest = datetime.min.replace(tzinfo=UTC)
         self._store.evidence.on_added.append(self._evidence_arrived)
         self._store.evidence.on_transition.append(self._evidence_changed)
@@ -49,6 +50,8 @@ class Keeper:
                 if entry.id in graph.ledger.entries:
                     log.rewrite(entry.row())
             graph.add(entries)
+            for listener in self.on_written:
+                listener(entries)
 
     def _evidence_arrived(self, entries: Sequence[Entry]) -> None:
         if self._graph is not None:
@@ -60,8 +63,9 @@ class Keeper:
             ledger = self.graph().ledger
             for row in self._store.evidence.fetch(numbers):
                 was_forgotten = row.kind != "document" or row.forgotten_at is not None
-                self.write(ledger.without_words(row.id, tombstone=was_forgotten))
+                quoting = ledger.citing.get(row.id, ())
+                self.write(ledger.without_words(quoting, tombstone=was_forgotten))
 
 
 def graph_of(runtime: Runtime) -> Graph:
-    return runtime.shared(Keeper).graph()
+    return runtime.shared(GraphKeeper).graph()

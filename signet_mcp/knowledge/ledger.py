@@ -1,7 +1,7 @@
 """The log in memory, with what its later entries say of its earlier ones."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from signet_mcp.knowledge.entries import Decision, LogEntry, Said, Tidying
 from signet_mcp.knowledge.statements import Statement
@@ -52,10 +52,10 @@ class Ledger:
             yield target
             yield from self._targets(target)
 
-    def without_words(self, evidence_id: str, *, tombstone: bool) -> list[LogEntry]:
-        """The entries that quote some evidence, and the notes on those, with their text gone."""
+    def without_words(self, entry_ids: Iterable[str], *, tombstone: bool) -> list[LogEntry]:
+        """Some entries, and the notes on them, with their text gone."""
         redacted = {}
-        for entry_id in self.citing.get(evidence_id, ()):
+        for entry_id in entry_ids:
             for entry in [self.entries[entry_id], *self.about(entry_id)]:
                 if isinstance(body := entry.body, Said):
                     body = body.model_copy(update={"tombstone": tombstone and body.tombstone})

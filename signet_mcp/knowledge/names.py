@@ -13,6 +13,7 @@ ENTRY, CLAIM, PROPOSAL, FLAG, ENTITY = "k_", "c_", "q_", "a_", "e_"
 _SEPARATORS = re.compile(r"[\s_-]+")
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """`Billing API`, `billing-api` and `billing_api` are one name."""
     return _SEPARATORS.sub(" ", unicodedata.normalize("NFKC", name).casefold()).strip() or name

@@ -77,7 +77,7 @@ def _describe(view: View, statement: Statement) -> list[str]:
 
 
 def _describe_tidying(view: View, tidying: Tidying) -> list[str]:
-    survivor = [f"into {view.name_of(e)}" for e in tidying.entities[:1] if view.touching([e])]
+    survivor = [f"into {view.name_of(e)}" for e in tidying.entities[:1] if view.knows(e)]
     return [" ".join([tidying.operation, *survivor]), *subjects_of(view, tidying)]
 
 

@@ -138,4 +138,9 @@ def locate(catalog: Catalog, text: CitedText, quote: str) -> list[int] | None:
             for number in range(own.start, own.stop)
             if passages["start"][number] < start + len(quote) and start < passages["stop"][number]
         ]
-    return [] if quote in map(fact_quote, json.loads(text.structured or "[]")) else None
+    return [] if is_quoted(text, quote) else None
+
+
+def is_quoted(text: CitedText, quote: str) -> bool:
+    facts = json.loads(text.structured or "[]")
+    return bool(quote) and (quote in text.content or quote in map(fact_quote, facts))

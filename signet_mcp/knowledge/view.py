@@ -11,8 +11,10 @@ from signet_mcp.knowledge.keeper import graph_of
 from signet_mcp.knowledge.names import ENTRY, as_id, entity_id
 from signet_mcp.knowledge.statements import TRUSTS, Statement
 from signet_mcp.memory.visibility import Viewer, viewer_of, visible_rows
+from signet_mcp.memory.withholding import recheck_once
 from signet_mcp.operation import Call
 from signet_mcp.recall.terms import query_terms
+from signet_mcp.review.rescan import rows_to_rescan
 from signet_mcp.runtime import Runtime
 
 # A term in more claims than this tells them apart too little to be worth its cost.
@@ -27,9 +29,22 @@ class View:
         self.graph = graph_of(runtime)
         self.viewer = viewer
         self._rows = visible_rows(self.store.catalog, viewer, ("active", "superseded"))
+        self._unjudged = rows_to_rescan(self.store)
+        self._judged: set[int] = set()
 
     def shows(self, statement: Statement) -> bool:
-        return statement.is_readable and all(self._rows[row] for row in statement.rows)
+        if not (statement.is_readable and all(self._rows[row] for row in statement.rows)):
+            return False
+        return not self._unjudged or self._passes_rescan(statement)
+
+    def _passes_rescan(self, statement: Statement) -> bool:
+        """The scan on the way out, while a new policy or tombstone has yet to reach every row."""
+        rows = {row for row in statement.rows if row in self._unjudged} - self._judged
+        self._judged |= rows
+        for evidence in self.store.evidence.fetch(rows - self.store.reviews.rechecked):
+            recheck_once(self.store, evidence)
+        statement.follow_evidence(self.store.catalog)
+        return statement.is_readable
 
     def visible(self, claims: Iterable[Claim]) -> list[Claim]:
         return [claim for claim in claims if self.shows(claim.statements[0])]
@@ -39,12 +54,17 @@ class View:
         statement = self.graph.statements.get(as_id(ENTRY, any_id))
         return statement if statement and self.shows(statement) else None
 
-    def claim(self, claim_id: str) -> Claim:
+    def find(self, claim_id: str) -> Claim | None:
         # Its id is that of its first statement, which may itself be gone.
         first = self.graph.statements.get(as_id(ENTRY, claim_id))
         for statement in self.graph.same_value(first) if first else ():
             if self.shows(statement) and (claim := self.graph.claim_of(statement)):
                 return claim
+        return None
+
+    def claim(self, claim_id: str) -> Claim:
+        if claim := self.find(claim_id):
+            return claim
         raise SignetError(
             f"No claim has id {claim_id!r}. List an entity's claims, then pass one of their ids."
         )
@@ -52,13 +72,17 @@ class View:
     def entities_named(self, name: str) -> set[str]:
         """By its id, its name, an alias, or the name of one that was merged into it."""
         index, named = self.graph.index, entity_id(name)
-        found = {each for each in (name, named) if self.visible(index.by_entity.get(each, ()))}
+        found = {each for each in (name, named) if self.knows(each)}
         return found | {claim.slot.entity for claim in self.visible(index.by_name.get(named, ()))}
 
     def touching(self, entities: Iterable[str]) -> list[Claim]:
         """The entities' claims of every kind, links to them included, in a stable order."""
         found = {claim for each in entities for claim in self.graph.index.by_entity.get(each, ())}
         return sorted(self.visible(found), key=lambda claim: (claim.words.texts(), claim.id))
+
+    def knows(self, entity: str) -> bool:
+        claims = self.graph.index.by_entity.get(entity, ())
+        return any(self.shows(claim.statements[0]) for claim in claims)
 
     def name_of(self, entity: str) -> str:
         """As it was first spelt. A merge's survivor keeps its own name."""
@@ -84,15 +108,14 @@ class View:
     def related(self, texts: Iterable[str], limit: int) -> list[Claim]:
         """The active claims that new evidence is most likely to repeat or replace."""
         scores = self.matching("\n".join(texts))
-        return heapq.nlargest(limit, scores, key=lambda c: (scores[c], c.time, c.id))
+        claims = (claim for claim in scores if claim.kind == "claim")
+        return heapq.nlargest(limit, claims, key=lambda c: (scores[c], c.time, c.id))
 
-    def vouched(self, limit: int) -> list[Claim]:
-        """Active claims that somebody stands behind: pinned, then most trusted, then newest."""
-        claims = self.visible(self.graph.index.active)
-        sound = (claim for claim in claims if claim.earned_trust != "unverified")
-        return heapq.nlargest(
-            limit, sound, key=lambda c: (c.is_protected, TRUSTS.index(c.earned_trust), c.time, c.id)
-        )
+    def vouched(self) -> list[Claim]:
+        """Active claims that somebody stands behind: the most trusted first, then the newest."""
+        ranks = {c: TRUSTS.index(c.earned_trust) for c in self.visible(self.graph.index.active)}
+        sound = (claim for claim, rank in ranks.items() if rank > TRUSTS.index("unverified"))
+        return sorted(sound, key=lambda claim: (-ranks[claim], -claim.time, claim.id))
 
 
 def view_of(call: Call, project: str | None = None, *, all_projects: bool = False) -> View:

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
+from signet_mcp.knowledge.deciding import forget_claim, recover_claim
+from signet_mcp.knowledge.names import CLAIM
 from signet_mcp.memory.burial import echoes_in_scope, lift, tombstone_for
 from signet_mcp.memory.changing import change, require_may_retire, require_owner, versions_of
 from signet_mcp.memory.summary import SHORTEST_EXCERPT, Summary, footnotes, summarise
@@ -64,7 +66,9 @@ def forget_memories(call: Call, request: ForgetRequest) -> Forgotten:
     if request.query:
         return _preview(call, request.query)
     ids = list(dict.fromkeys(request.ids))
-    named = [find_in_scope(call, evidence_id) for evidence_id in ids]
+    for claim_id in (each for each in ids if each.startswith(CLAIM)):
+        forget_claim(call, claim_id, request.reason)
+    named = [find_in_scope(call, each) for each in ids if not each.startswith(CLAIM)]
     rows = [row for row in named if row.state in ("active", "superseded")]
     for row in rows:
         require_may_retire(call, row, "forget")
@@ -131,6 +135,9 @@ class Recovered(Reply):
 
 @operation("memory_recover", "write")
 def recover_memory(call: Call, request: RecoverRequest) -> Recovered:
+    if request.id.startswith(CLAIM):
+        recover_claim(call, request.id, request.reason)
+        return Recovered(id=request.id, withheld=False)
     evidence = find_in_scope(call, request.id)
     require_owner(call, evidence)
     is_overdue = evidence.forgotten_at and call.now - evidence.forgotten_at > RECOVERABLE_FOR

@@ -7,6 +7,10 @@ from pydantic import Field
 
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
+from signet_mcp.knowledge.explaining import ExplainRequest, explain_claim
+from signet_mcp.knowledge.keeper import graph_of
+from signet_mcp.knowledge.names import CLAIM
+from signet_mcp.knowledge.outdated import outdated_note
 from signet_mcp.memory.changing import versions_of
 from signet_mcp.memory.importance import current_importance
 from signet_mcp.memory.summary import Summary, excerpt_length, summarise
@@ -30,6 +34,7 @@ class Detail(Summary, Reply):
     status: str
     supersedes: str | None
     superseded_by: str | None
+    outdated: str | None
     hints: list[str]
     structured: list[dict[str, str]]
     importance: float
@@ -55,6 +60,7 @@ class Detail(Summary, Reply):
         facts = [" / ".join(filter(None, fact.values())) for fact in self.structured]
         lines = [
             f"Superseded by {self.superseded_by}: read that instead." if self.superseded_by else "",
+            f"Outdated: {self.outdated}." if self.outdated else "",
             *(turn.line() for turn in self.before),
             self.line(),
             f"There is more: ask again with offset {self.next_offset}." if self.next_offset else "",
@@ -67,6 +73,8 @@ class Detail(Summary, Reply):
 
 @operation("memory_get", "read")
 def get_memory(call: Call, request: GetRequest) -> Detail:
+    if request.id.startswith(CLAIM):
+        return _claim_detail(call, request)
     evidence, store = find_visible(call, request.id), call.store
     text = deliverable_text(store, evidence)
     if request.offset >= len(text):
@@ -82,6 +90,7 @@ def get_memory(call: Call, request: GetRequest) -> Detail:
         status=evidence.state,
         supersedes=evidence.supersedes,
         superseded_by=versions_of(store, evidence)[-1].id if evidence.superseded_by else None,
+        outdated=outdated_note(graph_of(call.runtime), evidence.number),
         hints=evidence.hints,
         structured=json.loads(evidence.structured or "[]"),
         importance=evidence.importance,
@@ -95,6 +104,15 @@ def get_memory(call: Call, request: GetRequest) -> Detail:
         before=before,
         after=after,
     )
+
+
+def _claim_detail(call: Call, request: GetRequest) -> Detail:
+    """A claim reads as its explanation, and takes the rest from its best source."""
+    why = explain_claim.run(call, ExplainRequest(id=request.id))
+    source = get_memory.run(call, GetRequest(id=why.claim.quotes[0].source_ref))
+    own = {"id": why.claim.id, "kind": "claim", "content": why.text(), "status": why.claim.status}
+    absent = ("type", "truncated", "next_offset", "supersedes", "superseded_by", "outdated")
+    return source.model_copy(update=own | dict.fromkeys(absent) | {"hints": [], "structured": []})
 
 
 def count_accesses(call: Call, numbers: list[int]) -> None:

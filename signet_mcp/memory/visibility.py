@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from signet_mcp.errors import SignetError
+from signet_mcp.knowledge.names import CLAIM
 from signet_mcp.memory.forgotten_wording import find_in_text
 from signet_mcp.memory.withholding import FORGOTTEN, recheck_once
 from signet_mcp.operation import Call
@@ -93,6 +94,11 @@ def deliverable_note(store: Store, about: Evidence, note: str | None) -> str | N
 
 def find_in_scope(call: Call, evidence_id: str) -> Evidence:
     """A row that the caller may know of, in any state. Its text is not yet cleared for delivery."""
+    if evidence_id.startswith(CLAIM):
+        raise SignetError(
+            f"{evidence_id!r} is a claim, which follows its evidence. "
+            "Use the id of one of its sources: `signet knowledge explain` shows them."
+        )
     evidence = call.store.evidence.find(evidence_id)
     viewer = viewer_of(call, all_projects=True)
     if evidence is None or not in_scope(call.store.catalog, viewer)[evidence.number]:

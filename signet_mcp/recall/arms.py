@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from signet_mcp.knowledge.graph import Graph
+from signet_mcp.knowledge.recalling import graph_arms
 from signet_mcp.memory.importance import current_importance
 from signet_mcp.recall import circumstances
 from signet_mcp.recall.corpus import Corpus, Numbers, Pool, Scores, highest
@@ -32,7 +34,9 @@ class Scored:
     terms: list[str]  # Those of the query that were matched.
 
 
-def score_candidates(corpus: Corpus, query: Query, meaning: Meaning, limit: int) -> Scored:
+def score_candidates(
+    corpus: Corpus, query: Query, meaning: Meaning, graph: Graph, limit: int
+) -> Scored:
     words = Words(corpus, query.terms)
     tagged = circumstances.rows_tagged(corpus, query)
     pool = corpus.around(np.concatenate([*_seeds(corpus, query, words, meaning, tagged, limit)]))
@@ -51,6 +55,7 @@ def score_candidates(corpus: Corpus, query: Query, meaning: Meaning, limit: int)
         "importance": current_importance(corpus.catalog, pool.rows.astype(np.intp), query.now),
         "feedback": pool.column("feedback"),
         "validity": -(pool.column("valid_from") > query.now.timestamp()).astype(float),
+        **graph_arms(graph, pool, query, worded.share),
     }
     answers = pool.beside(asks & (worded.own > 0), -1, False)
     matches = _matches(arms, likeness) | answers

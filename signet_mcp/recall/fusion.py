@@ -15,7 +15,7 @@ from signet_store.catalog import Mask
 HALF_SCORE_POINTS = 10.0  # About what a fair match earns.
 TURNS_PER_SESSION = 3
 COMPARED = 30  # The best this many are compared with each other, to put newer before older.
-STANDING = ("importance", "feedback", "validity", "speaker")
+STANDING = ("importance", "feedback", "validity", "outdated", "speaker")
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from signet_mcp.indexing.keywords import Keywords
+from signet_mcp.knowledge.keeper import graph_of
 from signet_mcp.memory.filters import Filters
 from signet_mcp.operation import Call
 from signet_mcp.recall.arms import score_candidates
@@ -36,7 +37,7 @@ def ranking(
     with call.store.lock:
         index = call.runtime.shared(Keywords).current()
         corpus = Corpus(call.store.catalog, index, _current_rows(call, filters, query))
-        scored = score_candidates(corpus, query, meaning, limit)
+        scored = score_candidates(corpus, query, meaning, graph_of(call.runtime), limit)
         degraded = [*meaning.degraded(corpus.visible), *filters.degraded(call)]
         yield Fusion(scored, query, meaning, call.runtime.settings.ranking), degraded
 

@@ -1,22 +1,34 @@
 """The `memory_search` operation, and the same search with its reasons."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from pydantic import Field
 
 from signet_mcp import arguments as args
+from signet_mcp.knowledge.claims import Claim
+from signet_mcp.knowledge.keeper import graph_of
+from signet_mcp.knowledge.outdated import outdated_note
+from signet_mcp.knowledge.recalling import answering, is_told_by, summarise_claim
+from signet_mcp.knowledge.view import view_of
 from signet_mcp.memory.filters import Filters
 from signet_mcp.memory.reading import count_accesses
 from signet_mcp.memory.summary import Summary, excerpt_length, footnotes, summarise
 from signet_mcp.operation import Call, Reply, operation
 from signet_mcp.recall.fusion import Ranked
 from signet_mcp.recall.ranking import ranking
+from signet_store.records import Kind
+
+MOST_CLAIMS = 3  # Beside evidence.
+# Of the query's words, by rarity: enough for a claim to be shown, and to take a weak hit's place.
+FAIR_SHARE, STRONG_SHARE = 0.4, 0.75
 
 
 class SearchRequest(Filters):
     """Search what the user and their agents have saved or said, by keyword and by meaning.
     Ask in plain words. Covers this project and global memory."""
 
+    kind: Literal[Kind, "claim"] | None = None  # type: ignore[assignment]
     query: args.Query
     limit: args.Limit = 10
     now: args.Moment | None = Field(None, description='The date that "last week" counts from.')
@@ -24,7 +36,13 @@ class SearchRequest(Filters):
 
 class Hit(Summary):
     score: float
+    trust: str | None = None  # Of a claim.
     points: dict[str, float] | None = None  # Each arm's part, when an explanation was asked for.
+    outdated: str | None = None
+
+    def labels(self) -> list[str]:
+        outdated = self.outdated and f"outdated: {self.outdated}"
+        return [*super().labels(), *filter(None, (self.trust, outdated))]
 
     def line(self) -> str:
         if self.points is None:
@@ -44,31 +62,67 @@ class Found(Reply):
 
 @operation("memory_search", "free")
 def search_memory(call: Call, request: SearchRequest) -> Found:
-    return find_hits(call, request, counted=True)
+    return find_hits(call, request, counted=True, with_claims=True)
 
 
 @operation("explain_search", "free")
 def explain_search(call: Call, request: SearchRequest) -> Found:
-    return find_hits(call, request, explained=True)
+    return find_hits(call, request, explained=True, with_claims=True)
 
 
 def find_hits(
-    call: Call, request: SearchRequest, *, counted: bool = False, explained: bool = False
+    call: Call,
+    request: SearchRequest,
+    *,
+    counted: bool = False,
+    explained: bool = False,
+    with_claims: bool = False,
 ) -> Found:
     with ranking(call, request.query, request, request.now, request.limit) as (fusion, degraded):
         ranked = fusion.rows(request.limit)
         if counted:
             count_accesses(call, [each.best.row for each in ranked])
-        return Found(hits=as_hits(call, ranked, explained=explained), degraded=degraded)
+        hits = as_hits(call, ranked, explained=explained)
+        if with_claims and request.kind in (None, "claim"):
+            hits = _with_claims(call, request, ranked, hits)
+        return Found(hits=hits, degraded=degraded)
+
+
+def _with_claims(
+    call: Call, request: SearchRequest, ranked: Sequence[Ranked], hits: list[Hit]
+) -> list[Hit]:
+    """Claims come last. They fill free places, and take only those of hits that share no word."""
+    shown = {each.best.row: hit.content for each, hit in zip(ranked, hits, strict=True)}
+    most = request.limit if request.kind else MOST_CLAIMS
+    found = [(c, share) for c, share in _answering(call, request) if not is_told_by(c, shown)]
+    found = [(claim, share) for claim, share in found if request.kind or share >= FAIR_SHARE][:most]
+    kept, strong = len(hits), sum(share >= STRONG_SHARE for _, share in found)
+    while kept > max(request.limit - strong, 1) and not ranked[kept - 1].points["words"]:
+        kept -= 1
+    ceiling, length = hits[kept - 1].score if kept else 1.0, excerpt_length(request.limit)
+    claims = [
+        Hit(**summarise_claim(call.store, claim, length), score=round(ceiling * share, 4))
+        for claim, share in found
+    ]
+    return [*hits[:kept], *claims][: request.limit]
+
+
+def _answering(call: Call, request: SearchRequest) -> list[tuple[Claim, float]]:
+    if not graph_of(call.runtime).index.by_term:
+        return []
+    view = view_of(call, request.project, all_projects=request.all_projects)
+    rows = request.model_copy(update={"kind": None}).rows(call)
+    return answering(view, request.query, rows, request.limit + MOST_CLAIMS)
 
 
 def as_hits(call: Call, ranked: Sequence[Ranked], *, explained: bool = False) -> list[Hit]:
     rows = call.store.evidence.fetch(each.best.row for each in ranked)
-    length = excerpt_length(len(rows))
+    length, graph = excerpt_length(len(rows)), graph_of(call.runtime)
     return [
         Hit(
             **summarise(call.store, row, length, each.best.start),
             score=each.score,
+            outdated=outdated_note(graph, row.number),
             points=each.explanation() if explained else None,
         )
         for row, each in zip(rows, ranked, strict=True)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from signet_mcp.context.believed import is_reworded
 from signet_mcp.context.framing import defused
 from signet_mcp.context.remembered import PINNED_LENGTH, USUAL_LENGTH
 from signet_mcp.context.sections import IN_MEMORY_FILE
@@ -61,6 +62,8 @@ def _corrections(call: Call, text: str) -> Iterator[Edit]:
     store = call.store
     current = visible_rows(store.catalog, agent_viewer(store, call.caller.agent, []))
     for evidence_id, line in generated_lines(text).items():
+        if line and is_reworded(call, evidence_id, line):
+            yield store_memory, {"content": line, "scope": "global"}
         row = store.evidence.find(evidence_id)
         if not (line and row and current[row.number]):
             continue

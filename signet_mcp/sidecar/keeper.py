@@ -7,6 +7,8 @@ from pathlib import Path
 
 from signet_mcp.errors import SignetError
 from signet_mcp.hooks.fallback import MEMORY_FILE
+from signet_mcp.knowledge.entries import LogEntry, Said
+from signet_mcp.knowledge.keeper import GraphKeeper
 from signet_mcp.leader.log import explain
 from signet_mcp.runtime import Runtime
 from signet_mcp.sidecar.blocks import Blocks
@@ -39,6 +41,7 @@ class Keeper:
         evidence.on_added.append(self._added)
         evidence.on_changed.append(self._changed)
         evidence.on_transition.append(self._transition)
+        runtime.shared(GraphKeeper).on_written.append(self._logged)
 
     def close(self) -> None:
         self._watcher.close()
@@ -90,8 +93,18 @@ class Keeper:
             return
         self._runtime.wake(MEMORY_JOB)
         if transition in ("forgotten", "purged", "withheld"):
-            self._transitions += 1
-            self._runtime.store.database.on_commit(partial(self._strike, self._transitions))
+            self._strike_at_commit()
+
+    def _logged(self, entries: Sequence[LogEntry]) -> None:
+        bodies = [entry.body for entry in entries]
+        if any(not (isinstance(body, Said) and body.standing.scope.project) for body in bodies):
+            self._runtime.wake(MEMORY_JOB)
+        if any(body.operation == "forget" for body in bodies):
+            self._strike_at_commit()
+
+    def _strike_at_commit(self) -> None:
+        self._transitions += 1
+        self._runtime.store.database.on_commit(partial(self._strike, self._transitions))
 
     def _strike(self, transition: int) -> None:
         """Once for a whole transaction. What was committed stands, so a fault is only reported."""

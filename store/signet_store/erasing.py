@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from signet_store.database import Database, number_list
 from signet_store.evidence import blank_rows, drop_vectors
 from signet_store.files import publishing
+from signet_store.knowledge_log import KnowledgeLog
 from signet_store.wording import rows_that_may_hold
 
 # These hold names and keys that a memory may well mention, and never what was said.
@@ -34,6 +35,9 @@ class Eraser(Protocol):
 
     def in_derived(self, text: str) -> str: ...
 
+    def in_knowledge(self, log: KnowledgeLog) -> None:
+        """Called once the evidence has lost its wording."""
+
 
 def erase_from(path: Path, eraser: Eraser) -> int:
     """Safe to repeat after a crash. Returns how many rows besides `ids` lost some of their text."""
@@ -43,7 +47,10 @@ def erase_from(path: Path, eraser: Eraser) -> int:
         )
         blank_rows(database, [number for (number,) in named])
         others = _erase_evidence(database, eraser)
-        for table, column in _text_columns(database):
+        columns = _text_columns(database)
+        if ("knowledge_log", "body") in columns:
+            eraser.in_knowledge(KnowledgeLog(database))
+        for table, column in columns:
             _erase_column(database, table, column, eraser.in_derived)
         database.execute("INSERT OR REPLACE INTO meta VALUES (?, 'yes')", JUST_ERASED)
     _rewrite(path.resolve())  # Replacing a link would leave its target as it was.
