@@ -24,8 +24,8 @@ class Corpus:
 
     @classmethod
     def read(cls, folder: Path) -> "Corpus":
-        records = list(_records(folder))
-        texts = list({_words(text): text for each in records for text in _lines(each)}.values())
+        records = list(read_records(folder))
+        texts = list({_words(text): text for each in records for text in lines_of(each)}.values())
         questions = [record["question"] for record in records]
         return cls(texts[:-SPARE_TEXTS], texts[-SPARE_TEXTS:], questions)
 
@@ -54,7 +54,7 @@ def write_transcripts(path: Path, texts: Iterator[str]) -> None:
             file.write(json.dumps(session) + "\n")
 
 
-def _records(folder: Path) -> Iterator[dict]:
+def read_records(folder: Path) -> Iterator[dict]:
     for path in sorted(folder.glob("longmemeval_s*")):
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt") as file:
             yield from map(json.loads, file) if ".jsonl" in path.suffixes else json.load(file)
@@ -62,7 +62,7 @@ def _records(folder: Path) -> Iterator[dict]:
     raise SystemExit(f"{folder} has no longmemeval_s* file. docs/benchmarks.md says where it is.")
 
 
-def _lines(record: dict) -> Iterator[str]:
+def lines_of(record: dict) -> Iterator[str]:
     for session in record["haystack_sessions"]:
         for turn in session:
             lines = map(str.strip, turn["content"].splitlines())

@@ -12,7 +12,9 @@ def start_candidate(workspace: Workspace) -> int:
     # -P keeps the caller's directory, which is somebody's project, off the import path.
     command = [sys.executable, "-P", "-X", "utf8", "-m", "signet_mcp.leader", str(workspace.root)]
     silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
-    return os.posix_spawn(sys.executable, command, os.environ, file_actions=silence, setpgroup=0)
+    # Each request has a thread, and glibc would keep a heap of freed memory for each of them.
+    environment = {"MALLOC_ARENA_MAX": "1", **os.environ}
+    return os.posix_spawn(sys.executable, command, environment, file_actions=silence, setpgroup=0)
 
 
 def detach() -> None:

@@ -62,11 +62,15 @@ class Database:
 
     def insert(self, table: str, rows: Sequence[Mapping[str, object]]) -> None:
         """Insert rows that all name the same columns."""
-        if not rows:
+        names = list(rows[0]) if rows else []
+        self.insert_values(table, names, [[row[name] for name in names] for row in rows])
+
+    def insert_values(
+        self, table: str, names: list[str], values: Sequence[Sequence[object]]
+    ) -> None:
+        if not values:
             return
-        names = list(rows[0])
-        values = [[row[name] for name in names] for row in rows]
-        if len(rows) == 1:  # An appender costs more to set up than one row costs to bind.
+        if len(values) == 1:  # An appender costs more to set up than one row costs to bind.
             slots = ", ".join("?" * len(names))
             self.execute(f"INSERT INTO {table} ({', '.join(names)}) SELECT {slots}", *values[0])
             return

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from typing import Literal, TypedDict, Unpack
 
 from signet_store.catalog import Catalog
@@ -144,7 +145,7 @@ class EvidenceTable:
         return [Evidence(**dict(zip(EVIDENCE_FIELDS, row, strict=True))) for row in rows]
 
     def _insert(self, table: str, names: list[str], records: Sequence[object]) -> None:
-        self._database.insert(table, [{n: getattr(record, n) for n in names} for record in records])
+        self._database.insert_values(table, names, list(map(attrgetter(*names), records)))
 
     def _number(self, entries: Sequence[Entry]) -> None:
         row = len(self._catalog.rows) + len(self._uncommitted)

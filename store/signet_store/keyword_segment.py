@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 MOST_REPEATS = np.iinfo(np.uint16).max
 
 
+@lru_cache(maxsize=2**15)
 def term_hash(term: str) -> int:
     """Stands for the term in memory and on disk, so that an index holds no words."""
     digest = hashlib.blake2b(term.encode(errors="surrogatepass"), digest_size=8).digest()
