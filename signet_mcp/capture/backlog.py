@@ -53,7 +53,10 @@ class Backlog:
     def add(self, *tasks: Task, urgent: bool = False) -> None:
         added = dict.fromkeys(tasks)
         with self._lock:
-            self._waiting = added | self._waiting if urgent else self._waiting | added
+            if urgent:
+                self._waiting = added | self._waiting
+            else:
+                self._waiting |= added
         self._runtime.wake(JOB)
 
     def take(self) -> Task | None:

@@ -1,10 +1,12 @@
 import os
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 from signet_mcp.capture.sessions import mark_bypassed
 from signet_mcp.errors import SignetError
+from signet_store.store import Store
 from signet_sync.harnesses.installation import locate
 from tests.capture.chats import import_files, said, say, settled, turns
 from tests.support.product import eventually
@@ -114,3 +116,14 @@ def test_capture_waits_while_memory_is_frozen(signet, agent, home):
     signet.configure("frozen", False)
     settled(agent)
     assert said(agent) == ["Hello"]
+
+
+def test_history_is_marked_apart_from_what_was_captured_as_it_happened(signet, agent, home):
+    connect(signet, "claude-code")
+    old = {"type": "user", "timestamp": "2020-01-01T09:00:00Z", "message": {"content": "resumed"}}
+    hand_over(agent, say(append(home / "s.jsonl", old), signet.project, "live"))
+    import_files(agent, say(home / "past.jsonl", signet.project, "imported"))
+    signet.stop()
+    with closing(Store(signet.workspace.database, signet.workspace.backups)) as store:
+        marks = {row.content: row.imported for row in store.evidence.fetch(range(3))}
+    assert marks == {"resumed": True, "live": False, "imported": True}
