@@ -65,4 +65,4 @@ def _telling(scene: Scene, prompts: list[int]) -> list[int]:
 
 
 HANDOFF = Section("handoff", _handoff, show_evidence, share=0.3)
-LAST_SESSION = Section("last_session", _last_session, show_evidence, share=0.2)
+LAST_SESSION = Section("last_session", _last_session, show_evidence, share=0.3)

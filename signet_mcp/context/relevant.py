@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from signet_mcp.context.left_off import said_here
 from signet_mcp.context.lines import item_of, show_evidence
@@ -14,6 +15,7 @@ from signet_mcp.recall.fusion import Match
 from signet_mcp.recall.relevance import relevant_matches
 
 MOST_MEMORIES, LENGTH = 5, 600
+LOW_BITS = 0xFFFF
 
 
 def with_matches(scene: Scene, prompt: str, given: Collection[int]) -> tuple[Scene, list[str]]:
@@ -31,8 +33,16 @@ def _already_known(scene: Scene, prompt: str, given: Collection[int]) -> list[in
     had[list(given)] = True
     # The same question, asked in an earlier session, is the best match and no help.
     is_echo = (hashes == content_hash(prompt)) & catalog.where("kind", "turn")
-    rows: list[int] = np.flatnonzero(np.isin(hashes, hashes[had]) | is_echo).tolist()
-    return rows
+    return [*_rows_among(hashes, hashes[had]), *np.flatnonzero(is_echo).tolist()]
+
+
+def _rows_among(hashes: NDArray[np.int64], wanted: NDArray[np.int64]) -> list[int]:
+    """`np.isin` alone would sort every row's hash. Their low bits rule out nearly all first."""
+    possible = np.zeros(LOW_BITS + 1, np.bool_)
+    possible[wanted & LOW_BITS] = True
+    rows = np.flatnonzero(possible[hashes & LOW_BITS])
+    found: list[int] = rows[np.isin(hashes[rows], wanted)].tolist()
+    return found
 
 
 def _gather(scene: Scene) -> Offer:
