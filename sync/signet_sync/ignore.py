@@ -25,6 +25,10 @@ class IgnoreRules:
         folders = [f"{folder.as_posix()}/" for folder in path.parents[:-1]]
         return any(map(self._spec.match_file, [*folders, path.as_posix() + "/" * is_folder]))
 
+    def verdict(self, name: str) -> bool | None:
+        """Whether the rules ignore `name` (a folder's ends in "/"), or None if they do not say."""
+        return self._spec.check_file(name).include
+
 
 def _lines(file: Path) -> list[str]:
     content = textfile.read(file) or b""

@@ -1,0 +1,1 @@
+"""Other tools' memory files, read into one shape."""

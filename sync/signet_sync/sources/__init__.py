@@ -1,0 +1,1 @@
+"""Places that documents come from, and reading them into chunks."""
