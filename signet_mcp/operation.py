@@ -1,6 +1,5 @@
 """An operation: one request, one reply and one function, which every door calls by name."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,13 +7,12 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from signet_mcp.errors import NOT_UNICODE, SignetError
+from signet_mcp.errors import SignetError
+from signet_mcp.soundness import require_sound
 
 if TYPE_CHECKING:  # A door that only needs `Request` and `Reply` should not load the store.
     from signet_mcp.runtime import Runtime
     from signet_store.store import Store
-
-MAX_NESTING = 100
 
 # read:  runs under the store's lock.
 # write: runs in one transaction, exactly once, and not while memory is frozen.
@@ -107,7 +105,7 @@ def operation(
 
 
 def parse_request(request: type[RequestT], arguments: Mapping[str, Any]) -> RequestT:
-    _require_sound(arguments)
+    require_sound(arguments)
     # Some models send null for every argument that they mean to leave out.
     given = {k: v for k, v in arguments.items() if v is not None or k not in request.model_fields}
     try:
@@ -115,23 +113,6 @@ def parse_request(request: type[RequestT], arguments: Mapping[str, Any]) -> Requ
     except ValidationError as error:
         faults = "; ".join(_describe(fault, request) for fault in error.errors()[:3])
         raise SignetError(f"{faults}.") from error
-
-
-def _require_sound(arguments: Mapping[str, Any]) -> None:
-    level: list[Any] = [arguments]
-    for _ in range(MAX_NESTING):
-        level = [
-            item
-            for value in level
-            if isinstance(value, Mapping | list)
-            for item in (value.values() if isinstance(value, Mapping) else value)
-        ]
-    if level:
-        raise SignetError(f"The arguments nest deeper than {MAX_NESTING} levels. Flatten them.")
-    try:
-        json.dumps(arguments, ensure_ascii=False).encode()
-    except UnicodeEncodeError as error:
-        raise SignetError(NOT_UNICODE) from error
 
 
 def _describe(fault: Mapping[str, Any], request: type[Request]) -> str:

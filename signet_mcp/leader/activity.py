@@ -33,7 +33,7 @@ class Activity:
         self._requests = 0
         self._aside = 0
         self._slices = 0
-        self._answered_at = self._active_at = time.monotonic()
+        self._started_at = self._answered_at = self._active_at = time.monotonic()
 
     @contextmanager
     def request(self) -> Iterator[None]:
@@ -65,6 +65,9 @@ class Activity:
     @property
     def is_answering(self) -> bool:
         return self._requests > 0
+
+    def uptime(self) -> float:
+        return time.monotonic() - self._started_at
 
     def idle_seconds(self) -> float:
         if self._requests or self._slices or self.attached:

@@ -39,7 +39,7 @@ def require_may_retire(call: Call, evidence: Evidence, command: str) -> None:
 def require_current(store: Store, evidence: Evidence) -> None:
     if evidence.state == "superseded":
         raise SignetError(
-            f"{evidence.id} was superseded by {versions_of(store, evidence)[-1].id}. Use that id."
+            f"{evidence.id} was superseded by {successor_of(store, evidence)}. Use that id."
         )
     if evidence.state != "active":
         raise SignetError(f"{evidence.id} was forgotten, so it cannot be changed.")
@@ -72,6 +72,14 @@ def versions_of(store: Store, evidence: Evidence) -> list[Evidence]:
     while (later := _unseen(store, last.superseded_by, chain)) is not None:
         chain[later.id] = last = later
     return list(chain.values())
+
+
+def successor_of(store: Store, evidence: Evidence) -> str | None:
+    """The id of its latest version, which this store need not hold."""
+    if evidence.superseded_by is None:
+        return None
+    latest = versions_of(store, evidence)[-1]
+    return latest.superseded_by or latest.id
 
 
 def _unseen(store: Store, evidence_id: str | None, seen: dict[str, Evidence]) -> Evidence | None:

@@ -56,6 +56,13 @@ def clean(runtime: Runtime, text: str) -> str:
     return _Cleaner(runtime)(text)
 
 
+def credentials_in(runtime: Runtime, text: str) -> list[str]:
+    """The kind of each thing that intake would take out of a text."""
+    cleaner = _Cleaner(runtime)
+    cleaner(text)
+    return cleaner.removed
+
+
 def new_id(kind: Kind, key: str | None = None) -> str:
     """70 bits: random, or drawn from `key` so that the same thing always gets the same id."""
     seed = os.urandom(10) if key is None else hashlib.sha256(key.encode(errors="replace")).digest()

@@ -11,7 +11,7 @@ from signet_mcp.knowledge.explaining import ExplainRequest, explain_claim
 from signet_mcp.knowledge.keeper import graph_of
 from signet_mcp.knowledge.names import CLAIM
 from signet_mcp.knowledge.outdated import outdated_note
-from signet_mcp.memory.changing import versions_of
+from signet_mcp.memory.changing import successor_of
 from signet_mcp.memory.importance import current_importance
 from signet_mcp.memory.summary import Summary, excerpt_length, summarise
 from signet_mcp.memory.visibility import deliverable_text, find_visible, viewer_of, visible_rows
@@ -89,7 +89,7 @@ def get_memory(call: Call, request: GetRequest) -> Detail:
         next_offset=stop if stop < len(text) else None,
         status=evidence.state,
         supersedes=evidence.supersedes,
-        superseded_by=versions_of(store, evidence)[-1].id if evidence.superseded_by else None,
+        superseded_by=successor_of(store, evidence),
         outdated=outdated_note(graph_of(call.runtime), evidence.number),
         hints=evidence.hints,
         structured=json.loads(evidence.structured or "[]"),

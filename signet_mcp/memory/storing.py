@@ -88,7 +88,7 @@ class Stored(Reply):
 @operation("memory_store", "write")
 def store_memory(call: Call, request: StoreRequest) -> Stored:
     replaced = find_in_scope(call, request.supersedes) if request.supersedes else None
-    return save(call, _draft(call, request, replaced), replaced)
+    return save(call, draft_of(call, request, replaced), replaced)
 
 
 def save(
@@ -127,7 +127,7 @@ def _require_replaceable(call: Call, replaced: Evidence) -> None:
     require_may_retire(call, replaced, "edit")
 
 
-def _draft(call: Call, request: StoreRequest, replaced: Evidence | None) -> Evidence:
+def draft_of(call: Call, request: StoreRequest, replaced: Evidence | None = None) -> Evidence:
     wording = read_prefixes(request.content)
     usual_importance = 1.0 if wording.critical else DEFAULT_IMPORTANCE
     facts = [fact.model_dump() for fact in request.structured]

@@ -1,11 +1,11 @@
 """The one way out. A row is delivered if its lifecycle, its scope and its safety all allow it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from signet_mcp.errors import SignetError
 from signet_mcp.knowledge.names import CLAIM
-from signet_mcp.memory.forgotten_wording import find_in_text
+from signet_mcp.memory.forgotten_wording import find_forgotten, find_in_text
 from signet_mcp.memory.withholding import FORGOTTEN, recheck_once
 from signet_mcp.operation import Call
 from signet_mcp.safety.policy import scan
@@ -80,6 +80,19 @@ def deliverable_text(store: Store, evidence: Evidence, start: int = 0) -> str:
         for passage in store.evidence.passages_of(evidence.number)
         if not passage.hint and passage.stop > start
     )
+
+
+def unforgotten(store: Store, evidence: Evidence) -> Evidence | None:
+    """A row as it may leave for its owner's export or other machines: whole, but for what was
+    forgotten. None if that leaves nothing."""
+    if evidence.state not in ("active", "superseded"):
+        return None
+    if not find_forgotten(store, evidence):
+        return evidence
+    recheck_once(store, evidence)
+    passages = [each for each in store.evidence.passages_of(evidence.number) if not each.hint]
+    kept = [evidence.content[p.start : p.stop] for p in passages if FORGOTTEN not in p.withheld_for]
+    return replace(evidence, content="".join(kept)) if kept else None
 
 
 def deliverable_note(store: Store, about: Evidence, note: str | None) -> str | None:

@@ -74,6 +74,7 @@ def _decide(call: Call, decision: Decision) -> bool:
             f"{row.id} does not wait for review. `signet review list` shows what does."
         )
     store.reviews.save(Review(row.id, decision.approve, sorted(reasons)))
+    store.revisions.stamp([row.number], ["review"])
     recheck(store, row)
     event = "approved" if decision.approve else "rejected"
     record(call, row, event, decision.reason, ", ".join(sorted(reasons)))

@@ -94,8 +94,7 @@ def _up_to_date(store: Store, place: Place) -> Project:
 
 
 def _learn(store: Store, place: Place, project: Project | None) -> Project:
-    # Derived from the remote where there is one, so that two machines agree on it.
-    project_id = project.id if project else f"p_{_digest(place.aliases[0])}"
+    project_id = project.id if project else id_for(place)
     before = store.projects.with_alias(place.aliases[-1])
     with store.transaction():
         # A folder with memories of its own has just been given the remote of a known project.
@@ -109,5 +108,6 @@ def _has_remote(project: Project) -> bool:
     return any(alias.startswith("remote:") for alias in project.aliases)
 
 
-def _digest(alias: str) -> str:
-    return hashlib.sha256(alias.encode()).hexdigest()[:12]
+def id_for(place: Place) -> str:
+    """Drawn from the remote where there is one, so that two machines agree on it."""
+    return f"p_{hashlib.sha256(place.aliases[0].encode()).hexdigest()[:12]}"

@@ -39,6 +39,10 @@ class Database:
         self._parse = lru_cache(REMEMBERED_STATEMENTS)(self._connection.extract_statements)
         self.execute("SET TimeZone = 'UTC'")
 
+    def another_connection(self) -> "Database":
+        """To the same file, for long work that must not hold this one's lock."""
+        return Database(self.path)
+
     def close(self) -> None:
         with self.lock:
             self._connection.close()

@@ -10,6 +10,7 @@ from typing import Literal, TypedDict, Unpack
 from signet_store.catalog import Catalog
 from signet_store.database import Database, number_list
 from signet_store.records import Entry, Evidence, Passage, State
+from signet_store.revisions import Revisions
 
 EVIDENCE_FIELDS = [field.name for field in fields(Evidence)]
 PASSAGE_FIELDS = [field.name for field in fields(Passage)]
@@ -27,14 +28,16 @@ class Changes(TypedDict, total=False):
     importance: float
     pinned: bool
     feedback: float
+    locator: str | None  # A document's lines move as it is edited.
     state: State
     superseded_by: str | None
     forgotten_at: datetime | None
 
 
 class EvidenceTable:
-    def __init__(self, database: Database, catalog: Catalog) -> None:
+    def __init__(self, database: Database, catalog: Catalog, revisions: Revisions) -> None:
         self._database = database
+        self._revisions = revisions
         self._catalog = catalog
         self._uncommitted: list[Entry] = []
         self.on_added: list[Callable[[Sequence[Entry]], None]] = []
@@ -65,6 +68,9 @@ class EvidenceTable:
             self._database.on_commit(lambda: self._catalog.update(numbers, changes))
             for listener in self.on_changed:
                 self._database.on_commit(partial(listener, numbers))
+            # A purge is this store's own housekeeping, and a state follows from the other fields.
+            if changes.get("state") != "purged":
+                self._revisions.stamp(numbers, changes.keys() - {"state", "locator"})
             if "state" in changes:
                 self._tell(numbers, changes["state"])
 
@@ -83,6 +89,7 @@ class EvidenceTable:
                 )
             self._database.on_commit(lambda: self._catalog.withhold(number, passages))
             more = any(new.withheld_for for _, new in changed)
+            self._revisions.stamp([number], ["withheld"])
             self._tell([number], "withheld" if more else "released")
 
     def purge(self, numbers: Sequence[int]) -> None:
@@ -100,6 +107,15 @@ class EvidenceTable:
         slots = ", ".join("?" * len(ids)) or "NULL"
         query = f"SELECT id, number FROM evidence WHERE id IN ({slots})"
         return dict(self._database.rows(query, *ids))
+
+    def find_all(self, evidence_ids: Iterable[str]) -> dict[str, Evidence]:
+        """Those of the ids that exist."""
+        ids, found = list(evidence_ids), dict[str, Evidence]()
+        for start in range(0, len(ids), 500):
+            some = ids[start : start + 500]
+            rows = self._select(f"id IN ({', '.join('?' * len(some))})", *some)
+            found |= {row.id: row for row in rows}
+        return found
 
     def fetch(self, numbers: Iterable[int]) -> list[Evidence]:
         """The rows with these numbers, in the order asked for."""

@@ -31,3 +31,13 @@ class History:
             list(evidence_ids),
         )
         return [Event(*row) for row in rows]
+
+    def after(self, position: int, limit: int) -> list[tuple[int, Event]]:
+        """Events with their positions, which count from 1. No row is ever deleted."""
+        rows = self._database.rows(
+            "SELECT rowid + 1, evidence, happened_at, event, actor, reason, detail FROM history "
+            "WHERE rowid >= ? ORDER BY rowid LIMIT ?",
+            position,
+            limit,
+        )
+        return [(row[0], Event(*row[1:])) for row in rows]

@@ -49,6 +49,15 @@ class KnowledgeLog:
             limit,
         )
 
+    def decisions(self, *verdicts: str) -> list[str]:
+        """The ids of the entries in which a person gave one of these verdicts."""
+        rows = self._database.rows(
+            "SELECT id FROM knowledge_log WHERE list_contains(?, body ->> 'operation') "
+            "ORDER BY position",
+            list(verdicts),
+        )
+        return [entry_id for (entry_id,) in rows]
+
     def cited(self, evidence_ids: Collection[str]) -> dict[str, CitedText]:
         if not evidence_ids:
             return {}

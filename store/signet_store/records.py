@@ -44,6 +44,12 @@ class Evidence:
     superseded_by: str | None = None
     forgotten_at: datetime | None = None
 
+    def settled_state(self) -> State:
+        """The state that its lifecycle fields imply."""
+        if self.forgotten_at:
+            return "forgotten"
+        return "superseded" if self.superseded_by else "active"
+
     @property
     def indexed_text(self) -> str:
         """What passages point into: the content, then the hints."""

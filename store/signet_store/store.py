@@ -12,6 +12,7 @@ from signet_store.meta import Meta
 from signet_store.projects import Projects
 from signet_store.receipts import Receipts
 from signet_store.reviews import Reviews
+from signet_store.revisions import Revisions
 from signet_store.schema import open_database
 from signet_store.tombstones import TombstoneTable
 
@@ -29,7 +30,8 @@ class Store:
         try:
             self.meta = Meta(database)
             self.catalog = Catalog(database)
-            self.evidence = EvidenceTable(database, self.catalog)
+            self.revisions = Revisions(database)
+            self.evidence = EvidenceTable(database, self.catalog, self.revisions)
             self.accesses = Accesses(database, self.catalog)
             self.embeddings = Embeddings(database, self.meta)
             self.history = History(database)

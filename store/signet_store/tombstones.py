@@ -1,8 +1,8 @@
 """What is kept of forgotten wording: enough to recognise it, and none of its text."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from datetime import datetime
+from dataclasses import dataclass, fields, replace
+from datetime import datetime, timedelta
 
 from signet_store.database import Database
 from signet_store.meta import Meta
@@ -49,6 +49,13 @@ class TombstoneTable:
             return
         with self._database.transaction():
             self._database.on_rollback(self._load)
+            # A change must count as the later one, even if the last was made on a faster clock.
+            for evidence_id, earlier in self._database.rows(
+                "SELECT evidence, changed_at FROM tombstones WHERE list_contains(?, evidence)",
+                list(changed),
+            ):
+                at = max(changed[evidence_id].changed_at, earlier + timedelta(microseconds=1))
+                changed[evidence_id] = replace(changed[evidence_id], changed_at=at)
             self._database.execute(
                 "DELETE FROM tombstones WHERE list_contains(?, evidence)", list(changed)
             )

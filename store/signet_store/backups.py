@@ -1,0 +1,59 @@
+"""Copies of the store: taking one while it runs, checking one, and putting one back."""
+
+import shutil
+from contextlib import closing, suppress
+from pathlib import Path
+from uuid import uuid4
+
+from signet_store.database import Database
+from signet_store.errors import StoreError
+from signet_store.files import flush, publishing
+from signet_store.schema import log_of
+from signet_store.store import Store
+
+# Set in a store that has just been put back, until what was forgotten since has been applied.
+RESTORED = "restored"
+
+
+def write_backup(database: Database, target: Path) -> None:
+    """One consistent snapshot. Other threads go on reading and writing meanwhile."""
+    with publishing(target) as draft, closing(database.another_connection()) as connection:
+        draft.unlink()
+        name, path = f"backup_{uuid4().hex}", str(draft).replace("'", "''")
+        source = connection.value("SELECT current_database()")
+        connection.execute(f"ATTACH '{path}' AS {name}")
+        try:
+            with connection.transaction():
+                connection.execute(f'COPY FROM DATABASE "{source}" TO {name}')
+        finally:
+            connection.execute(f"DETACH {name}")
+        draft.chmod(0o600)
+
+
+def prepare_restore(backup: Path, draft: Path) -> None:
+    """Make `draft` a checked, migrated copy of the backup."""
+    shutil.copyfile(backup, draft)
+    draft.chmod(0o600)
+    if log_of(backup).exists():
+        shutil.copyfile(log_of(backup), log_of(draft))
+    with closing(Store(draft, draft.parent)) as store:
+        # Reading every value makes DuckDB check every block's checksum.
+        for (table,) in store.database.rows("SHOW TABLES"):
+            store.database.execute(f'SELECT max(hash(COLUMNS(*))) FROM "{table}"')
+        store.meta.set("generation", uuid4().hex)
+        store.meta.set(RESTORED, "yes")
+
+
+def swap_in(draft: Path, path: Path, kept: Path) -> bool:
+    """The caller holds the store's lock. Returns whether there was a store to keep."""
+    if existed := path.exists():
+        with suppress(StoreError):  # A damaged store is kept as it is, with its log.
+            Database(path).close()
+        with publishing(kept) as copy:
+            shutil.copyfile(path, copy)
+    if log_of(path).exists():
+        log_of(path).replace(log_of(kept))
+    flush(draft)
+    draft.replace(path)
+    flush(path.parent)
+    return existed
