@@ -1,18 +1,15 @@
 """`signet import`."""
 
-import sys
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.progress import progress
 
 if TYPE_CHECKING:
     from signet_mcp.capture.bulk import Source, Tally
-
-PROGRESS_SECONDS = 5
 
 
 @click.group("import")
@@ -63,32 +60,14 @@ def run_import(
 ) -> "Tally":
     from signet_mcp.capture.bulk import import_sources
 
-    progress = _Progress(door)
-    options: dict[str, Any] = {"project": project, "from_history": from_history}
-    try:
-        return import_sources(door.leader, sources, on_progress=progress.show, **options)
-    finally:
-        progress.clear()
+    with progress() as show:
 
+        def report(share: float, tally: "Tally") -> None:
+            show(f"Importing: {share:.0%}, {tally.counts['turns']:,} new turns")
 
-class _Progress:
-    """One line that is redrawn at a terminal; elsewhere, a line every few seconds."""
-
-    def __init__(self, door: Door) -> None:
-        self._door = door
-        self._shown_at = time.monotonic()
-
-    def show(self, share: float, tally: "Tally") -> None:
-        line = f"Importing: {share:.0%}, {tally.counts['turns']:,} new turns"
-        if sys.stderr.isatty():
-            click.echo(f"\r{line}", err=True, nl=False)
-        elif time.monotonic() - self._shown_at > PROGRESS_SECONDS:
-            self._door.say(line)
-            self._shown_at = time.monotonic()
-
-    def clear(self) -> None:
-        if sys.stderr.isatty():
-            click.echo("\r\x1b[K", err=True, nl=False)
+        return import_sources(
+            door.leader, sources, on_progress=report, project=project, from_history=from_history
+        )
 
 
 COMMANDS = [importing]

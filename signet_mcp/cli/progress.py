@@ -1,0 +1,30 @@
+"""Showing that long work is moving."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+QUIET_SECONDS = 5
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """One line that is redrawn at a terminal; elsewhere, a line every few seconds."""
+    shown_at = time.monotonic()
+
+    def show(line: str) -> None:
+        nonlocal shown_at
+        if sys.stderr.isatty():
+            click.echo(f"\r{line}\x1b[K", err=True, nl=False)
+        elif time.monotonic() - shown_at > QUIET_SECONDS:
+            click.echo(line, err=True)
+            shown_at = time.monotonic()
+
+    try:
+        yield show
+    finally:
+        if sys.stderr.isatty():
+            click.echo("\r\x1b[K", err=True, nl=False)

@@ -1,0 +1,67 @@
+"""`signet source`."""
+
+import click
+
+from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.memory import project_option
+from signet_mcp.cli.progress import progress
+from signet_mcp.sources.driver import SLICE_DEADLINE_SECONDS, sync_sources
+
+
+@click.group()
+def source() -> None:
+    """Folders and documents that are kept searchable."""
+
+
+@source.command()
+@click.argument("path")
+@click.option("--global", "is_global", is_flag=True, help="Search it from every project.")
+@project_option
+@pass_door
+def add(door: Door, path: str, is_global: bool, project: str | None) -> None:
+    """Index a folder, an Obsidian vault or one document, and follow its changes.
+
+    \b
+    signet source add ~/notes --global
+    signet source add docs/design.pdf
+    """
+    added = door.call(
+        "source_add", path=path, scope="global" if is_global else None, project=project
+    )
+    _sync(door, [added.result["sources"][0]["id"]])
+
+
+@source.command("list")
+@pass_door
+def list_sources(door: Door) -> None:
+    """List the sources."""
+    door.run("source_list")
+
+
+@source.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@pass_door
+def sync(door: Door, sources: tuple[str, ...]) -> None:
+    """Read what has changed now. SOURCE is an id or a path; the default is all of them."""
+    _sync(door, [*sources] or [each["id"] for each in door.call("source_list").result["sources"]])
+
+
+@source.command()
+@click.argument("source")
+@pass_door
+def remove(door: Door, source: str) -> None:
+    """Purge a source's chunks and the claims drawn from them. Its files are untouched.
+
+    \b
+    signet source remove ~/notes
+    """
+    door.run("source_remove", source=source, timeout=SLICE_DEADLINE_SECONDS)
+
+
+def _sync(door: Door, names: list[str]) -> None:
+    with progress() as show:
+        answer = sync_sources(door.leader, names, show)
+    door.show(*answer)
+
+
+COMMANDS = [source]

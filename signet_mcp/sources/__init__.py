@@ -1,0 +1,1 @@
+"""Folders and documents, kept searchable as they change. Signet only ever reads them."""
