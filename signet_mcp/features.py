@@ -14,7 +14,9 @@ from signet_mcp.review.feature import REVIEW
 from signet_mcp.scope.feature import SCOPE
 from signet_mcp.secrets.feature import SECRETS
 from signet_mcp.sidecar.feature import SIDECAR
+from signet_mcp.sources.feature import SOURCES
 from signet_mcp.status.feature import status_of
+from signet_mcp.transfer.feature import TRANSFER
 
 _REPORTED: list[Feature] = [
     INDEXING,
@@ -28,6 +30,8 @@ _REPORTED: list[Feature] = [
     MESSAGING,
     CAPTURE,
     CONTEXT,
+    SOURCES,
+    TRANSFER,
     HOOKS,
     SIDECAR,
 ]

@@ -8,6 +8,7 @@ from signet_mcp.recall.weights import Weights
 from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.server.toolsets import DEFAULT_TOOLSETS, expand_toolsets
 from signet_mcp.sidecar.settings import IdentitySettings
+from signet_mcp.transfer.sync.settings import SyncSettings
 from signet_sync.harnesses.hook_io import harness_names
 
 
@@ -57,3 +58,5 @@ class Settings(Section):
             if name not in harness_names():
                 raise ValueError(f"no harness is named {name!r}")
         return harnesses
+
+    sync: SyncSettings = Field(default_factory=SyncSettings)

@@ -18,6 +18,8 @@ from signet_mcp.cli import (
     secrets,
     sessions,
     setup,
+    sources,
+    transfer,
     workspace,
 )
 from signet_mcp.cli.door import workspace_option
@@ -52,6 +54,8 @@ for module in (
     secrets,
     sessions,
     setup,
+    sources,
+    transfer,
     workspace,
 ):
     for command in module.COMMANDS:

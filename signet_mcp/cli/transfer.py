@@ -1,0 +1,153 @@
+"""Commands that move memory in and out."""
+
+import os
+from pathlib import Path
+
+import click
+
+from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.importing import importing
+from signet_mcp.cli.memory import project_option
+from signet_mcp.cli.progress import progress
+from signet_mcp.errors import SignetError
+
+LONG_DEADLINE_SECONDS = 3600
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and write nothing.")
+
+
+@importing.command()
+@click.argument("file", type=Path)
+@click.option("--global", "is_global", is_flag=True, help="For every project, unless a row says.")
+@project_option
+@click.option("--day-first/--month-first", default=None, help="How to read a date like 03/04/2026.")
+@dry_run_option
+@pass_door
+def memories(
+    door: Door,
+    file: Path,
+    is_global: bool,
+    project: str | None,
+    day_first: bool | None,
+    dry_run: bool,
+) -> None:
+    """Import JSON, JSON Lines, CSV, Markdown, a folder of Markdown, or what `export` wrote.
+
+    Importing again adds only what is new.
+
+    \b
+    signet import memories notes.csv --dry-run
+    signet import memories ~/.claude/CLAUDE.md --global
+    """
+    from signet_mcp.transfer.importing import import_file
+
+    defaults = {"scope": "global" if is_global else None, "project": project}
+    with progress() as show:
+        answer = import_file(door.leader, file, defaults, day_first, dry_run, show)
+    door.show(*answer)
+
+
+@importing.command("signet")
+@click.argument("folder", type=Path, metavar="DIR")
+@dry_run_option
+@pass_door
+def original(door: Door, folder: Path, dry_run: bool) -> None:
+    """Import the memories of the original TypeScript Signet. Its files are only read.
+
+    \b
+    signet import signet ~/.agents
+    """
+    from signet_mcp.transfer.original import original_records
+    from signet_mcp.transfer.sending import send_all
+
+    with progress() as show:
+        answer = send_all(door.leader, "log_import", original_records(folder), dry_run, show)
+    door.show(*answer)
+
+
+@click.command()
+@click.option("--output", "-o", type=Path, metavar="FILE", help="Default: standard output.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "markdown"]),
+    help="Default: markdown for a .md file, else jsonl.",
+)
+@pass_door
+def export(door: Door, output: Path | None, form: str | None) -> None:
+    """Write everything as a log that `import memories` reads, or the memories as Markdown.
+
+    \b
+    signet export --output memory.jsonl
+    signet export --format markdown | less
+    """
+    from signet_mcp.transfer import exporting
+
+    as_markdown = form == "markdown" if form else output is not None and output.suffix == ".md"
+    with progress() as show:
+        answer = exporting.export(door.leader, output, as_markdown, show if output else _unshown)
+    if output:
+        door.show(*answer)
+
+
+def _unshown(line: str) -> None:
+    """Progress would be drawn over the export itself."""
+
+
+@click.command()
+@click.option("--output", "-o", metavar="FILE", help="Default: memory/backups/ in the workspace.")
+@pass_door
+def backup(door: Door, output: str | None) -> None:
+    """Take a consistent copy of the store while it runs.
+
+    \b
+    signet backup --output ~/signet.duckdb
+    """
+    door.run("backup", output=output, timeout=LONG_DEADLINE_SECONDS)
+
+
+@click.command()
+@click.argument("file", type=Path, required=False)
+@click.option("--list", "only_list", is_flag=True, help="List the workspace's backups.")
+@click.option("--yes", "-y", is_flag=True, help="With no FILE, take the newest without asking.")
+@pass_door
+def restore(door: Door, file: Path | None, only_list: bool, yes: bool) -> None:
+    """Check a backup and put it back. What it replaces is kept; what was forgotten stays so.
+
+    \b
+    signet restore --list
+    signet restore ~/signet.duckdb
+    """
+    from signet_mcp.transfer import restoring
+
+    if only_list:
+        paths = [str(path) for path in restoring.list_backups(door.workspace)]
+        door.show({"backups": paths}, "\n".join(paths) or "No backups. `signet backup` takes one.")
+        return
+    chosen = restoring.choose_backup(door.workspace, file)
+    if not (file or yes):
+        if not door.can_ask:
+            raise SignetError(f"Name a backup, or pass --yes to restore the newest: {chosen}")
+        click.confirm(f"Restore {chosen}?", abort=True)
+    door.show(*restoring.restore(door.leader, chosen))
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="[init URL]")
+@pass_door
+def sync(door: Door, words: tuple[str, ...]) -> None:
+    """Sync memory and identity files with your other machines, through a git remote of yours.
+
+    After `init`, a running leader also syncs by itself.
+
+    \b
+    signet sync init git@example.com:me/memory.git
+    signet sync
+    """
+    if words and (words[0] != "init" or len(words) != 2):
+        raise click.UsageError("Give nothing, or `init URL`.")
+    remote, ssh_agent = words[1] if words else None, os.environ.get("SSH_AUTH_SOCK") or None
+    door.run("sync", remote=remote, ssh_agent=ssh_agent, timeout=LONG_DEADLINE_SECONDS)
+
+
+COMMANDS = [export, backup, restore, sync]

@@ -1,0 +1,70 @@
+"""Backups on request, and a few that are kept without asking."""
+
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from signet_mcp import arguments as args
+from signet_mcp.errors import SignetError
+from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.runtime import Runtime
+from signet_store.backups import write_backup
+from signet_store.errors import StoreError
+
+AUTOMATIC = "daily"
+KEPT = 3
+DAY_SECONDS = 24 * 3600
+# A leader is busiest as it starts.
+SETTLING_SECONDS = 60
+
+
+class BackupRequest(Request):
+    output: args.Sentence | None = None
+
+
+class BackedUp(Reply):
+    path: str
+    bytes: int
+
+    def text(self) -> str:
+        return f"Backed up to {self.path} ({self.bytes / 1e6:.1f} MB)"
+
+
+@operation("backup", "free")
+def back_up(call: Call, request: BackupRequest) -> BackedUp:
+    target = backup_path(call.runtime.workspace.backups, "backup")
+    if request.output:
+        named = (call.caller.cwd / Path(request.output).expanduser()).resolve()
+        target = named / target.name if named.is_dir() else named
+        if target.exists():
+            raise SignetError(f"{target} exists already. Choose another name.")
+    _write(call.runtime, target)
+    return BackedUp(path=str(target), bytes=target.stat().st_size)
+
+
+def back_up_daily(runtime: Runtime) -> bool:
+    folder = runtime.workspace.backups
+    if runtime.activity.uptime() < SETTLING_SECONDS or not len(runtime.store.catalog.rows):
+        return False
+    earlier = sorted(folder.glob(f"{AUTOMATIC}-*.duckdb"))
+    if not earlier or abs(time.time() - earlier[-1].stat().st_mtime) > DAY_SECONDS:
+        _write(runtime, backup_path(folder, AUTOMATIC))
+        for old in earlier[: 1 - KEPT]:
+            old.unlink()
+    return False
+
+
+def backup_path(folder: Path, label: str) -> Path:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder / f"{label}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.duckdb"
+
+
+def _write(runtime: Runtime, target: Path) -> None:
+    try:
+        write_backup(runtime.store.database, target)
+    except (OSError, StoreError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error.__cause__
+        raise SignetError(
+            f"The backup {target} cannot be written ({' '.join(str(cause).split())[:200]}). "
+            "Check its folder and the room on its disk."
+        ) from error

@@ -1,0 +1,1 @@
+"""The one log format, which serves export, import and sync. See docs/log-format.md."""

@@ -1,0 +1,139 @@
+"""The store as log records, a page at a time. No forgotten text is among them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from signet_mcp.knowledge.exchange import entries_after, entries_citing
+from signet_mcp.memory.visibility import deliverable_note, unforgotten
+from signet_mcp.runtime import Runtime
+from signet_mcp.transfer.log import records
+from signet_mcp.transfer.log.records import ChangeRecord, EvidenceRecord, LogRecord, OperationRecord
+from signet_store.history import Event
+from signet_store.records import Evidence, Kind
+from signet_store.revisions import Stamps
+from signet_store.store import Store
+
+PAGE_ROWS, PAGE_CHARACTERS = 500, 1_000_000
+CHANGEABLE = tuple(records.Settings.model_fields)
+# All that is told of a row whose text may not leave.
+LIFECYCLE = ("superseded_by", "forgotten_at")
+
+# Some records, and the position to go on from. The same position again means that is all for now.
+Page = tuple[Sequence[LogRecord], int]
+
+
+class Outgoing:
+    """Hold the store's lock for each page."""
+
+    def __init__(self, runtime: Runtime, kinds: Sequence[Kind], *, resend: bool) -> None:
+        """With `resend`, a changed row is offered again: it may have been forgotten before."""
+        self._runtime, self._store = runtime, runtime.store
+        self._kinds, self._resend = kinds, resend
+        # In the order that a reader needs them.
+        self.feeds: dict[str, Callable[[int], Page]] = {
+            "scopes": self._scopes,
+            "tombstones": self._tombstones,
+            "evidence": self._evidence,
+            "changes": self._changes,
+            "events": self._events,
+            "operations": self._operations,
+        }
+
+    def _scopes(self, position: int) -> Page:
+        agents = [records.AgentRecord(**vars(agent)) for agent in self._store.agents.all()]
+        projects = [records.ProjectRecord(**vars(each)) for each in self._store.projects.all()]
+        return [*agents, *projects][position:], max(position, len(agents) + len(projects))
+
+    def _tombstones(self, position: int) -> Page:
+        page = tombstone_records(self._store)[position : position + PAGE_ROWS * 20]
+        return page, position + len(page)
+
+    def _evidence(self, position: int) -> Page:
+        catalog = self._store.catalog
+        later = position + np.flatnonzero(catalog.where("kind", *self._kinds)[position:])
+        if not len(later):
+            return [], len(catalog.rows)
+        numbers = self._fitting(later[:PAGE_ROWS].tolist())
+        rows = (unforgotten(self._store, row) for row in self._store.evidence.fetch(numbers))
+        return [EvidenceRecord.of(row) for row in rows if row], numbers[-1] + 1
+
+    def _changes(self, position: int) -> Page:
+        revised = self._store.revisions.after(position, PAGE_ROWS)
+        revised = revised[: len(self._fitting([number for _, number in revised]))]
+        rows = self._store.evidence.fetch(dict.fromkeys(number for _, number in revised))
+        rows = [row for row in rows if row.kind in self._kinds]
+        stamps = self._store.revisions.of_rows(row.number for row in rows)
+        page: list[LogRecord] = []
+        for row in rows:
+            whole = unforgotten(self._store, row)
+            page += [EvidenceRecord.of(whole)] if whole and self._resend else []
+            page += change_records(self._store, row, stamps, CHANGEABLE if whole else LIFECYCLE)
+        if self._resend:
+            page += self._travelling(entries_citing(self._runtime, [row.id for row in rows]))
+        return page, revised[-1][0] if revised else position
+
+    def _events(self, position: int) -> Page:
+        page = self._store.history.after(position, PAGE_ROWS)
+        events = [event for _, event in page if self._travels(event.evidence)]
+        noted = self._store.evidence.find_all(e.evidence for e in events if e.reason or e.detail)
+        cleared = (self._cleared(event, noted.get(event.evidence)) for event in events)
+        return [records.EventRecord(**vars(e)) for e in cleared], page[-1][0] if page else position
+
+    def _cleared(self, event: Event, about: Evidence | None) -> Event:
+        if about is None:
+            return event
+        reason, detail = (
+            deliverable_note(self._store, about, n) for n in (event.reason, event.detail)
+        )
+        return replace(event, reason=reason, detail=detail)
+
+    def _operations(self, position: int) -> Page:
+        page = entries_after(self._runtime, position, PAGE_ROWS // 5)
+        return self._travelling(entry for _, entry in page), page[-1][0] if page else position
+
+    def _travelling(self, entries: Iterable[dict[str, Any]]) -> list[OperationRecord]:
+        """A quote goes no further than the text that it is from."""
+        return [
+            OperationRecord(entry=entry)
+            for entry in entries
+            if all(self._travels(quote["evidence"]) for quote in entry["body"].get("quotes", ()))
+        ]
+
+    def _travels(self, evidence_id: str) -> bool:
+        return evidence_id.startswith(tuple(f"{kind[0]}_" for kind in self._kinds))
+
+    def _fitting(self, numbers: list[int]) -> list[int]:
+        """As many of the rows as a page has room for."""
+        catalog, total = self._store.catalog, 0
+        for count, number in enumerate(numbers, 1):
+            total += int(catalog.passages["stop"][catalog.passages_of(number).stop - 1])
+            if total > PAGE_CHARACTERS:
+                return numbers[:count]
+        return numbers
+
+
+def tombstone_records(store: Store) -> list[records.TombstoneRecord]:
+    return [records.TombstoneRecord.model_construct(**vars(t)) for t in store.tombstones.all()]
+
+
+def change_records(
+    store: Store, row: Evidence, stamps: Stamps, names: Sequence[str]
+) -> list[ChangeRecord]:
+    """The present value of each of the named fields that has ever been changed."""
+    return [
+        ChangeRecord(
+            evidence=row.id, time=at, set=records.Settings(**{name: _value_of(store, row, name)})
+        )
+        for name in names
+        if (at := stamps.get((row.number, name)))
+    ]
+
+
+def _value_of(store: Store, row: Evidence, name: str) -> Any:
+    if name != "review":
+        return getattr(row, name)
+    review = store.reviews.find(row.id)
+    return review and records.Verdict(approved=review.approved, reasons=review.reasons)

@@ -1,0 +1,139 @@
+"""Syncing on request and in the background. A remote that fails never holds memory up."""
+
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from signet_mcp import arguments as args
+from signet_mcp.errors import SignetError
+from signet_mcp.memory.intake import credentials_in
+from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.runtime import Runtime
+from signet_mcp.settings_file import SettingsFile
+from signet_mcp.status.report import Status
+from signet_mcp.text import counted
+from signet_mcp.transfer.log.operations import step_down_to_erase
+from signet_mcp.transfer.sync.files import held_back, set_aside
+from signet_mcp.transfer.sync.round import Round
+from signet_sync.errors import SyncError
+from signet_sync.git.exchange import Exchange, Overtaken
+
+ATTEMPTS = 5
+FAILED = "sync_failed"
+
+
+class SyncRequest(Request):
+    remote: args.Sentence | None = None  # To start using.
+    # The caller's, since the harness that started the leader may have hidden it.
+    ssh_agent: args.Sentence | None = None
+
+
+class Synced(Reply):
+    remote: str
+    pulled: int = 0
+    pushed: int = 0
+    rejected: int = 0
+    files: int = 0
+    warnings: list[str]
+
+    def text(self) -> str:
+        moved = f"{self.pulled:,} pulled, {self.pushed:,} pushed, {counted(self.files, 'file')}"
+        rejected = f", {counted(self.rejected, 'record')} rejected" if self.rejected else ""
+        return "\n".join([f"Synced with {self.remote}: {moved}{rejected}", *self.warnings])
+
+
+class Syncer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.lock = threading.RLock()
+        self.environment: dict[str, str] = {}
+        self._tried_at = float("-inf")
+
+    def exchange(self, remote: str, branch: str) -> Exchange:
+        exchange = Exchange(self._runtime.workspace.memory / "sync.git", remote, branch)
+        exchange.git.environment = self.environment
+        return exchange
+
+    def sync(self, remote: str) -> Counter[str]:
+        with self.lock:
+            try:
+                counts = self._until_pushed(
+                    self.exchange(remote, self._runtime.settings.sync.branch)
+                )
+            except (SyncError, SignetError) as error:
+                self._runtime.troubles[FAILED] = str(error)
+                raise
+            finally:
+                self._tried_at = time.monotonic()
+                step_down_to_erase(self._runtime)
+        self._runtime.troubles.pop(FAILED, None)
+        return counts
+
+    def sync_if_due(self) -> bool:
+        settings = self._runtime.settings.sync
+        if settings.remote is None:
+            self._runtime.troubles.pop(FAILED, None)
+        elif 0 < settings.interval_seconds <= time.monotonic() - self._tried_at:
+            with suppress(SyncError, SignetError):  # `status` shows it, and the next round retries.
+                self.sync(settings.remote)
+        return False
+
+    def _until_pushed(self, exchange: Exchange) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for _ in range(ATTEMPTS - 1):
+            with suppress(Overtaken):
+                Round(self._runtime, exchange, counts).run()
+                return counts
+        Round(self._runtime, exchange, counts).run()
+        return counts
+
+
+@operation("sync", "free")
+def sync_now(call: Call, request: SyncRequest) -> Synced:
+    call.runtime.require_unfrozen()
+    syncer = call.runtime.shared(Syncer)
+    with syncer.lock:
+        if request.ssh_agent:
+            syncer.environment["SSH_AUTH_SOCK"] = request.ssh_agent
+        if request.remote:
+            _use_remote(call, syncer, request.remote)
+        if (remote := call.runtime.settings.sync.remote) is None:
+            raise SignetError(
+                "No remote is set. Run `signet sync init URL` with a private repository."
+            )
+        counts = syncer.sync(remote)
+    return Synced(remote=remote, **counts, warnings=list(file_faults(call.runtime).values()))
+
+
+def _use_remote(call: Call, syncer: Syncer, url: str) -> None:
+    if credentials_in(call.runtime, url):
+        raise SignetError(
+            "That URL holds a credential. Leave it out, and let git's helper give it."
+        )
+    if ":" not in url.partition("/")[0]:
+        url = str((call.caller.cwd / Path(url).expanduser()).resolve())
+    branch = syncer.exchange(url, "").default_branch() or call.runtime.settings.sync.branch
+    settings = SettingsFile(call.runtime.workspace.settings_file)
+    settings.set("sync.branch", branch)
+    settings.set("sync.remote", url)
+
+
+def file_faults(runtime: Runtime) -> dict[str, str]:
+    faults = {}
+    if versions := set_aside(runtime.workspace.root):
+        faults["sync_conflict"] = (
+            f"Sync kept another version of a file: {', '.join(map(str, versions))}. "
+            "Move what you want into the file beside it, then delete it."
+        )
+    if reasons := [reason for reason in held_back(runtime).values() if reason]:
+        faults["file_held_back"] = f"{' '.join(reasons)} Remove that, or list it in .sigignore."
+    return faults
+
+
+def report(call: Call, status: Status) -> None:
+    settings = call.runtime.settings.sync
+    if settings.remote or settings.auto_commit:
+        for code, advice in file_faults(call.runtime).items():
+            status.degrade(code, advice)

@@ -1,0 +1,1 @@
+"""Git as the engine: a history of the workspace's own files, and the exchange between machines."""
