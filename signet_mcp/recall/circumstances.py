@@ -14,6 +14,7 @@ DAY = 86_400
 # People tell of a thing for days after it happens, and seldom long before.
 DAYS_AFTER, DAYS_BEFORE = 5.0, 1.5
 FULL_STATEMENT_TERMS = 40
+FAIR_FIT = 0.4
 TYPED, ASIDE = 0.5, -0.5  # Where an explicit save stands at 1, and other text at 0.
 
 
@@ -59,11 +60,13 @@ def as_statement(pool: Pool, query: Query, asks: Mask) -> Scores:
     """A turn that is brief or that asks seldom holds an answer; one that dates itself says when."""
     lengths = np.clip(pool.corpus.index.lengths[pool.passages], 1, FULL_STATEMENT_TERMS)
     fullness = np.log(lengths) / np.log(FULL_STATEMENT_TERMS)
+    dated = pool.holding(*TIME_TERMS) * (2.0 if query.asks_when else 0.5)
     scores: Scores = np.where(pool.where("kind", "turn"), 2 * fullness - 1 - 0.3 * asks, 1.0)
-    return scores + 2 * pool.holding(*TIME_TERMS) if query.asks_when else scores
+    return scores + dated * (query.asks_when | pool.where("kind", "turn"))
 
 
 def by_origin(pool: Pool, fit: Scores) -> Scores:
     """In proportion to the fit, or any note would outrank the turn that has the answer."""
     chatter = TYPED * pool.where("origin", "user") + ASIDE * pool.corpus.asides(pool.passages)
-    return np.where(pool.where("kind", "memory"), 1.0, chatter) * np.minimum(fit, 1)
+    saved = pool.where("kind", "memory")
+    return np.where(saved, np.minimum(fit, 1), chatter * np.minimum(fit / FAIR_FIT, 1))

@@ -14,12 +14,12 @@ class Weights(BaseModel):
 
     words: Weight = Field(default=5.0, description="The query's words in the passage (BM25).")
     nearby_words: Weight = Field(default=5.0, description="Those found only in its neighbours.")
-    session_words: Weight = Field(default=1.2, description="Those in its whole session.")
-    meaning: Weight = Field(default=6.0, description="The passage's likeness to the query.")
+    session_words: Weight = Field(default=1.6, description="Those in its whole session.")
+    meaning: Weight = Field(default=4.5, description="The passage's likeness to the query.")
     nearby_meaning: Weight = Field(default=4.0, description="That of its neighbours.")
-    session_meaning: Weight = Field(default=4.0, description="That of its session's best passage.")
+    session_meaning: Weight = Field(default=6.0, description="That of its session's best passage.")
     speaker: Weight = Field(default=2.8, description="Said by someone whom the query names.")
-    time: Weight = Field(default=4.5, description="Said in a period that the query names.")
+    time: Weight = Field(default=3.2, description="Said in a period that the query names.")
     tags: Weight = Field(default=2.0, description="Tagged with a word of the query.")
     statement: Weight = Field(default=1.0, description="Tells something, rather than asks.")
     origin: Weight = Field(default=4.0, description="Saved on purpose, or typed by the user.")
@@ -29,7 +29,7 @@ class Weights(BaseModel):
     outdated: Weight = Field(default=8.0, description="Taken from what has been superseded.")
     successor: Weight = Field(default=8.0, description="Supersedes something that fits better.")
     newer: Weight = Field(
-        default=3.0, description="A statement passes an older one like it that leads by less."
+        default=4.0, description="A statement passes an older one like it that leads by less."
     )
     further_turns: Weight = Field(
         default=0.3, description="The share of a session's score that its next best turns give."
