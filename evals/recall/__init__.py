@@ -1,0 +1,1 @@
+"""How well Signet recalls, measured through its public doors."""
