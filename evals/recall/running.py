@@ -19,7 +19,7 @@ ABLATIONS = {
     "keywords alone": [arm for arm in ARMS if arm != "words"],
     "vectors alone": [arm for arm in ARMS if arm != "meaning"],
     "keywords and vectors alone": [arm for arm in ARMS if arm not in ("words", "meaning")],
-    "no vectors": MEANING,
+    "no meaning arms": MEANING,
     **{f"no {arm}": [arm] for arm in ARMS if arm not in ("feedback", "validity")},
 }
 
