@@ -2,6 +2,7 @@
 
 from signet_mcp.capture.feature import CAPTURE
 from signet_mcp.context.feature import CONTEXT
+from signet_mcp.dreaming.feature import DREAMING
 from signet_mcp.erasure.feature import ERASURE
 from signet_mcp.feature import Feature
 from signet_mcp.hooks.feature import HOOKS
@@ -23,6 +24,7 @@ _REPORTED: list[Feature] = [
     RECALL,
     MEMORY,
     KNOWLEDGE,
+    DREAMING,
     ERASURE,
     REVIEW,
     SCOPE,

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from signet_mcp.dreaming.settings import DreamingSettings
 from signet_mcp.embedding.settings import EmbeddingSettings
 from signet_mcp.errors import SignetError
 from signet_mcp.recall.weights import Weights
@@ -43,6 +44,7 @@ class Settings(Section):
     server: ServerSettings = Field(default_factory=ServerSettings)
     embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
     ranking: Weights = Field(default_factory=Weights)
+    dreaming: DreamingSettings = Field(default_factory=DreamingSettings)
     secrets: SecretsSettings = Field(default_factory=SecretsSettings)
     identity: IdentitySettings = Field(default_factory=IdentitySettings)
     harnesses: dict[str, dict[str, str]] = Field(

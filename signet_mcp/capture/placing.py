@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from signet_mcp.capture.sessions import bypassed_among, conversation_id
+from signet_mcp.capture.sessions import DREAMING_FOLDER, bypassed_among, conversation_id
 from signet_mcp.memory.intake import clean
 from signet_mcp.runtime import Runtime
 from signet_mcp.scope.projects import ensure_project, find_project, is_excluded
@@ -90,6 +90,8 @@ class Placer:
         store, defaults, recorded = self._runtime.store, self._defaults, _folder(own_cwd)
         named = self._clean(own_project) or defaults.project
         cwd = (defaults.cwd or recorded) if named else (recorded or defaults.cwd)
+        if recorded and Path(recorded).name.startswith(DREAMING_FOLDER):
+            return None
         if is_excluded(store, recorded) or is_excluded(store, cwd, named):
             return None
         if not (cwd or named):

@@ -8,6 +8,7 @@ import click
 from signet_mcp import __version__
 from signet_mcp.cli import (
     context,
+    dreaming,
     forgetting,
     importing,
     knowledge,
@@ -44,6 +45,7 @@ def signet(workspace: str | None) -> None:
 
 for module in (
     context,
+    dreaming,
     importing,
     forgetting,
     knowledge,

@@ -8,6 +8,7 @@ from functools import lru_cache
 from signet_mcp.capture.live import hand_over, wait_until_captured
 from signet_mcp.context.delivering import at_start, open_epoch, start_is_due, with_prompt
 from signet_mcp.context.section import Scene
+from signet_mcp.dreaming.schedule import Schedule
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature
 from signet_mcp.hooks.launch import COMPACTION, PROMPT, START
@@ -54,6 +55,8 @@ def answer_hook(call: Call, request: HookRequest) -> Text:
     if sent.session and (event != PROMPT or starting):
         read = event not in (START, PROMPT)
         hand_over(scene.call, harness, scene.session_key, transcript=sent.transcript, read=read)
+    if event == "session-end":
+        call.runtime.shared(Schedule).session_ended()
     return Text(content=shape_reply(table, event, text))
 
 

@@ -13,7 +13,7 @@ from signet_mcp.secrets.run import Outcome, Run, Sink
 def run_streaming(launch: Launch, seconds: float | None) -> Outcome:
     """Pass all of its output on as it comes, at the pace of whoever reads it."""
     sinks = _writer(sys.stdout.buffer), _writer(sys.stderr.buffer)
-    run = Run(launch, seconds or math.inf, *sinks, share_stdin=True)
+    run = Run(launch, seconds or math.inf, *sinks, stdin=None)
     try:
         return run.wait(drain_seconds=None)
     except KeyboardInterrupt:

@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from subprocess import DEVNULL
 from typing import Literal
 
 from signet_mcp.errors import SignetError
@@ -59,7 +60,11 @@ class Job:
         self._stdout, self._stderr = Excerpt(), Excerpt()
         self._outcome: Outcome | None = None
         self._run = Run(
-            launch, seconds, self._stdout.add, self._stderr.add, share_stdin=share_stdin
+            launch,
+            seconds,
+            self._stdout.add,
+            self._stderr.add,
+            stdin=None if share_stdin else DEVNULL,
         )
         threading.Thread(target=self._watch, daemon=True).start()
 

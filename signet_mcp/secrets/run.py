@@ -29,14 +29,23 @@ class Outcome(BaseModel):
 
 class Run:
     def __init__(
-        self, launch: Launch, seconds: float, stdout: Sink, stderr: Sink, *, share_stdin: bool
+        self,
+        launch: Launch,
+        seconds: float,
+        stdout: Sink,
+        stderr: Sink,
+        *,
+        stdin: int | None,
+        folder: Path | None = None,
     ) -> None:
+        """`stdin` is a file descriptor, or None to share this process's."""
         self._report = b""
         self._lifeline, theirs = socket.socketpair()
         with theirs:
             self._supervisor = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-Xutf8", SUPERVISOR, str(theirs.fileno())],
-                stdin=None if share_stdin else subprocess.DEVNULL,
+                cwd=folder,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],

@@ -12,6 +12,15 @@ class Leader(Record):
     servers: int
 
 
+class Spend(Record):
+    dreamer: str
+    tokens_today: int
+    daily_tokens: int
+
+    def line(self) -> str:
+        return f"{self.dreamer}, {self.tokens_today:,} of {self.daily_tokens:,} tokens today"
+
+
 class Status(Reply):
     workspace: str
     leader: Leader
@@ -19,6 +28,7 @@ class Status(Reply):
     counts: dict[str, int] = Field(default_factory=dict)
     pending: dict[str, int] = Field(default_factory=dict)
     last_capture: dict[str, Timestamp] = Field(default_factory=dict)
+    dreaming: Spend | None = None
     degraded: list[str] = Field(default_factory=list)
     advice: dict[str, str] = Field(default_factory=dict)
 
@@ -36,6 +46,8 @@ class Status(Reply):
         }
         if captured := [f"{name} {format_moment(at)}" for name, at in self.last_capture.items()]:
             lines["Captured"] = ", ".join(captured)
+        if self.dreaming:
+            lines["Dreaming"] = self.dreaming.line()
         faults = [f"Degraded   {code}: {advice}" for code, advice in self.advice.items()]
         return "\n".join([*(f"{name:<10} {value}" for name, value in lines.items()), *faults])
 

@@ -24,6 +24,7 @@ TIMES = ("occurred_at", "valid_from", "valid_until")
 PLAIN: dict[str, DTypeLike] = {
     "content_hash": np.int64,
     "private": np.bool_,
+    "imported": np.bool_,
     "pinned": np.bool_,
     "importance": np.float32,
     "feedback": np.float32,

@@ -15,7 +15,18 @@ from signet_store.knowledge_log import KnowledgeLog
 from signet_store.wording import rows_that_may_hold
 
 # These hold names and keys that a memory may well mention, and never what was said.
-WITHOUT_WORDING = ("meta", "migrations", "agents", "projects", "project_aliases", "tombstones")
+WITHOUT_WORDING = (
+    "meta",
+    "migrations",
+    "agents",
+    "projects",
+    "project_aliases",
+    "tombstones",
+    "dream_cursors",
+    "dream_pieces",
+    "dream_reviews",
+    "dream_passes",
+)
 ROWS_AT_ONCE = 500
 # A key of `meta`: passages may still be withheld for wording that they no longer hold.
 JUST_ERASED = "just_erased"

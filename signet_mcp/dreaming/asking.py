@@ -1,0 +1,161 @@
+"""`signet dream`: a run to the end of the backlog, its preview, and the record of past passes."""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from signet_mcp import arguments as args
+from signet_mcp.dreaming.backlog import LOOK_AHEAD_ROWS
+from signet_mcp.dreaming.budget import spent_today
+from signet_mcp.dreaming.desk import ScopedDesk
+from signet_mcp.dreaming.passes import RULES_BATCH, window_of
+from signet_mcp.dreaming.records import Ending, PassRecord, Tally
+from signet_mcp.dreaming.roster import Member, roster
+from signet_mcp.dreaming.schedule import Schedule
+from signet_mcp.dreaming.submitting import submit
+from signet_mcp.knowledge.gate import check_batch
+from signet_mcp.memory.visibility import in_scope, viewer_of
+from signet_mcp.operation import Call, Record, Reply, Request, operation
+from signet_mcp.runtime import Runtime
+from signet_store.dreams import Dreams, Piece
+
+# Short, because background work makes way for a request that is under way.
+PATIENCE_SECONDS = 2.0
+PREVIEW_SECONDS = 5.0
+CHARACTERS_PER_TOKEN = 4
+
+
+class DreamRequest(Request):
+    run: args.Name  # The caller's name for it: asking again reports on the same run.
+    history: bool = False
+    retry: bool = False
+
+
+class Dreamt(Tally, Reply):
+    ending: Ending
+    problem: str | None
+    pending: int
+    given_up: int
+
+    def text(self) -> str:
+        lines = [f"{self.counts().capitalize()}."]
+        lines += ["`signet review list` shows the proposals."] * bool(self.proposed)
+        lines += [f"Still to read: {self.pending:,}."] * bool(self.pending)
+        lines += [given_up_advice(self.given_up)] * bool(self.given_up)
+        return " ".join([*lines, self.problem or ""]).strip()
+
+
+@operation("dream", "free")
+def dream(call: Call, request: DreamRequest) -> Dreamt:
+    runtime, schedule = call.runtime, call.runtime.shared(Schedule)
+    runtime.require_unfrozen()
+    members = roster(runtime, history=request.history)
+    if request.retry and not schedule.is_asked(request.run):
+        members[-1].backlog(call.store).progress.forgive()
+    run = schedule.ask(request.run, members, PATIENCE_SECONDS)
+    ending = run.ending if run.finished.is_set() else "unfinished"
+    with call.store.lock:
+        pending, given_up = count_backlog(runtime, members)
+        reply = Dreamt(ending=ending, problem=run.problem, pending=pending, given_up=given_up)
+        for record in list(run.records):
+            reply.add(record)
+    return reply
+
+
+def count_backlog(runtime: Runtime, members: list[Member]) -> tuple[int, int]:
+    """The rows that some dreamer has yet to read, and those that one gave up on."""
+    backlogs = [member.backlog(runtime.store) for member in members]
+    unread = np.logical_or.reduce([backlog.unread() for backlog in backlogs])
+    return int(unread.sum()), sum(backlog.given_up() for backlog in backlogs)
+
+
+def given_up_advice(count: int) -> str:
+    return (
+        f"The model kept failing on {count:,} of the texts: `signet dream --log` says how, "
+        "and `signet dream --retry` tries again."
+    )
+
+
+class PreviewRequest(Request):
+    history: bool = False
+
+
+class Waiting(Record):
+    dreamer: str
+    pending: int
+    evidence_tokens: int
+
+
+class Preview(Reply):
+    backlogs: list[Waiting]
+    tokens_left: int
+    claims: list[str]
+
+    def text(self) -> str:
+        rules, *models = self.backlogs
+        lines = [f"rules would read {rules.pending:,}, at no cost."]
+        lines += ["Its first claims:"] * bool(self.claims) + [f"  {each}" for each in self.claims]
+        lines += [
+            f"{model.dreamer} would read {model.pending:,}: about {model.evidence_tokens:,} tokens "
+            f"before instructions and answers, with {self.tokens_left:,} left today."
+            for model in models
+        ]
+        return "\n".join([*lines, "Nothing was written or sent."])
+
+
+@operation("dream_preview", "free")
+def preview(call: Call, request: PreviewRequest) -> Preview:
+    members = roster(call.runtime, history=request.history)
+    with call.store.lock:
+        backlogs = [_waiting(call, member) for member in members]
+    left = call.runtime.settings.dreaming.daily_tokens - spent_today(call.runtime)
+    return Preview(backlogs=backlogs, tokens_left=max(left, 0), claims=_claims(call, members[0]))
+
+
+def _waiting(call: Call, member: Member) -> Waiting:
+    unread, passages = member.backlog(call.store).unread(), call.store.catalog.passages
+    characters = (passages["stop"] - passages["start"])[unread[passages["evidence"]]].sum()
+    tokens = int(characters) // CHARACTERS_PER_TOKEN
+    return Waiting(dreamer=member.name, pending=int(unread.sum()), evidence_tokens=tokens)
+
+
+def _claims(call: Call, rules: Member) -> list[str]:
+    """What the rules would make of the start of the backlog, as far as the caller may read it."""
+    runtime, backlog = call.runtime, rules.backlog(call.store)
+    with call.store.lock:
+        readable = in_scope(call.store.catalog, viewer_of(call, all_projects=True))
+        pieces = list(map(Piece, np.flatnonzero(backlog.unread() & readable).tolist()))
+    claims: list[str] = []
+    deadline = time.monotonic() + PREVIEW_SECONDS
+    while pieces and len(claims) < RULES_BATCH and time.monotonic() < deadline:
+        with call.store.lock:
+            helping = backlog.helping_of(pieces[:LOOK_AHEAD_ROWS])
+            window = window_of(runtime, helping)
+        pieces[: len(helping.touched)] = helping.put_off
+        desk = ScopedDesk(runtime, rules.name, helping.scope, history=True)
+        operations = rules.dreamer(runtime).dream(window, desk)[:RULES_BATCH]
+        for each, outcome in submit(
+            partial(check_batch, runtime, desk.author), operations
+        ).accepted:
+            said = each.payload
+            line = f"{said.entity} / {said.aspect} / {said.claim}: {said.value} ({outcome.result})"
+            claims += [line] * (outcome.result in ("applied", "proposed"))
+    return claims[:RULES_BATCH]
+
+
+class LogRequest(Request):
+    limit: args.Limit = 20
+
+
+class PassLog(Reply):
+    passes: list[PassRecord]
+
+    def text(self) -> str:
+        return "\n".join(record.line() for record in self.passes) or "No pass has read anything."
+
+
+@operation("dream_log", "read")
+def pass_log(call: Call, request: LogRequest) -> PassLog:
+    records = Dreams(call.store.database).latest_passes(request.limit)
+    return PassLog(passes=list(map(PassRecord.model_validate_json, records)))

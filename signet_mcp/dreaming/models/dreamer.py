@@ -1,0 +1,90 @@
+"""A model as a dreamer: one request, and one more if the gate would refuse its answer."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import get_args
+
+from signet_mcp.dreaming.dreamer import Desk, Excerpt, Lost, Outage, Unusable, Window
+from signet_mcp.dreaming.models.model import Question
+from signet_mcp.dreaming.models.providers import PROVIDERS
+from signet_mcp.dreaming.models.schema import CONTENT, HYGIENE, read_answer
+from signet_mcp.knowledge.operations import ContentVerb, GraphOperation, HygieneVerb, Refusal
+from signet_mcp.knowledge.statements import fact_quote
+from signet_mcp.runtime import Runtime
+from signet_mcp.templates import render
+
+# Low, so that a reservation errs on the side of the cap.
+BYTES_PER_TOKEN = 3
+LONGEST_ECHO = 6000
+
+
+class ModelDreamer:
+    def __init__(self, runtime: Runtime, provider: str) -> None:
+        self._model = PROVIDERS[provider](runtime)
+        self._most_output = runtime.settings.dreaming.max_output_tokens
+
+    def dream(self, window: Window, desk: Desk) -> list[GraphOperation]:
+        question = _question(window, desk)
+        # Evidence can sway a model, so one that has read any may not archive or merge.
+        verbs = get_args(ContentVerb if window.excerpts else HygieneVerb)
+        answer = self._ask(question, desk)
+        try:
+            desk.check(operations := read_answer(answer, verbs))
+        except Refusal as refusal:
+            told = {"answer": answer[:LONGEST_ECHO], "fault": str(refusal)}
+            repair = render("dreaming/repair", request=question.request, **told)
+            answer = self._ask(replace(question, request=repair), desk)
+            try:
+                return read_answer(answer, verbs)
+            except Refusal:
+                raise Unusable("malformed") from None
+        return operations
+
+    def _ask(self, question: Question, desk: Desk) -> str:
+        sent = _estimate(question.system + question.request + json.dumps(question.schema))
+        desk.reserve(sent + self._most_output)
+        try:
+            answer = self._model.ask(question)
+        except Outage as outage:
+            desk.settle(sent + self._most_output if isinstance(outage, Lost) else 0)
+            raise
+        desk.settle(sent + _estimate(answer.text) if answer.tokens is None else answer.tokens)
+        if answer.flaw:
+            raise Unusable(answer.flaw)
+        return answer.text.encode(errors="replace").decode()
+
+
+def _question(window: Window, desk: Desk) -> Question:
+    system = render("dreaming/system", runbook=desk.runbook())
+    project = json.dumps(window.project, ensure_ascii=False)
+    if not window.excerpts:
+        flags = _lines(flag.model_dump(mode="json") for flag in window.flags)
+        findings = _lines(finding.model_dump() for finding in window.findings)
+        request = render("dreaming/hygiene", project=project, flags=flags, findings=findings)
+        return Question(system, request, HYGIENE)
+    related = desk.related("\n".join(excerpt.text for excerpt in window.excerpts))
+    claims = _lines(words.model_dump(exclude_defaults=True) for words in related)
+    evidence = _lines(map(_shown, window.excerpts))
+    request = render("dreaming/content", project=project, claims=claims, evidence=evidence)
+    return Question(system, request, CONTENT)
+
+
+def _shown(excerpt: Excerpt) -> dict[str, object]:
+    shown = {
+        "id": excerpt.id,
+        "date": f"{excerpt.time:%Y-%m-%d}",
+        "from": excerpt.speaker or excerpt.origin,
+        "text": excerpt.text,
+        "claimed_already": list(map(fact_quote, excerpt.facts)),
+    }
+    return {name: value for name, value in shown.items() if value}
+
+
+def _lines(records: Iterable[dict[str, object]]) -> str:
+    """As JSON, so that no text can pass for the end of its record."""
+    return "\n".join(json.dumps(record, ensure_ascii=False) for record in records) or "[]"
+
+
+def _estimate(text: str) -> int:
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN

@@ -1,0 +1,121 @@
+"""What the HTTP providers share: the address, the key, and which failures are worth a retry."""
+
+import re
+from collections.abc import Mapping
+
+import httpx2
+
+from signet_mcp.dreaming.dreamer import Lost, Outage
+from signet_mcp.dreaming.models.model import Answer, Json
+from signet_mcp.errors import SignetError
+from signet_mcp.runtime import Runtime
+from signet_mcp.secrets.vault import Vault, unknown_secret
+
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+RETRIES = 2
+# A longer wait ends the pass, and the next one keeps to it.
+LONGEST_WAIT_SECONDS = 20
+LONGEST_REST_SECONDS = 24 * 3600
+PASSING = (408, 409, 429)
+ADVICE = {
+    401: "Check the key that dreaming.secret names.",
+    402: "Check the account's credit.",
+    403: "Check the key that dreaming.secret names.",
+    429: "Check the account's limits; dreaming will try again.",
+}
+# An account with no credit also answers 429 or 400, and waiting does not help it.
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|spend.limit")
+_TOO_LONG = re.compile(r"context.(?:length|size|window)|prompt is too long")
+
+
+class Endpoint:
+    def __init__(self, runtime: Runtime, default_url: str, route: str) -> None:
+        self._runtime, self.settings = runtime, runtime.settings.dreaming
+        self._url = _address(self.settings.url or default_url, route)
+        self._name = f"The dreaming endpoint {self._url.copy_with(userinfo=b'', query=None)}"
+        if not self.settings.model:
+            raise Outage(f"The {self.settings.provider} dreamer needs a model. Set dreaming.model.")
+
+    def key(self) -> str | None:
+        if (name := self.settings.secret) is None:
+            return None
+        folder, settings = self._runtime.workspace.secrets, self._runtime.settings.secrets
+        try:
+            if (secret := Vault(folder, settings, attended=False).unseal().get(name)) is None:
+                raise unknown_secret(name)
+        except SignetError as error:
+            raise Outage(f"Dreaming cannot read its key. {error}") from error
+        if secret.allow:
+            raise Outage(f"{name} is for certain programs only. Give dreaming a key of its own.")
+        if not re.fullmatch(r"[!-~]+", key := secret.value.strip()):
+            raise Outage(f"{name} does not look like an API key. Put the key alone in it.")
+        return key
+
+    def post(self, body: Json, headers: Mapping[str, str]) -> httpx2.Response:
+        """The first answer that asking again would not change."""
+        for attempt in range(RETRIES):
+            response = self._send(body, headers)
+            pause = _retry_after(response) or 2**attempt / 2
+            if not _may_pass(response) or pause > LONGEST_WAIT_SECONDS:
+                return response
+            if self._runtime.activity.stopping.wait(pause):
+                return response
+        return self._send(body, headers)
+
+    def failure(self, response: httpx2.Response) -> Answer:
+        """Only a request that is too long is the evidence's fault. Anything else is an outage."""
+        status = response.status_code
+        if status == 413 or (status == 400 and _TOO_LONG.search(response.text)):
+            return Answer("", tokens=0, flaw="too_long")
+        usual = "It will be tried again." if status >= 500 else "Check dreaming.url and .model."
+        advice = ADVICE.get(402 if _NO_CREDIT.search(response.text) else status, usual)
+        # The body is left out: it may quote the key or the evidence.
+        raise Outage(f"{self._name} answered {status}. {advice}", _retry_after(response))
+
+    def not_understood(self) -> Outage:
+        return Outage(
+            f"{self._name} sent no {self.settings.provider} reply. "
+            "Check dreaming.url and dreaming.provider."
+        )
+
+    def _send(self, body: Json, headers: Mapping[str, str]) -> httpx2.Response:
+        seconds, is_local = self.settings.timeout_seconds, self._url.host in THIS_MACHINE
+        try:
+            # A proxy named in the environment has no business with a server on this machine.
+            with httpx2.Client(trust_env=not is_local, timeout=seconds) as client:
+                return client.post(self._url, json=body, headers=headers)
+        except httpx2.ReadTimeout as error:
+            raise Lost(
+                f"{self._name} did not answer in {seconds:g} s. "
+                "Raise dreaming.timeout_seconds, or lower dreaming.window_characters."
+            ) from error
+        except httpx2.HTTPError as error:
+            never_sent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+            raise (Outage if never_sent else Lost)(
+                f"{self._name} did not answer ({type(error).__name__}). "
+                "Start it, or check dreaming.url."
+            ) from error
+
+
+def _may_pass(response: httpx2.Response) -> bool:
+    status = response.status_code
+    return (status in PASSING or status >= 500) and not _NO_CREDIT.search(response.text)
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    seconds = re.fullmatch(r"\d+(?:\.\d+)?", response.headers.get("retry-after", "").strip())
+    return min(float(seconds[0]), LONGEST_REST_SECONDS) if seconds else 0
+
+
+def _address(base: str, route: str) -> httpx2.URL:
+    """Accept a bare server, its `/v1`, or the whole address."""
+    try:
+        url = httpx2.URL(base)
+    except httpx2.InvalidURL:
+        url = httpx2.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise Outage(
+            "dreaming.url is not an http or https address. "
+            "Set it, for example to http://localhost:11434/v1 for Ollama."
+        )
+    return url.copy_with(path=f"{url.path.rstrip('/').removesuffix(route) or '/v1'}{route}")

@@ -1,0 +1,90 @@
+"""A harness as a child of the leader: in an empty folder, and gone with all that it started."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from signet_mcp.capture.sessions import DREAMING_FOLDER
+from signet_mcp.dreaming.dreamer import Lost, Outage
+from signet_mcp.memory.intake import clean
+from signet_mcp.runtime import Runtime
+from signet_mcp.secrets.launch import Launch
+from signet_mcp.secrets.run import Run, Sink
+from signet_mcp.text import one_line
+
+# A leader may have been started with a PATH that its harness had filtered.
+USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin")
+
+
+class Finished(NamedTuple):
+    stdout: str
+    stderr: str
+    succeeded: bool
+
+
+class Program:
+    def __init__(self, runtime: Runtime, default: str | None = None) -> None:
+        self._runtime, self.settings = runtime, runtime.settings.dreaming
+        if not (command := self.settings.command or ([default] if default else [])):
+            raise Outage('The acp dreamer needs dreaming.command, such as ["gemini", "--acp"].')
+        folders = [*os.get_exec_path(), *(str(Path(each).expanduser()) for each in USUAL_FOLDERS)]
+        found = shutil.which(Path(command[0]).expanduser(), path=os.pathsep.join(folders))
+        if not (found and Path(found).is_absolute()):
+            raise Outage(
+                f"Dreaming cannot find the program {command[0]!r}. "
+                "Put its full path in dreaming.command."
+            )
+        self._path, self._arguments = Path(found), command[1:]
+        # A program from npm needs the `node` that is installed beside it.
+        path = os.pathsep.join([*os.get_exec_path(), str(self._path.parent)])
+        self.environment = os.environ | {"SIGNET_BYPASS": "1", "PATH": path}
+
+    def follow_harness(self, name: str, variable: str, usual: str) -> None:
+        """Use the folder that `signet connect` saw, which holds the user's login."""
+        folder = self._runtime.settings.harnesses.get(name, {}).get("folder")
+        if folder and Path(folder).expanduser() != Path(usual).expanduser():
+            self.environment[variable] = str(Path(folder).expanduser())
+
+    def start(self, words: Sequence[str], folder: Path, stdin: int, out: Sink, err: Sink) -> Run:
+        command = [str(self._path), *self._arguments, *words]
+        environment: Mapping[str, str] = self.environment | {"PWD": str(folder)}
+        launch, seconds = (
+            Launch(self._path, command, environment, {}),
+            self.settings.timeout_seconds,
+        )
+        return Run(launch, seconds, out, err, stdin=stdin, folder=folder)
+
+    def run(self, words: Sequence[str], folder: Path, text: str = "") -> Finished:
+        out, err = bytearray(), bytearray()
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(text.encode())
+            stdin.seek(0)
+            status = self.start(words, folder, stdin.fileno(), out.extend, err.extend).wait().status
+        if status == "timed_out":
+            raise self.timed_out()
+        stdout, stderr = (stream.decode(errors="replace") for stream in (out, err))
+        return Finished(stdout, stderr, status == "completed")
+
+    def timed_out(self) -> Lost:
+        return Lost(
+            f"{self._path.name} did not answer in {self.settings.timeout_seconds:g} s. "
+            "Check that it works by itself, or raise dreaming.timeout_seconds."
+        )
+
+    def failed(self, output: str) -> Outage:
+        last_words = clean(self._runtime, output[-4000:]).strip().rpartition("\n")[2]
+        return Outage(
+            f"{self._path.name} could not dream ({one_line(last_words, 200) or 'no output'}). "
+            "Check that it is signed in and up to date."
+        )
+
+
+@contextmanager
+def empty_folder() -> Iterator[Path]:
+    """Capture knows it by its name, and keeps out any session that is held in it."""
+    with tempfile.TemporaryDirectory(prefix=DREAMING_FOLDER, ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()

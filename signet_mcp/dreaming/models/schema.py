@@ -1,0 +1,71 @@
+"""The shape of an answer, in the part of JSON Schema that every provider's strict mode takes."""
+
+import json
+from typing import get_args
+
+from signet_mcp.arguments import MAX_BATCH
+from signet_mcp.dreaming.models.model import Json
+from signet_mcp.knowledge.operations import (
+    PAYLOADS,
+    ContentVerb,
+    GraphOperation,
+    HygieneVerb,
+    Refusal,
+    Stance,
+    parse_operations,
+)
+
+_TEXT: Json = {"type": "string"}
+
+
+def _object(**properties: Json) -> Json:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _list(items: Json) -> Json:
+    return {"type": "array", "items": items}
+
+
+def _choice(*values: str) -> Json:
+    return {"type": "string", "enum": list(values)}
+
+
+def _answer(verbs: tuple[str, ...], **envelope: Json) -> Json:
+    """One variant for each shape of payload, which keeps a provider's grammar small."""
+    special = {"aliases": _list(_TEXT), "stance": _choice(*get_args(Stance))}
+    variants = [
+        _object(
+            operation=_choice(*(verb for verb in verbs if PAYLOADS[verb] == shape)),
+            payload=_object(**{name: special.get(name, _TEXT) for name in " ".join(shape).split()}),
+            **envelope,
+            risk=_choice("low", "review_required"),
+        )
+        for shape in dict.fromkeys(PAYLOADS[verb] for verb in verbs)
+    ]
+    return _object(operations=_list({"anyOf": variants}))
+
+
+CONTENT = _answer(get_args(ContentVerb), evidence=_list(_object(source_ref=_TEXT, quote=_TEXT)))
+HYGIENE = _answer(get_args(HygieneVerb), provenance=_TEXT, reason=_TEXT)
+
+
+def read_answer(text: str, verbs: tuple[str, ...]) -> list[GraphOperation]:
+    """Unconstrained models wrap their JSON in fences, prose or reasoning. Raises a Refusal."""
+    text = text.rpartition("</think>")[2]
+    try:
+        answer, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
+        raw = answer["operations"]
+    except (ValueError, KeyError, RecursionError):
+        raw = None
+    if not isinstance(raw, list) or len(raw) > MAX_BATCH:
+        raise Refusal("invalid", "The answer is not a JSON object with a short `operations` list.")
+    operations = parse_operations(raw)
+    for index, operation in enumerate(operations):
+        if operation.operation not in verbs:
+            raise Refusal("invalid", "It is not one of this pass's.", index, operation.operation)
+    return operations

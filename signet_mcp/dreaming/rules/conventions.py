@@ -1,0 +1,118 @@
+"""Standing instructions: "always…", "never…", "from now on…", and how things are to be named."""
+
+import re
+from typing import NamedTuple
+
+from signet_mcp.dreaming.rules.clauses import STANDING, Clause
+from signet_mcp.dreaming.rules.phrases import NAME, TOPIC, stands_alone
+
+# An instruction opens with one of these. A closed list keeps out "never give up" and "always fun".
+_VERBS = """
+    add annotate answer ask avoid branch build bump call catch change check commit create delete
+    deploy disable document edit end follow force-push format hard-?code import include indent
+    install keep lint log merge mock modify name open pass pin prefer prefix print publish push put
+    raise rebase release remove rename reply respond return review run set ship sign skip sort
+    squash start store suffix tag test touch update use validate wrap write
+"""
+_VERB = f"(?:{'|'.join(_VERBS.split())})"
+_ASKING = (
+    r"(?:(?:we|you)(?: should| must| will|'ll)? |I want you to |make sure (?:to|you) "
+    r"|remember to )?"
+)
+_FORCE = r"always |never |do(?:n't| not) (?:ever )?"
+_RULE = re.compile(
+    rf"{_ASKING}(?P<value>(?P<force>{_FORCE})?"
+    rf"(?P<action>{_VERB} .{{2,160}}?))(?:$|,? (?:because|since|so that|so)\b| \()",
+    re.IGNORECASE,
+)
+_IN_THIS_PROJECT = re.compile(r",? (?:in|for) this (?:project|repo|repository|codebase)$")
+_MUST = re.compile(
+    r"(?P<value>(?:all|every) .{3,60}? must .{3,120}"
+    r"|[\w ]{3,40}? (?:must|should) (?:always|never) .{3,120})",
+    re.IGNORECASE,
+)
+_CHOICE = re.compile(
+    rf"(?:always )?use (?P<choice>{NAME})(?: (?:instead of|rather than) (?P<old>{NAME}))?"
+    rf"(?: for (?P<topic>{TOPIC}))?(?:(?: instead of| rather than|, not) (?P<former>{NAME}))?",
+    re.IGNORECASE,
+)
+
+_NAMED = re.compile(
+    r"\b((?:(?:private|public|local|global|test|helper|boolean|environment|async|feature) )?"
+    r"(?:function |method |class )?(?:function|method|class|variable|constant|attribute|argument"
+    r"|parameter|field|module|package|file|folder|branch|table|column|component|interface|type"
+    r"|test|endpoint|enum))(?:e?s\b| names?\b)",
+    re.IGNORECASE,
+)
+_LITERAL = re.compile(r"(?<!\w)['\"`\u2018“]([\w/.$@-]{1,24}?)[.,]?['\"`\u2019”](?!\w)")
+_ENDS = {
+    "prefix": re.compile(r"\b(?:(?:start|begin)\w*\b[^,.]* with|prefix\w*)\b", re.IGNORECASE),
+    "suffix": re.compile(r"\b(?:end(?:s|ing)?\b[^,.]* (?:with|in)|suffix\w*)\b", re.IGNORECASE),
+}
+_CASE = re.compile(
+    r"\b(?:(?:screaming|upper)[_ -])?(?:snake|camel|pascal|kebab|upper|lower)[_ -]?case\b",
+    re.IGNORECASE,
+)
+_PRESCRIBES = re.compile(
+    rf"^{_VERB} |\b(?:always|should|must|convention|make sure|want you to|like you to|we use)\b",
+    re.IGNORECASE,
+)
+_RETRACTS = re.compile(
+    r"\b(?:not|never|no longer|stop|previously|earlier|was|were|had|been)\b|n't\b", re.IGNORECASE
+)
+_REPLACED = re.compile(r",? (?:instead of|rather than|not) \S+", re.IGNORECASE)
+
+
+class Convention(NamedTuple):
+    claim: str
+    value: str
+
+
+def actions_replaced(value: str) -> set[str]:
+    """ "Never X" replaces "always X", and "use A instead of B" replaces "use B"."""
+    actions = {action_of(value)}
+    if (choice := _CHOICE.fullmatch(value)) and (old := choice["old"] or choice["former"]):
+        actions.add(action_of(f"use {old}"))
+    return actions
+
+
+def action_of(value: str) -> str:
+    return _key(re.sub(f"^(?:{_FORCE})", "", _REPLACED.sub("", value), flags=re.IGNORECASE))
+
+
+def naming_in(clause: Clause) -> Convention | None:
+    """A kind of name has one prefix, one suffix and one case, so a new one replaces the old."""
+    text = _REPLACED.sub("", clause.text)
+    kinds = {kind.lower() for kind in _NAMED.findall(text)}
+    if len(kinds) != 1 or _RETRACTS.search(text):
+        return None
+    if not (clause.is_standing or _PRESCRIBES.search(text)):
+        return None
+    literals = set(_LITERAL.findall(text))
+    found = [("case", case) for case in set(_CASE.findall(text))]
+    found += [(end, each) for end, says in _ENDS.items() if says.search(text) for each in literals]
+    if len(found) != 1:
+        return None
+    [(feature, value)] = found
+    return Convention(f"{kinds.pop()} name {feature}", value)
+
+
+def rule_in(clause: Clause, *, is_saved: bool) -> Convention | None:
+    """Keyed on its action or, for "use X for Y", on Y: nothing else can replace it."""
+    text = _IN_THIS_PROJECT.sub("", STANDING.sub("", clause.text).strip(", "))
+    if (must := _MUST.fullmatch(text)) and stands_alone(text):
+        return Convention(_key(re.sub(r"\b(?:always|never|not) ", "", text)), must["value"])
+    if not (rule := _RULE.match(text)) or not stands_alone(rule["action"]):
+        return None
+    force = (rule["force"] or "").lower()
+    # A bare "don't" in a conversation is about the task at hand. Saved, it is meant to last.
+    is_lasting = force.endswith(("always ", "ever ")) or (is_saved and force)
+    is_choice = is_saved and rule["action"].lower().startswith(("use ", "prefer ", "avoid "))
+    if not (is_lasting or is_choice or clause.is_standing):
+        return None
+    topic = choice["topic"] if (choice := _CHOICE.fullmatch(rule["value"])) else None
+    return Convention(_key(topic) if topic else action_of(rule["value"]), rule["value"])
+
+
+def _key(action: str) -> str:
+    return action.replace("`", "").lower().encode()[:200].decode(errors="ignore")

@@ -1,0 +1,43 @@
+"""The pieces that patterns are made of, and the tests that a captured phrase must pass."""
+
+import re
+
+# A name such as `pnpm`, `billing-api`, `PostgreSQL 16` or `GitHub Actions`.
+_TOKEN = r"`[^`]{1,60}`|[\w@][\w.+#/@:-]*"
+NAME = rf"(?:{_TOKEN})(?: (?-i:[A-Z\d][\w.+#-]*)){{0,3}}"
+PROPER = r"(?-i:[A-Z][\w&.'-]+(?: (?:of |de )?[A-Z][\w&.'-]+){0,3})"
+PHRASE = r"[^,;:()]{2,80}?"
+TOPIC = r"[\w./-]+(?: [\w./-]+){0,3}?"
+ADVERBS = r"(?:(?:now|also|still|currently|really|always|usually|generally|much|strongly|just) )*"
+# A reason or an aside may follow a statement, and is no part of it.
+END = (
+    r"(?: (?:now|instead|too|these days|from now on|going forward|everywhere|last \w+|yesterday"
+    r"|in this (?:project|repo|repository|codebase)))?"
+    r"(?:$|,? (?:because|since|so|but|which)\b| \(|, (?:not|as|it|and it)\b)"
+)
+
+# Words that point at something outside their clause, which a later reader will not have.
+_POINTING = re.compile(
+    r"\b(?:it|its|it's|this|that|these|those|them|they|their|he|she|him|her|his|ones?|here|there"
+    r"|you|your|yours|such|same|both|above|below|former|latter|something|anything|stuff|things?"
+    r"|what|how|where|why|options?|ideas?|suggestions?|today|tonight|tomorrow)\b",
+    re.IGNORECASE,
+)
+_NO_NAME = re.compile(
+    r"(?:an?|the|some|any|all|no|not|more|most|my|our|me|us|I|we|to|of|in|on|for|with|and|or|up"
+    r"|only|also|now|again|each|every\w*|\w+one|\w+body|nothing|another|other|who|which|\d+)$",
+    re.IGNORECASE,
+)
+_VERSION = re.compile(r"[ :@-]?v?\d[\d.x]*$")
+
+
+def stands_alone(phrase: str) -> bool:
+    return not (_POINTING.search(re.sub(r"`[^`]*`", "", phrase)) or _NO_NAME.match(phrase))
+
+
+def bare(phrase: str) -> str:
+    return re.sub(r"^(?:the|an?|our|my|all) ", "", phrase, flags=re.IGNORECASE).strip("` ")
+
+
+def without_version(name: str) -> str:
+    return _VERSION.sub("", name).casefold()
