@@ -19,7 +19,11 @@ _NEGATION = re.compile(
     r"|\w+n['\u2019]t|dont|doesnt)\b"
 )
 # A key can carry the negation for its value: `dislikes: tabs`.
-_NEGATIVE_KEY = re.compile(r"\b(?:dislike|hate|forbid|ban|prohibit|reject|denie|exclu|former)")
+_NEGATIVE_KEY = re.compile(r"\b(?:dislike|hate|forbid|ban|prohibit|reject|denie|exclu|former|previous)")
+_LEFT_BEHIND = re.compile(r"\b(?:mov|switch|migrat|chang|upgrad)\w* (?:\S+ ){0,4}?from (.+?) to ")
+# Too common to search by, yet each turns a value into its opposite.
+_PIVOTS = frozenset({"off", "before", "after", "above", "below", "under", "only", "down"})
+_NEGATIVE_NUMBER = re.compile(r"(?<!\S)-\d+")
 _WORD_CHARACTERS = re.compile(r"(?:\.?[A-Za-z0-9+#])*")
 
 
@@ -77,6 +81,9 @@ def _is_in(value: str, quote: str) -> bool:
     needed = content_terms(value)
     # Marks such as the `_` of a prefix have no stem, and must stand as they are.
     marks = [word for word in value.split() if not _WORD.search(word)]
+    marks += _NEGATIVE_NUMBER.findall(value)
+    if not _PIVOTS.intersection(_WORD.findall(value)).issubset(_WORD.findall(quote)):
+        return False
     if not needed:
         return re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", quote) is not None or (
             not _WORD.search(value) and value in quote
@@ -86,9 +93,11 @@ def _is_in(value: str, quote: str) -> bool:
 
 
 def _denies(sentence: str, value: str) -> bool:
-    """Whether the value is mentioned only in the reach of a negation."""
-    opening = next(iter(content_terms(value)), None)
-    denied = []
+    """Whether the value is mentioned only in the reach of a negation, or as what was left."""
+    needed = content_terms(value)
+    if (left := _LEFT_BEHIND.search(sentence)) and needed and _is_in(value, left[1]):
+        return not _is_in(value, sentence[: left.start(1)] + sentence[left.end(1) :])
+    opening, denied = next(iter(needed), None), []
     for clause in _CLAUSE_END.split(sentence):
         pieces = _PIECES.split(clause)
         denied += [

@@ -1,0 +1,104 @@
+"""What the graph costs at one size and at ten times that: `python evals/knowledge_speed.py`.
+
+The store is synthetic and opened in this process. Times are CPU milliseconds.
+"""
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+from signet_mcp.context.composing import compose
+from signet_mcp.context.section import Scene
+from signet_mcp.context.sections import AT_START
+from signet_mcp.knowledge.batch import Author
+from signet_mcp.knowledge.explaining import ExplainRequest, explain_claim
+from signet_mcp.knowledge.gate import apply_batch
+from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.knowledge.operations import parse_operations
+from signet_mcp.knowledge.view import view_of
+from signet_mcp.leader.activity import Activity
+from signet_mcp.memory.intake import admit, keep, new_id
+from signet_mcp.operation import Call, Caller
+from signet_mcp.review.rescan import rescan
+from signet_mcp.runtime import Runtime
+from signet_mcp.workspace import Workspace
+from signet_store.records import Evidence
+
+SIZES = (1_000, 10_000)
+BATCH, ROUNDS = 20, 15
+
+
+def say(runtime: Runtime, numbers: range) -> Callable[[], object]:
+    """Store a turn for each number, and return the call that claims them. One in five supersedes."""
+    now, rows, operations = datetime.now(UTC), [], []
+    for number in numbers:
+        slot = number - (number % 5 == 4)
+        entity, key, value = f"service{slot // 10}", f"setting{slot % 10}", f"option{number}"
+        text = f"From now on {entity} uses {value} as its {key}"
+        row = Evidence(
+            id=new_id("turn"),
+            kind="turn",
+            content=text,
+            origin="user",
+            agent="default",
+            recorded_at=now,
+            occurred_at=now,
+        )
+        rows.append(row)
+        operations.append(
+            {
+                "operation": "set_claim_value",
+                "payload": {"entity": entity, "aspect": "setup", "claim": key, "value": value},
+                "evidence": [{"source_ref": row.id, "quote": text}],
+            }
+        )
+    keep(runtime.store, admit(runtime, rows))
+    return lambda: apply_batch(runtime, Author("default", "bench"), parse_operations(operations))
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return 1000 * (time.process_time() - start)
+
+
+def usual(work: Callable[[], object]) -> float:
+    return statistics.median(timed(work) for _ in range(ROUNDS))
+
+
+def measure(runtime: Runtime, size: int) -> dict[str, float]:
+    rescan(runtime)
+    for start in range(0, size, 100):
+        say(runtime, range(start, start + 100))()
+    starts = range(size, size + ROUNDS * BATCH, BATCH)
+    call = Call(runtime, Caller("default", str(runtime.workspace.root)))
+    why = ExplainRequest(entity="service7", claim="setting3")
+    times = {
+        "batch": statistics.median(timed(say(runtime, range(n, n + BATCH))) for n in starts),
+        "related": usual(lambda: view_of(call).related(["service7 changed its setting3"], 20)),
+        "explain": usual(lambda: explain_claim.run(call, why)),
+        "session_start": usual(lambda: compose(AT_START, Scene(call, 10_000))),
+    }
+    runtime.shared(GraphKeeper).discard()
+    return times | {"replay": timed(lambda: graph_of(runtime))}
+
+
+def main() -> None:
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            workspace = Workspace(Path(folder))
+            workspace.create()
+            runtime = Runtime(workspace, Activity())
+            with closing(runtime.store):
+                times = {name: round(ms, 1) for name, ms in measure(runtime, size).items()}
+        sys.stdout.write(json.dumps({"entries": size} | times) + "\n")
+
+
+if __name__ == "__main__":
+    main()

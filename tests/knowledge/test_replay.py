@@ -1,0 +1,222 @@
+"""The graph is a function of the set of entries and of the evidence's state, and of no order."""
+
+import json
+import shutil
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from signet_mcp.knowledge.batch import Author
+from signet_mcp.knowledge.deciding import decide
+from signet_mcp.knowledge.exchange import accept_entries, entries_after, entries_citing
+from signet_mcp.knowledge.gate import apply_batch, check_batch
+from signet_mcp.knowledge.graph import Graph
+from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.knowledge.operations import Refusal, parse_operations
+from signet_mcp.leader.activity import Activity
+from signet_mcp.memory.intake import admit, keep, new_id
+from signet_mcp.operation import Call, Caller
+from signet_mcp.runtime import Runtime
+from signet_mcp.workspace import Workspace
+from signet_store.records import Evidence
+from signet_store.store import Store
+from tests.knowledge.beliefs import cite, claim, tidy
+
+AUTHOR = Author("default", "test")
+
+
+@pytest.fixture
+def opened(tmp_path):
+    """Opens a new store, with no leader."""
+    numbers, empty = count(), tmp_path / "empty.duckdb"
+    Store(empty, tmp_path).close()
+
+    @contextmanager
+    def open_runtime():
+        workspace = Workspace(tmp_path / str(next(numbers)))
+        workspace.create()
+        shutil.copy(empty, workspace.database)
+        runtime = Runtime(workspace, Activity())
+        with closing(runtime.store):
+            runtime.shared(GraphKeeper)
+            yield runtime
+
+    return open_runtime
+
+
+@pytest.fixture
+def two(opened):
+    with ExitStack() as stack:
+        yield stack.enter_context(opened()), stack.enter_context(opened())
+
+
+def evidence(value, year=2020, origin="user", project=None):
+    return Evidence(
+        id=new_id("memory"),
+        kind="memory",
+        content=f"The service runs on {value}",
+        origin=origin,
+        agent="default",
+        project=project,
+        recorded_at=datetime.now(UTC),
+        occurred_at=datetime(year, 1, 1, tzinfo=UTC),
+    )
+
+
+def put(runtime, *rows):
+    keep(runtime.store, admit(runtime, rows))
+
+
+def send(runtime, *operations):
+    return apply_batch(runtime, AUTHOR, parse_operations(operations))
+
+
+def say(runtime, row, **options):
+    put(runtime, row)
+    return send(runtime, claim(row.id, row.content, row.content.split()[-1], **options))
+
+
+def log_of(runtime):
+    return json.loads(json.dumps([entry for _, entry in entries_after(runtime, 0, 1000)]))
+
+
+def beliefs(graph):
+    graph.settle()
+    return {
+        c.id: (c.slot, c.words, c.status, c.trust, sorted(rival.id for rival in c.rivals))
+        for claims in graph.index.by_slot.values()
+        for c in claims
+    }
+
+
+def statuses(runtime):
+    return {words.value: status for _, words, status, *_ in beliefs(graph_of(runtime)).values()}
+
+
+NAMES = st.sampled_from(["api", "gateway"])
+VALUES = st.sampled_from(["MySQL", "Redis", "SQLite"])
+SAYING = st.tuples(
+    st.sampled_from(["set_claim_value", "set_claim_value", "add_claim_value", "update_link"]),
+    NAMES,
+    VALUES,
+    st.sampled_from([2020, 2021, 2022]),
+    st.sampled_from(["person", "user", "user", "agent", "other"]),
+    st.sampled_from([None, None, None, "p_one"]),
+    st.sampled_from(["low", "low", "low", "review_required"]),
+)
+CHANGES = ["approve", "reject", "forget", "recover", "archive", "merge", "pin", "lose", "purge"]
+CHANGE = st.tuples(st.sampled_from(CHANGES), st.integers(0, 50))
+
+
+def play(runtime, step, rows):
+    if len(step) == 2:
+        change(runtime, *step, rows)
+        return
+    verb, name, value, year, origin, project, risk = step
+    rows.append(row := evidence(value, year, origin, project))
+    put(runtime, row)
+    link = cite(verb, row.id, row.content, entity=name, to=value, type=f"since {year}")
+    plain = claim(row.id, row.content, value, verb, payload={"entity": name})
+    send(runtime, (link if verb == "update_link" else plain) | {"risk": risk})
+
+
+def change(runtime, what, choice, rows):
+    store, number = runtime.store, choice % len(rows)
+    name, other = ["api", "gateway"][:: 1 if choice % 2 else -1]
+    if what == "archive":
+        send(runtime, *tidy("archive_entity", entity=name))
+    elif what == "merge":
+        send(runtime, *tidy("merge_entities", entity=name, aliases=[other]))
+    elif what == "purge":
+        store.evidence.purge([number])
+    elif what in ("pin", "lose"):
+        if store.catalog.label("state", number) != "purged":
+            changes = {"pinned": True} if what == "pin" else {"state": "forgotten"}
+            store.evidence.update([number], **changes)
+    else:
+        ids = list(graph_of(runtime).ledger.entries)
+        decide(Call(runtime, Caller("default", "/", person=True)), what, [ids[choice % len(ids)]])
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(SAYING, min_size=3, max_size=6), st.lists(SAYING | CHANGE, min_size=4), st.randoms())
+def test_a_rebuild_and_a_copy_in_any_order_equal_the_live_graph(opened, first, then, random):
+    with opened() as here, opened() as there:
+        rows = []
+        for step in [*first, *then]:
+            with suppress(Refusal):
+                play(here, step, rows)
+        live = beliefs(graph_of(here))
+        assert beliefs(Graph(here.store)) == live
+
+        arrivals = [*log_of(here), *here.store.evidence.fetch(range(len(rows)))]
+        random.shuffle(arrivals)
+        for arrival in arrivals:
+            if isinstance(arrival, Evidence):
+                put(there, arrival)
+            else:
+                assert accept_entries(there, [arrival]).refused == []
+        assert beliefs(graph_of(there)) == beliefs(Graph(there.store)) == live
+
+
+def test_forgotten_words_stay_home_yet_keep_their_place_and_can_follow_later(two):
+    here, there = two
+    say(here, old := evidence("MySQL"))
+    say(here, new := evidence("Zanzibar", 2021))
+    here.store.evidence.update([1], state="forgotten")
+    assert "MySQL" in json.dumps(log_of(here))
+    assert "zanzibar" not in json.dumps(log_of(here)).lower()
+    put(there, replace(old))
+    assert accept_entries(there, log_of(here)).added == 2
+    assert accept_entries(there, log_of(here)).known == 2
+    assert statuses(there) == {"MySQL": "superseded"}
+    with pytest.raises(Refusal, match="tombstoned"):
+        say(there, evidence("Zanzibar"))
+
+    here.store.evidence.update([1], state="active")
+    put(there, replace(new))
+    accept_entries(there, entries_citing(here, [new.id]))
+    assert statuses(there) == {"MySQL": "superseded", "Zanzibar": "active"}
+
+
+def test_foreign_entries_are_checked_again(two):
+    here, there = two
+    rows = [evidence(value) for value in ("MySQL", "Redis", "SQLite")]
+    for row in rows:
+        say(here, row, operation="add_claim_value")
+    put(there, *rows)
+    sound, misquoted, altered = log_of(here)
+    misquoted["body"]["quotes"][0]["text"] = "Everything runs on Redis"
+    altered["body"]["words"]["value"] = "Oracle"
+    accepted = accept_entries(there, [misquoted, altered, {"id": "k_"}, sound])
+    assert (accepted.added, len(accepted.refused)) == (1, 3)
+    assert statuses(there) == {"MySQL": "active"}
+
+
+def test_neither_a_check_nor_a_transaction_that_fails_leaves_a_trace(two):
+    here, _ = two
+    say(here, evidence("MySQL"))
+    put(here, row := evidence("Redis", 2021))
+    operations = parse_operations([claim(row.id, row.content, "Redis")])
+    assert check_batch(here, AUTHOR, operations)[0].result == "applied"
+    with suppress(OSError), here.store.transaction():
+        apply_batch(here, AUTHOR, operations)
+        assert statuses(here)["Redis"] == "active"
+        raise OSError
+    assert statuses(here) == {"MySQL": "active"}
+
+
+def test_merged_projects_share_their_slots(two):
+    here, _ = two
+    projects = here.store.projects
+    for year, name in enumerate(["MySQL", "Redis"], 2020):
+        projects.save(name, name, [name])
+        say(here, evidence(name, year, project=name))
+    assert set(statuses(here).values()) == {"active"}
+    projects.merge(projects.find("Redis"), projects.find("MySQL"))
+    assert statuses(here) == {"MySQL": "superseded", "Redis": "active"}
