@@ -3,6 +3,7 @@
 The store is synthetic and opened in this process. Times are CPU milliseconds.
 """
 
+import gc
 import json
 import statistics
 import sys
@@ -35,7 +36,7 @@ BATCH, ROUNDS = 20, 15
 
 
 def say(runtime: Runtime, numbers: range) -> Callable[[], object]:
-    """Store a turn for each number, and return the call that claims them. One in five supersedes."""
+    """Store a turn for each number, and return the call that claims them. A fifth supersede."""
     now, rows, operations = datetime.now(UTC), [], []
     for number in numbers:
         slot = number - (number % 5 == 4)
@@ -90,6 +91,7 @@ def measure(runtime: Runtime, size: int) -> dict[str, float]:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # As the leader does.
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             workspace = Workspace(Path(folder))

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from signet_mcp.arguments import Timestamp
+from signet_mcp.knowledge.citing import repeats_forgotten
 from signet_mcp.knowledge.entries import LogEntry, Tidying
 from signet_mcp.knowledge.hygiene import open_flags
 from signet_mcp.knowledge.names import FLAG, as_id
@@ -44,10 +45,16 @@ def list_attention(call: Call, request: AttentionRequest) -> Attention:
 
 
 def flag_record(view: View, entry: LogEntry, flag: Tidying) -> Flag:
-    # A note may repeat what it is about, so it is shown only while all of that can be.
-    reason = flag.reason if all(map(view.statement, flag.targets)) else None
-    subjects = subjects_of(view, flag)
+    reason, subjects = reason_of(view, flag), subjects_of(view, flag)
     return Flag(id=as_id(FLAG, entry.id), time=entry.time, reason=reason, subjects=subjects)
+
+
+def reason_of(view: View, tidying: Tidying) -> str | None:
+    """A note may repeat what it is about, so it is shown only while all of that can be."""
+    about = [statement for statement in map(view.statement, tidying.targets) if statement]
+    scopes = {statement.standing.scope for statement in about}
+    is_forgotten = any(repeats_forgotten(view.store, scope, tidying) for scope in scopes)
+    return None if is_forgotten or len(about) < len(tidying.targets) else tidying.reason
 
 
 def subjects_of(view: View, tidying: Tidying) -> list[str]:

@@ -5,12 +5,13 @@ import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from signet_mcp.knowledge.entries import Kind, Quote, Scope, Words
+from signet_mcp.knowledge.entries import Body, Kind, Quote, Said, Scope, Words
 from signet_mcp.knowledge.graph import Graph
 from signet_mcp.knowledge.names import CLAIM, ENTITY, PROPOSAL
 from signet_mcp.knowledge.operations import Citation, Refusal
 from signet_mcp.knowledge.statements import locate
 from signet_mcp.knowledge.support import in_context, is_trivial, supports
+from signet_mcp.memory.forgotten_wording import find_in_text
 from signet_mcp.memory.intake import admit
 from signet_mcp.memory.visibility import Viewer, in_scope
 from signet_mcp.runtime import Runtime
@@ -86,19 +87,9 @@ class Sources:
 
 def admitted(runtime: Runtime, scope: Scope, texts: list[str], words: Words | None = None) -> None:
     """Refuse words that intake would change or withhold. Scrubbed, they would prove nothing."""
-    now = datetime.now(UTC)
     fact = {"claim": words.claim, "value": words.value} if words else None
-    draft = Evidence(
-        id="",
-        kind="document",
-        content="\n".join([*(words.texts() if words else ()), *texts]),
-        origin="other",
-        agent=scope.agent,
-        project=scope.project,
-        recorded_at=now,
-        occurred_at=now,
-        structured=json.dumps([fact]) if fact else None,
-    )
+    draft = _draft(scope, "\n".join([*(words.texts() if words else ()), *texts]))
+    draft.structured = json.dumps([fact]) if fact else None
     [admission] = admit(runtime, [draft])
     if "forgotten" in admission.entry.withheld_for:
         raise Refusal("tombstoned", "It repeats forgotten wording. Leave this fact out.")
@@ -106,6 +97,28 @@ def admitted(runtime: Runtime, scope: Scope, texts: list[str], words: Words | No
         raise Refusal("invalid", "It holds a NUL character. Remove that.")
     if faults := [*admission.removed, *admission.entry.withheld_for]:
         raise Refusal("invalid", f"Its text cannot be kept ({', '.join(faults)}). Leave it out.")
+
+
+def repeats_forgotten(store: Store, scope: Scope, body: Body) -> bool:
+    """For text that no quote vouches for, and so no evidence takes with it: a reason, or the
+    value of a proposal. Its wording may have been forgotten since it was admitted."""
+    unquoted = body.words.texts() if isinstance(body, Said) and body.held and body.words else []
+    texts = filter(None, (*unquoted, body.reason))
+    return any(find_in_text(store, _draft(scope, ""), text) for text in texts)
+
+
+def _draft(scope: Scope, content: str) -> Evidence:
+    now = datetime.now(UTC)
+    return Evidence(
+        id="",
+        kind="document",
+        content=content,
+        origin="other",
+        agent=scope.agent,
+        project=scope.project,
+        recorded_at=now,
+        occurred_at=now,
+    )
 
 
 def _evidence_id(citation: Citation) -> str:

@@ -33,12 +33,9 @@ class Claim:
     status: ClaimStatus
     statements: list[Statement]  # Those that can be read, oldest first.
     current: list[Statement]  # Those that keep it active.
+    # The most trusted of the statements that it rests on, and of those the newest.
+    best: Statement
     rivals: list["Claim"] = field(default_factory=list)
-
-    @property
-    def best(self) -> Statement:
-        """The most trusted of the statements that it rests on, and of those the newest."""
-        return max(reversed(self.current or self.statements), key=lambda s: TRUSTS.index(s.trust))
 
     @property
     def earned_trust(self) -> Trust:
@@ -96,7 +93,7 @@ def tombstone(statements: Sequence[Statement]) -> Statement | None:
     if any(s.is_readable and s.is_accepted for s in statements):
         return None
     lost = (s for s in statements if s.life in ("forgotten", "gone") and s.said.tombstone)
-    return next((s for s in lost if s.verdict != "recover"), None)
+    return next((s for s in lost if s.verdict != "lift"), None)
 
 
 def _unreplaced(ordered: Sequence[Statement], now: float) -> dict[str, list[Statement]]:
@@ -124,13 +121,11 @@ def _claim(slot: Slot, said: list[Statement], run: list[Statement], now: float) 
         return None
     first = min(said, key=lambda statement: statement.entry.order)
     current = [statement for statement in run if statement.holds and statement.ends >= now]
-    # Hearsay does not get to choose the spelling of what somebody vouches for.
-    words = max(reversed(current or readable), key=lambda s: TRUSTS.index(s.trust)).said.words
-    assert words is not None
+    best = max(reversed(current or readable), key=lambda statement: TRUSTS.index(statement.trust))
+    assert best.said.words is not None
     status = "active" if current else _why_inactive(readable[-1], run, now)
-    return Claim(
-        as_id(CLAIM, first.entry.id), slot, first.said.kind, words, status, readable, current
-    )
+    claim_id = as_id(CLAIM, first.entry.id)
+    return Claim(claim_id, slot, best.said.kind, best.said.words, status, readable, current, best)
 
 
 def _why_inactive(latest: Statement, run: list[Statement], now: float) -> ClaimStatus:

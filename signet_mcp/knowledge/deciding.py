@@ -64,7 +64,8 @@ def recover_claim(call: Call, claim_id: str, reason: str | None) -> None:
     if tombstone(statements) is None:
         raise SignetError(f"No forgotten claim has id {claim_id!r}. Check the id.")
     require_person(call, "recover a claim")
-    decide(call, "recover", (statement.entry.id for statement in statements), reason)
+    is_lost = all(statement.life in ("forgotten", "gone") for statement in statements)
+    decide(call, "lift" if is_lost else "recover", (s.entry.id for s in statements), reason)
 
 
 class Rebuilt(Reply):

@@ -13,7 +13,8 @@ Trust = Literal["unverified", "reported", "stated", "confirmed"]
 Kind = Literal["claim", "link", "assertion", "entity"]
 # Why an operation waits for a person.
 Hold = Literal["unsupported", "protected", "review_required", "low_confidence"]
-Verdict = Literal["approve", "reject", "forget", "recover"]
+# `recover` takes back a `forget`. `lift` allows again a value that went with its evidence.
+Verdict = Literal["approve", "reject", "forget", "recover", "lift"]
 
 KINDS: dict[str, Kind] = {
     "create_entity": "entity",

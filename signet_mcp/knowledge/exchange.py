@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from signet_mcp.knowledge.citing import admitted
-from signet_mcp.knowledge.entries import LogEntry, Said, Scope, Words
+from signet_mcp.knowledge.citing import admitted, repeats_forgotten
+from signet_mcp.knowledge.entries import Body, LogEntry, Said, Scope, Words
 from signet_mcp.knowledge.graph import Graph
 from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
 from signet_mcp.knowledge.operations import Refusal
@@ -15,6 +15,7 @@ from signet_mcp.knowledge.statements import bind
 from signet_mcp.knowledge.support import supports
 from signet_mcp.runtime import Runtime
 from signet_store.knowledge_log import CitedText, KnowledgeLog
+from signet_store.store import Store
 
 # An entry as JSON: id, time, agent and body.
 Portable = dict[str, Any]
@@ -31,7 +32,9 @@ def entries_after(runtime: Runtime, position: int, limit: int) -> list[tuple[int
     """Entries with their local positions, which count from 1. Forgotten words are left out."""
     with runtime.store.lock:
         graph, log = graph_of(runtime), KnowledgeLog(runtime.store.database)
-        return [(n, _portable(graph, each)) for n, each in log.ids_after(position, limit)]
+        return [
+            (n, _portable(graph, runtime.store, each)) for n, each in log.ids_after(position, limit)
+        ]
 
 
 def entries_citing(runtime: Runtime, evidence_ids: Iterable[str]) -> list[Portable]:
@@ -39,7 +42,7 @@ def entries_citing(runtime: Runtime, evidence_ids: Iterable[str]) -> list[Portab
     with runtime.store.lock:
         graph = graph_of(runtime)
         citing = {each for cited in evidence_ids for each in graph.ledger.citing.get(cited, ())}
-        return [_portable(graph, each) for each in sorted(citing)]
+        return [_portable(graph, runtime.store, each) for each in sorted(citing)]
 
 
 def accept_entries(runtime: Runtime, portables: Sequence[Mapping[str, Any]]) -> Accepted:
@@ -121,16 +124,19 @@ def _is_fit(runtime: Runtime, scope: Scope, texts: list[str], words: Words | Non
     return True
 
 
-def _portable(graph: Graph, entry_id: str) -> Portable:
+def _portable(graph: Graph, store: Store, entry_id: str) -> Portable:
     entry = graph.ledger.entries[entry_id]
-    quoted = [entry_id] if isinstance(entry.body, Said) else entry.body.targets
-    if not all(_may_leave(graph, each) for each in quoted):
+    about = [entry_id] if isinstance(entry.body, Said) else entry.body.targets
+    if not all(_may_leave(graph, store, entry.body, each) for each in about):
         entry = entry.with_body(entry.body.redacted())
     return entry.model_dump(mode="json", exclude_defaults=True)
 
 
-def _may_leave(graph: Graph, entry_id: str) -> bool:
-    statement = graph.statements.get(entry_id)
-    if statement is None or not statement.is_readable:
-        return False
-    return all(other.verdict != "forget" for other in graph.same_value(statement))
+def _may_leave(graph: Graph, store: Store, body: Body, about: str) -> bool:
+    statement = graph.statements.get(about)
+    return (
+        statement is not None
+        and statement.is_readable
+        and all(other.verdict != "forget" for other in graph.same_value(statement))
+        and not repeats_forgotten(store, statement.standing.scope, body)
+    )

@@ -72,7 +72,7 @@ class Ledger:
                     statement.rejected = statement.archived = False
                 case "reject":
                     statement.approved_at, statement.rejected = None, True
-                case "forget" | "recover" as verdict:
+                case "forget" | "recover" | "lift" as verdict:
                     statement.verdict = verdict
                 case verb if verb.startswith("archive") and self.is_in_force(entry.id):
                     statement.archived = True

@@ -1,7 +1,5 @@
 """Evidence that still stands, though what it says has been superseded."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from signet_mcp.knowledge.claims import Claim, replaces
@@ -41,23 +39,13 @@ def outdated_note(graph: Graph, row: int) -> str | None:
 
 def wholly_outdated(graph: Graph, catalog: Catalog) -> Mask:
     """Unpinned rows that say little else than what was superseded."""
-    mask = np.zeros(len(catalog.rows), np.bool_)
-    for row in {
-        row for claim in graph.index.superseded for s in claim.statements for row in s.rows
-    }:
-        if not any(claim.current for claim in graph.index.by_row[row]):
-            quoted = [s for claim in superseded_in(graph, row) for s in _quoting(claim, row)]
-            mask[row] = _covers(catalog, row, quoted)
-    return mask & ~catalog.rows.flag("pinned")
+    shares = np.zeros(len(catalog.rows))
+    for statement in (s for claim in graph.index.superseded for s in claim.statements):
+        for row in statement.rows if statement.life == "live" else ():
+            if not any(claim.current for claim in graph.index.by_row[row]):
+                shares[row] += statement.share
+    return (shares > 0.5) & ~catalog.rows.flag("pinned")
 
 
 def _quoting(claim: Claim, row: int) -> list[Statement]:
     return [s for s in claim.statements if row in s.rows and s.life == "live"]
-
-
-def _covers(catalog: Catalog, row: int, statements: Sequence[Statement]) -> bool:
-    """A structured fact, which lies in no passage, stands for its whole memory."""
-    own = catalog.passages_of(row)
-    length = catalog.passages["stop"][own][~catalog.passages["hint"][own]].max()
-    quoted = {quote.text for statement in statements for quote in statement.said.quotes}
-    return any(not s.passages for s in statements) or 2 * sum(map(len, quoted)) > length

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from signet_mcp.errors import SignetError
-from signet_mcp.knowledge.attention import subjects_of
+from signet_mcp.knowledge.attention import reason_of, subjects_of
+from signet_mcp.knowledge.citing import repeats_forgotten
 from signet_mcp.knowledge.claims import replaces
 from signet_mcp.knowledge.deciding import decide
 from signet_mcp.knowledge.entries import LogEntry, Said, Tidying
@@ -31,6 +32,8 @@ def _still_matters(view: View, entry: LogEntry) -> bool:
         return any(map(view.statement, entry.body.targets))
     if (statement := view.statement(entry.id)) is None or not statement.holds:
         return False
+    if repeats_forgotten(view.store, statement.standing.scope, entry.body):
+        return False
     claims = map(view.graph.claim_of, view.graph.same_value(statement))
     is_believed = any(claim and claim.current and not claim.rivals for claim in claims)
     return not is_believed or bool(_displaced(view, statement))
@@ -52,7 +55,7 @@ def _item(view: View, entry: LogEntry) -> Item:
     else:
         about = [statement for statement in map(view.statement, body.targets) if statement]
         lines = _describe_tidying(view, body)
-    is_whole = isinstance(body, Said) or len(about) == len(body.targets)
+    reason = body.reason if isinstance(body, Said) else reason_of(view, body)
     return Item(
         id=as_id(PROPOSAL, entry.id),
         kind="proposal",
@@ -60,9 +63,7 @@ def _item(view: View, entry: LogEntry) -> Item:
         reasons=[str(body.held)],
         time=entry.time,
         project=project_name(view.store, about[0].standing.scope.project),
-        content="\n".join(
-            [*lines, *([f"Reason: {body.reason}"] if body.reason and is_whole else [])]
-        ),
+        content="\n".join([*lines, *([f"Reason: {reason}"] if reason else [])]),
     )
 
 

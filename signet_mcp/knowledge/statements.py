@@ -23,13 +23,15 @@ class Statement:
     standing: Standing
     rows: Sequence[int] = ()
     passages: Sequence[int] = ()
+    # How much of its evidence it quotes. A structured fact stands for its whole memory.
+    share: float = 1.0
     # The rest follows the evidence's state, and later entries.
     life: Life = "live"
     pinned: bool = False
     approved_at: float | None = None
     rejected: bool = False
     archived: bool = False
-    verdict: Literal["forget", "recover"] | None = None
+    verdict: Literal["forget", "recover", "lift"] | None = None
 
     @property
     def is_pending(self) -> bool:
@@ -101,7 +103,10 @@ def bind(
     places = [locate(catalog, text, q.text) for text, q in zip(cited, said.quotes, strict=False)]
     if not is_complete or None in places:
         return None
-    return Statement(entry, said, standing, rows, [n for place in places for n in place or ()])
+    passages = [number for place in places for number in place or ()]
+    quoted = sum(len(quote.text) for quote in said.quotes)
+    share = quoted / sum(len(text.content) for text in cited) if passages else 1.0
+    return Statement(entry, said, standing, rows, passages, share)
 
 
 def standing_of(catalog: Catalog, cited: Sequence[CitedText]) -> Standing | None:

@@ -19,7 +19,9 @@ _NEGATION = re.compile(
     r"|\w+n['\u2019]t|dont|doesnt)\b"
 )
 # A key can carry the negation for its value: `dislikes: tabs`.
-_NEGATIVE_KEY = re.compile(r"\b(?:dislike|hate|forbid|ban|prohibit|reject|denie|exclu|former|previous)")
+_NEGATIVE_KEY = re.compile(
+    r"\b(?:dislike|hate|forbid|ban|prohibit|reject|denie|exclu|former|previous)"
+)
 _LEFT_BEHIND = re.compile(r"\b(?:mov|switch|migrat|chang|upgrad)\w* (?:\S+ ){0,4}?from (.+?) to ")
 # Too common to search by, yet each turns a value into its opposite.
 _PIVOTS = frozenset({"off", "before", "after", "above", "below", "under", "only", "down"})

@@ -33,7 +33,7 @@ class View:
         self._judged: set[int] = set()
 
     def shows(self, statement: Statement) -> bool:
-        if not (statement.is_readable and all(self._rows[row] for row in statement.rows)):
+        if not (statement.is_readable and all(map(self._rows.item, statement.rows))):
             return False
         return not self._unjudged or self._passes_rescan(statement)
 

@@ -70,6 +70,25 @@ def test_one_claim_can_be_forgotten_and_recovered_by_id(signet, agent, person):
     person.call("memory_recover", id=outcome["id"])
     assert values(agent) == ["MySQL", "Redis"]
 
+    forget(agent, source)
+    anew = claim(agent.store(again), again, "MySQL")
+    assert "tombstoned" in refusal(agent, anew)
+    person.call("memory_recover", id=outcome["id"])
+    assert apply(agent, anew)[0]["result"] == "applied"
+
+
+def test_wording_that_is_forgotten_later_leaves_proposals_and_notes(agent):
+    secret = "the launch slipped to the third of March"
+    source, _ = learn(agent, "MySQL")
+    flag = tidy("archive_entity", entity="billing-api")[0] | {"reason": secret}
+    apply(agent, claim(source, "runs on MySQL", secret), flag)
+    assert (len(proposals(agent)), agent.call("attention_list")["flags"][0]["reason"]) == (
+        1,
+        secret,
+    )
+    forget(agent, agent.store(secret))
+    assert (proposals(agent), agent.call("attention_list")["flags"][0].get("reason")) == ([], None)
+
 
 def test_erasing_takes_values_quotes_and_notes_off_the_disk(signet, agent, tmp_path):
     def is_on_disk(word):

@@ -144,7 +144,9 @@ def change(runtime, what, choice, rows):
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(SAYING, min_size=3, max_size=6), st.lists(SAYING | CHANGE, min_size=4), st.randoms())
+@given(
+    st.lists(SAYING, min_size=3, max_size=6), st.lists(SAYING | CHANGE, min_size=4), st.randoms()
+)
 def test_a_rebuild_and_a_copy_in_any_order_equal_the_live_graph(opened, first, then, random):
     with opened() as here, opened() as there:
         rows = []
