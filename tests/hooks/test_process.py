@@ -85,6 +85,14 @@ def test_stdin_that_never_closes_does_not_hold_the_hook(signet, agent, sent):
         assert child.wait() == 0
 
 
+def test_a_hook_starts_the_leader_and_a_slow_one_answers_the_next_prompt(signet, agent):
+    agent.store("Otters nap at noon")
+    signet.stop()
+    if "Otters nap" not in (start := hook(signet, "session-start")):
+        assert "degraded" in start
+        eventually(lambda: "Otters nap" in hook(signet, "user-prompt-submit", prompt="ok"))
+
+
 def test_with_a_hung_leader_start_falls_back_on_the_files(signet, agent):
     agent.store("Otters nap at noon", scope="global")
     eventually((signet.workspace.root / "MEMORY.md").exists)
