@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -94,3 +95,13 @@ def test_hook_io_imports_only_the_standard_library():
         "print(*{m.split('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "signet_sync\n"
+
+
+@pytest.mark.parametrize("harness", all_harnesses(), ids=lambda harness: harness.name)
+def test_the_documented_version_is_the_one_that_is_installed_for_tests(harness):
+    repository = Path(__file__).parents[2]
+    version = harness.tried or "not run against the real program"
+    assert f"| `{harness.name}` | {version} |" in (repository / "docs/harnesses.md").read_text()
+    assert (version in (repository / "scripts/install-harnesses").read_text()) == bool(
+        harness.tried
+    )

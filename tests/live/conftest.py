@@ -8,6 +8,12 @@ from tests.live.driver import Driver
 from tests.live.model_stub import ModelStub
 
 
+def pytest_collection_modifyitems(items):
+    """Leave out the tests of harnesses that scripts/test-harnesses was not asked for."""
+    if chosen := set(os.environ.get("SIGNET_TEST_ONLY", "").split()):
+        items[:] = [item for item in items if set(item.callspec.id.split()) <= chosen]
+
+
 @pytest.fixture
 def connected(signet, request):
     """Gives a real harness, set up as a user has it and then connected."""

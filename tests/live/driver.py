@@ -32,13 +32,14 @@ class Driver:
     def fill(self, text, **values):
         return Template(text).substitute(url=self.stub.url, **values)
 
-    def say(self, prompt, calling=None):
-        """Run a session of one prompt, and return the requests that its model got, as text."""
+    def say(self, prompt, calling=None, *, resume=False):
+        """Send one prompt, and return the requests that its model got, as text."""
         self.stub.requests, self.stub.wanted = [], calling and self.as_offered(calling)
+        command = self.recipe["command"] + (self.recipe["resume"] if resume else [])
         # A file, because a pipe would stay open for as long as anything that the harness started.
         with tempfile.TemporaryFile("w+") as output:
             finished = subprocess.run(
-                [self.fill(word, prompt=prompt) for word in self.recipe["command"]],
+                [self.fill(word, prompt=prompt) for word in command],
                 input=self.fill(self.recipe.get("stdin", ""), prompt=prompt).encode(),
                 stdout=output,
                 stderr=output,

@@ -42,7 +42,7 @@ def main(programs, *command):
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH14x", b"lo", IFF_UP))
     checkout = Path.cwd()
-    hide([Path.home(), "/tmp"], needed(programs))
+    hide(filter(Path.is_dir, [Path.home(), Path("/tmp")]), needed(programs))
     environment = os.environ | {"SIGNET_TEST_HARNESSES": programs, "TMPDIR": "/tmp"}
     child = subprocess.Popen(command, cwd=checkout, env=environment)
     while (ended := os.wait())[0] != child.pid:  # As process 1, this one inherits every orphan.
