@@ -13,7 +13,10 @@ _QUALIFIERS = r"(?: (?:prod|production|dev|staging|test|live|value|base|b|hex|ne
 _KINDS = tuple(
     (kind, re.compile(rf"(?:^| )(?:{words}){_QUALIFIERS}"))
     for kind, words in (
-        ("", r"(?:page|next|continuation|sync|cancel|cancellation|[beu][on][sk]|pad|design) token"),
+        (
+            "",
+            r"(?:per|page|next|continuation|sync|cancel\w*|[beu][on][sk]|pad|design) token",
+        ),
         ("", r"(?:public|pub|publishable|primary|foreign|sort|cache|partition|idempotency) key"),
         ("password", r"[a-z]*pass ?(?:word|wd|phrase)|passcode|\w+ pwd|(?:require|ssh|store)pass"),
         ("password", r"(?:db|database|user|admin|root|smtp|mail|email|redis|mysql|pg|ftp) pass"),
@@ -52,7 +55,7 @@ _JUDGED_LENGTH = 160  # Reading no more of a value until it proves secret keeps 
 _REST = re.compile(r"[^\s\"'`]+")
 _CODE = re.compile(r"\$?[\w.]*(?:[(\[{]|<[A-Z])|[*&!]{1,2}[a-z_.]+$")
 _CALL = re.compile(r"[\w.]*[(\[{](?:.*[)\]}],?$|$)")
-_WORDS = re.compile(r"\w+")
+_WORDS = re.compile(r"\w+\.?")
 # A variable, constant or type that is named for a secret: new_password, SecretStr, user.key.
 _REFERENCE = re.compile(
     r"(?:[A-Za-z]+[_.])+(?i:password|passwd|pass|pwd?|secret|token|key|value|input|hash)"
@@ -60,7 +63,7 @@ _REFERENCE = re.compile(
 )
 _ATTRIBUTE = re.compile(r"(?:self|this|os|env|process|settings|config|args|var|secrets)(?:\.\w+)+")
 _LOCATION = re.compile(r"[~.]{0,2}/[a-z_.-]+/|[A-Z]:\\|\w+://|.*\.(?:json|pem|key|txt|ya?ml|p12)$")
-_LINE_END = re.compile(r"[ \t]{0,40}(?:\r?\n|\\n|#|$)")
+_LINE_END = re.compile(r"[ \t]{0,40}(?:[\r\n#]|\\n|$)")
 _DIGIT_OR_SYMBOL = re.compile(r"[\d!@#$%^&*+]")
 
 

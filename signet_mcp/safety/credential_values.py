@@ -12,6 +12,7 @@ _PLACEHOLDER = re.compile(
     | ^your | ^(?:an?[_-])?(?:example|sample|fake)(?:[_-][a-z_-]+)?$ | [_ -]here$ | ^change[_-]?me$
     | ^[a-z-]+-(?:key|token|secret)$
     | (?-i:^[A-Z_]+_(?:PASSWORD|KEY|TOKEN|SECRET)$ | ^![A-Z][a-z]+$)
+    | ^[a-z]{2,4}-123(?:4|45|456)?$ | ^\d+\.\d+$ | ^os\.environ\b | ^oauth\d$
     | ^(?:op|vault|env|file|ssm|secret|keyring|arn):
     """
 )

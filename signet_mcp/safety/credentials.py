@@ -69,7 +69,7 @@ def _join_apart(pieces: list[str]) -> str:
 
 def _find_secrets(text: str, known: Sequence[str]) -> list[Secret]:
     # One byte for each character, so that offsets hold for the original.
-    lowered = text.encode("ascii", "replace").lower().decode()
+    lowered = text.replace("\xa0", " ").encode("ascii", "replace").lower().decode()
     found = [*_find_known(text, known), *find_formatted(text, lowered), *find_named(text, lowered)]
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):

@@ -12,7 +12,7 @@ _INSTALLER = (
     r"(?:hf\.co/cli|sh\.rustup\.rs|astral\.sh|get\.docker\.com|bun\.sh|deno\.land"
     r"|ollama\.com|get\.pnpm\.io|install\.python-poetry\.org|pyenv\.run|claude\.ai|mise\.run"
     r"|tailscale\.com|fly\.io|raw\.githubusercontent\.com/(?:homebrew|nvm-sh|ohmyzsh))"
-    r"(?:/(?:(?!\.\.|://)[^\s|)]){0,100}+)?[\"']?\s{0,4}[|)])"
+    r"(?:/(?:(?!\.\.|://)[^\s|)]){0,100}+)?[\"']?(?: -[a-z]{1,6})?\s{0,4}[|)])"
 )
 _FETCH = rf"(?:curl|wget)\b{_INSTALLER}"
 _COVERTLY = (
