@@ -1,5 +1,15 @@
 from signet_mcp.knowledge.hygiene import MOST_OPEN_FLAGS
-from tests.knowledge.beliefs import apply, claim, learn, proposals, refusal, statuses, tidy, values
+from tests.knowledge.beliefs import (
+    apply,
+    cite,
+    claim,
+    learn,
+    proposals,
+    refusal,
+    statuses,
+    tidy,
+    values,
+)
 
 MYSQL = {"entity": "billing-api", "aspect": "storage", "claim": "database", "value": "MySQL"}
 
@@ -24,6 +34,19 @@ def test_tidying_spends_one_flag_about_its_own_subject(signet, agent):
     assert values(elsewhere) == ["MySQL"]
     assert agent.call("attention_list")["flags"] == []
     assert "unspent flag" in refusal(agent, other)
+
+
+def test_an_aspect_or_a_link_is_archived_without_its_neighbours(agent):
+    source, _ = learn(agent, "MySQL and Redis")
+    learn(agent, "Fargate", payload={"aspect": "hosting"})
+    link = {"entity": "billing-api", "type": "uses"}
+    quote = "runs on MySQL and Redis"
+    apply(agent, *(cite("create_link", source, quote, to=to, **link) for to in ("MySQL", "Redis")))
+    apply(agent, *tidy("archive_aspect", entity="billing-api", aspect="storage"))
+    apply(agent, *tidy("archive_link", entity="billing-api", to="MySQL"))
+    known = agent.call("knowledge_expand", entity="billing-api")
+    assert [each["value"] for each in known["claims"]] == ["Fargate"]
+    assert [each["to"] for each in known["links"]] == ["Redis"]
 
 
 def test_duplicates_are_reported_and_a_merge_joins_their_slots(agent):

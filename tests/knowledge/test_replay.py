@@ -22,6 +22,7 @@ from signet_mcp.leader.activity import Activity
 from signet_mcp.memory.intake import admit, keep, new_id
 from signet_mcp.operation import Call, Caller
 from signet_mcp.runtime import Runtime
+from signet_mcp.sidecar.memory_file import global_memory
 from signet_mcp.workspace import Workspace
 from signet_store.records import Evidence
 from signet_store.store import Store
@@ -211,6 +212,18 @@ def test_neither_a_check_nor_a_transaction_that_fails_leaves_a_trace(two):
         assert statuses(here)["Redis"] == "active"
         raise OSError
     assert statuses(here) == {"MySQL": "active"}
+
+
+def test_an_instruction_file_gets_the_users_own_words_and_no_one_elses(two):
+    here, _ = two
+    for value, origin in {"MySQL": "user", "Redis": "agent", "SQLite": "other"}.items():
+        say(here, replace(evidence(value, origin=origin), kind="turn"), payload={"claim": origin})
+    [line] = [
+        each
+        for each in global_memory(here, "default", vouched=True).text().split("\n")
+        if "[c_" in each
+    ]
+    assert line.endswith("stated] The service runs on MySQL")
 
 
 def test_merged_projects_share_their_slots(two):

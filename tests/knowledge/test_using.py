@@ -77,6 +77,12 @@ def test_the_memory_file_has_global_claims_until_they_are_forgotten(signet, agen
     assert "kakoune" not in text_of(path)
     assert "Set-up note 7" in text_of(path)
 
+    fact("helix", scope="global")
+    eventually(lambda: "use: helix" in text_of(path))
+    path.write_text(text_of(path).replace("use: helix", "use: helix, with vim keys"))
+    [kept] = eventually(lambda: hits(agent, "keys", kind="memory"))
+    assert kept["content"].endswith("helix, with vim keys")
+
 
 def test_listings_are_bounded_and_say_how_to_go_on(agent):
     text = " ".join(f"word{n}" for n in range(200))
