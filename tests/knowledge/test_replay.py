@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
+from random import Random
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -99,30 +100,32 @@ def statuses(runtime):
     return {words.value: status for _, words, status, *_ in beliefs(graph_of(runtime)).values()}
 
 
-NAMES = st.sampled_from(["api", "gateway"])
-VALUES = st.sampled_from(["MySQL", "Redis", "SQLite"])
-SAYING = st.tuples(
-    st.sampled_from(["set_claim_value", "set_claim_value", "add_claim_value", "update_link"]),
-    NAMES,
-    VALUES,
-    st.sampled_from([2020, 2021, 2022]),
-    st.sampled_from(["person", "user", "user", "agent", "other"]),
-    st.sampled_from([None, None, None, "p_one"]),
-    st.sampled_from(["low", "low", "low", "review_required"]),
-)
+VERBS = ["set_claim_value", "set_claim_value", "add_claim_value", "update_link"]
 CHANGES = ["approve", "reject", "forget", "recover", "archive", "merge", "pin", "lose", "purge"]
-CHANGE = st.tuples(st.sampled_from(CHANGES), st.integers(0, 50))
 
 
-def play(runtime, step, rows):
-    if len(step) == 2:
-        change(runtime, *step, rows)
-        return
-    verb, name, value, year, origin, project, risk = step
-    rows.append(row := evidence(value, year, origin, project))
+def play(runtime, random):
+    """Every kind of change, twice, among things said. Hypothesis would favour dull histories."""
+    steps = [*CHANGES, *CHANGES, *VERBS * 5]
+    random.shuffle(steps)
+    rows = []
+    for step in [*VERBS, *steps]:
+        with suppress(Refusal):
+            if step in VERBS:
+                tell(runtime, step, random.choice, rows)
+            else:
+                change(runtime, step, random.randrange(1000), rows)
+    return rows
+
+
+def tell(runtime, verb, pick, rows):
+    name, value = pick(["api", "gateway"]), pick(["MySQL", "Redis", "SQLite", "Oracle"])
+    year, origin = pick([2020, 2021, 2022]), pick(["person", "user", "user", "agent", "other"])
+    rows.append(row := evidence(value, year, origin, pick([None, None, None, "p_one"])))
     put(runtime, row)
     link = cite(verb, row.id, row.content, entity=name, to=value, type=f"since {year}")
     plain = claim(row.id, row.content, value, verb, payload={"entity": name})
+    risk = pick(["low", "low", "low", "review_required"])
     send(runtime, (link if verb == "update_link" else plain) | {"risk": risk})
 
 
@@ -144,16 +147,12 @@ def change(runtime, what, choice, rows):
         decide(Call(runtime, Caller("default", "/", person=True)), what, [ids[choice % len(ids)]])
 
 
-@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    st.lists(SAYING, min_size=3, max_size=6), st.lists(SAYING | CHANGE, min_size=4), st.randoms()
-)
-def test_a_rebuild_and_a_copy_in_any_order_equal_the_live_graph(opened, first, then, random):
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(seed=st.integers(0, 10**6))
+def test_a_rebuild_and_a_copy_in_any_order_equal_the_live_graph(opened, seed):
+    random = Random(seed)
     with opened() as here, opened() as there:
-        rows = []
-        for step in [*first, *then]:
-            with suppress(Refusal):
-                play(here, step, rows)
+        rows = play(here, random)
         live = beliefs(graph_of(here))
         assert beliefs(Graph(here.store)) == live
 
