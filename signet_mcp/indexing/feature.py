@@ -49,9 +49,15 @@ def _next_to_embed(store: Store, vectors: Vectors) -> np.ndarray:
 
 def _save(runtime: Runtime) -> bool:
     runtime.shared(Keywords).save_if_due()
-    if vectors := runtime.shared(Model).vectors:
+    if (vectors := runtime.shared(Model).vectors) and not _has_backlog(runtime.store, vectors):
         vectors.save_if_due()
     return False
+
+
+def _has_backlog(store: Store, vectors: Vectors) -> bool:
+    """A save writes every vector, and would be out of date again within the minute."""
+    with store.lock:
+        return len(_next_to_embed(store, vectors)) == vectors.slice_size
 
 
 @contextmanager
