@@ -29,6 +29,7 @@ def parse(words: list[str] | None) -> argparse.Namespace:
     add("--question-id", action="append", default=[], help="only this question; repeatable")
     add("--resume", action="store_true", help="keep the questions already in the output")
     add("--cache", type=Path, help="a file that keeps embeddings between runs")
+    add("--jobs", type=positive, default=1, help="haystacks to work on at once")
     add("--ablate", action="store_true", help="also ask with each arm turned off")
     add("--output", type=Path, default=Path(".cache/recall"), help="the folder for results")
     add("--split", default="all", help="a name for this part of the data, kept in the summary")
@@ -57,7 +58,7 @@ def main(words: list[str] | None = None) -> None:
     answerer = Answerer(args.answer_url, args.answer_model, judge) if args.answer_url else None
     path = args.output / f"{benchmark.name}.jsonl"
     with default_model(args.cache) as embedding:
-        run = Run(benchmark, args.data, embedding, args.ablate, answerer)
+        run = Run(benchmark, args.data, embedding, args.ablate, answerer, args.jobs)
         summary = summarise(run.records(wanted, path, resume=args.resume))
     about = {"split": args.split, "asked": len(wanted), "of": len(questions)}
     about |= {"answer_model": args.answer_model, "judge_model": judge} if answerer else {}

@@ -4,11 +4,12 @@ import json
 import random
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evals.recall.answering import Answerer
-from evals.recall.benchmark import Benchmark, Json, Question
+from evals.recall.benchmark import Benchmark, Haystack, Json, Question
 from evals.recall.product import Product, fresh_product
 from signet_mcp.recall.weights import Weights
 
@@ -56,6 +57,7 @@ class Run:
     embedding: Json
     ablate: bool = False
     answerer: Answerer | None = None
+    jobs: int = 1
 
     def records(self, wanted: Sequence[str], path: Path, *, resume: bool = False) -> list[Json]:
         """The file is written as the run goes, so an interrupted one can be resumed."""
@@ -69,13 +71,24 @@ class Run:
         return [done[id] for id in wanted]
 
     def _ask_all(self, wanted: set[str]) -> Iterator[Json]:
-        for haystack in self.benchmark.load(self.folder):
-            if questions := [question for question in haystack.questions if question.id in wanted]:
-                print(f"{len(wanted)} questions to go", file=sys.stderr)
-                with fresh_product(self.embedding) as product:
-                    product.fill(haystack.sessions, haystack.memories)
-                    yield from (self._record(product, question) for question in questions)
-                wanted -= {question.id for question in questions}
+        haystacks = (
+            replace(haystack, questions=questions)
+            for haystack in self.benchmark.load(self.folder)
+            if (questions := [question for question in haystack.questions if question.id in wanted])
+        )
+        left, workers = len(wanted), ThreadPoolExecutor(self.jobs)
+        try:
+            for records in workers.map(self._ask, haystacks):
+                left -= len(records)
+                print(f"Asked {len(records)}, {left} to go", file=sys.stderr)
+                yield from records
+        finally:
+            workers.shutdown(cancel_futures=True)
+
+    def _ask(self, haystack: Haystack) -> list[Json]:
+        with fresh_product(self.embedding) as product:
+            product.fill(haystack.sessions, haystack.memories)
+            return [self._record(product, question) for question in haystack.questions]
 
     def _record(self, product: Product, question: Question) -> Json:
         outcome = self.benchmark.ask(product, question)

@@ -66,7 +66,7 @@ def test_a_run_resumes_judges_answers_and_fails_under_its_floor(locomo, tmp_path
         with pytest.raises(SystemExit, match=r"recall@10 is 0\.5, under its floor"):
             main([*words, "--resume"])
         stub.shutdown()
-    assert capsys.readouterr().err.count("1 questions to go") == 2
+    assert capsys.readouterr().err.count("Asked 1, 0 to go") == 2
     figures = summary(tmp_path / "out", "locomo")
     assert figures["all"]["answer_correct"]["mean"] == 0.5
     assert figures["ablations"]["keywords alone"] == {"recall@10": 0.5}
