@@ -1,5 +1,6 @@
 """Carrying out an order. The caller holds the store's lock, and has not opened the store."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from signet_store.files import flush, publish
 
 FAILED = "erasure_failed"
 GENERATED = "MEMORY.md"
+_ENTRY = re.compile(r"- \[[a-z]_\w+, ")
 
 
 def finish_erasure(workspace: Workspace) -> dict[str, str]:
@@ -62,8 +64,9 @@ def _erase_backup(path: Path, eraser: Eraser) -> str | None:
 def _erase_file(path: Path, eraser: Eraser) -> str | None:
     try:
         text = path.read_bytes().decode()
-        if (erased := eraser.in_file(text)) != text:
-            publish(path, erased.encode())
+        kept = _without_touched_entries(text, eraser) if path.name == GENERATED else text
+        if (erased := eraser.in_file(kept)) != text:
+            publish(path.resolve(), erased.encode())
     except UnicodeError:
         return f"{path}: it is not text and could not be checked"
     except FileNotFoundError:
@@ -73,13 +76,21 @@ def _erase_file(path: Path, eraser: Eraser) -> str | None:
     return None
 
 
+def _without_touched_entries(text: str, eraser: Eraser) -> str:
+    """A blanked entry would pass for a person's correction. A missing one is written again."""
+    lines = text.splitlines(keepends=True)
+    return "".join(
+        line for line in lines if not (_ENTRY.match(line) and eraser.in_derived(line) != line)
+    )
+
+
 def _our_files(workspace: Workspace) -> Iterator[Path]:
     generated = [workspace.root / GENERATED, *workspace.root.glob(f"agents/*/{GENERATED}")]
     for path in [*generated, *workspace.memory.rglob("*"), *workspace.run.rglob("*")]:
         is_database = path.name.endswith((".duckdb", ".duckdb.wal"))
         is_history = ".git/" in f"{path.parent}/".removeprefix(str(workspace.root))
         if path.is_file() and not (is_database or is_history or path == order_file(workspace)):
-            yield path.resolve()
+            yield path
 
 
 def _not_ours_to_change(workspace: Workspace, eraser: Eraser) -> Iterator[str]:

@@ -39,7 +39,7 @@ def test_the_wording_leaves_every_file_and_the_rest_stays(signet, agent):
     )
     workspace.backups.mkdir(exist_ok=True)
     shutil.copy(workspace.database, workspace.backups / "it's old.duckdb")
-    (workspace.root / "MEMORY.md").write_text(f"- {WORDING[:57]}…\n- Morgan likes tea\n")
+    (workspace.backups / "notes.md").write_text(f"- {WORDING[:57]}…\n- Morgan likes tea\n")
     (workspace.memory / "log.jsonl").write_text(json.dumps({"content": WORDING}) + "\n{}\n")
     assert len(files_holding(signet, "quokkapox")) >= 4
 
@@ -52,8 +52,8 @@ def test_the_wording_leaves_every_file_and_the_rest_stays(signet, agent):
         files_holding(signet, "Morgan likes tea")
     )
     assert json.loads((workspace.memory / "log.jsonl").read_text().splitlines()[0])
-    assert (agent.search("quokkapox"), agent.search("tea")) == ([], [kept])
-    assert agent.search("biscuits") == [echo]
+    assert (agent.search("quokkapox"), agent.listed()) == ([], [echo, kept])
+    assert (agent.search("tea")[0], agent.search("biscuits")[0]) == (kept, echo)
     events = agent.call("memory_history", id=saved)["events"]
     assert [event["event"] for event in events] == ["stored", "forgotten", "erased"]
     with pytest.raises(SignetError, match="forgotten"):
@@ -160,3 +160,19 @@ def test_an_erasure_that_fails_says_so_and_can_be_run_again(signet, agent):
     assert erase(agent, saved)["ids"] == [saved]
     assert "erasure_failed" not in agent.call("status")["degraded"]
     assert files_holding(signet, "quokkapox") == []
+
+
+def test_erasing_from_memory_md_is_not_taken_for_an_edit(signet, agent):
+    file = signet.workspace.root / "MEMORY.md"
+    shared = "the night shift at the harbour office starts at ten"
+    saved = agent.store(f"Because of quokkapox, {shared}", scope="global")
+    kept = agent.store(f"On Fridays {shared}", scope="global")
+    eventually(
+        lambda: file.exists() and "quokkapox" in file.read_text() and kept in file.read_text()
+    )
+
+    erase(agent, saved)
+
+    assert files_holding(signet, "quokkapox") == []
+    eventually(lambda: f"On Fridays {shared}" in file.read_text())
+    assert agent.listed() == [kept]
