@@ -4,17 +4,8 @@ import re
 from typing import NamedTuple
 
 from signet_mcp.dreaming.rules.clauses import STANDING, Clause
-from signet_mcp.dreaming.rules.phrases import NAME, TOPIC, stands_alone
+from signet_mcp.dreaming.rules.phrases import NAME, TOPIC, VERB, stands_alone
 
-# An instruction opens with one of these. A closed list keeps out "never give up" and "always fun".
-_VERBS = """
-    add annotate answer ask avoid branch build bump call catch change check commit create delete
-    deploy disable document edit end follow force-push format hard-?code import include indent
-    install keep lint log merge mock modify name open pass pin prefer prefix print publish push put
-    raise rebase release remove rename reply respond return review run set ship sign skip sort
-    squash start store suffix tag test touch update use validate wrap write
-"""
-_VERB = f"(?:{'|'.join(_VERBS.split())})"
 _ASKING = (
     r"(?:(?:we|you)(?: should| must| will|'ll)? |I want you to |make sure (?:to|you) "
     r"|remember to )?"
@@ -22,7 +13,7 @@ _ASKING = (
 _FORCE = r"always |never |do(?:n't| not) (?:ever )?"
 _RULE = re.compile(
     rf"{_ASKING}(?P<value>(?P<force>{_FORCE})?"
-    rf"(?P<action>{_VERB} .{{2,160}}?))(?:$|,? (?:because|since|so that|so)\b| \()",
+    rf"(?P<action>{VERB} .{{2,160}}?))(?:$|,? (?:because|since|so that|so)\b| \()",
     re.IGNORECASE,
 )
 _IN_THIS_PROJECT = re.compile(r",? (?:in|for) this (?:project|repo|repository|codebase)$")
@@ -54,7 +45,7 @@ _CASE = re.compile(
     re.IGNORECASE,
 )
 _PRESCRIBES = re.compile(
-    rf"^{_VERB} |\b(?:always|should|must|convention|make sure|want you to|like you to|we use)\b",
+    rf"^{VERB} |\b(?:always|should|must|convention|make sure|want you to|like you to|we use)\b",
     re.IGNORECASE,
 )
 _RETRACTS = re.compile(

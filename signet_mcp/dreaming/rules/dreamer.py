@@ -20,7 +20,7 @@ from signet_mcp.knowledge.entries import Words
 from signet_mcp.knowledge.names import plain_name, plain_value
 from signet_mcp.knowledge.operations import GraphOperation, Refusal, parse_operations
 from signet_mcp.knowledge.statements import fact_quote
-from signet_mcp.knowledge.support import is_trivial, supports
+from signet_mcp.knowledge.support import is_negative, is_trivial, supports
 
 USER, CONVENTIONS = "user", "conventions"
 Draft = dict[str, object]
@@ -108,9 +108,14 @@ def _outgoing(reading: Reading, known: list[Words], is_change: bool) -> Words | 
         found = [
             each for each in beside if without_version(each.value) == name != new.value.lower()
         ]
+        found += [each for each in others if _gave_up(each.value, name)]
         if not found and is_change and new.claim not in ("uses", "prefers", "decided"):
             found = beside
     return found[0] if len(found) == 1 else None
+
+
+def _gave_up(value: str, name: str) -> bool:
+    return is_negative(value) and without_version(value).endswith(f" {name}")
 
 
 def _read(clause: Clause, project: str, is_saved: bool) -> Reading | None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from signet_mcp.dreaming.rules.phrases import ADVERBS, END, NAME, PHRASE, PROPER, TOPIC
+from signet_mcp.dreaming.rules.phrases import ADVERBS, END, NAME, PHRASE, PROPER, TOPIC, VERB
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,11 @@ PATTERNS = [
     ),
     _preference(rf"{_I}prefers? {_VALUE}(?: (?:over|to) (?P<old>{NAME}))?{_FOR}", "prefers"),
     _preference(rf"{_I}prefers? (?P<value>{PHRASE})", "prefers"),
+    _preference(
+        rf"{_I}(?P<value>(?:dis|don't |doesn't )?likes?|loves?|hates?) (?P<topic>{NAME})",
+        "",
+        single=True,
+    ),
     _preference(rf"{_I}uses? {_VALUE}{_NOT}{_FOR}", "uses"),
     _preference(rf"{_I_HAVE}switched {_FROM_TO}", "uses"),
     _system(rf"{_WE}(?:uses?|{_CHOSE}) {_VALUES}{_NOT}{_FOR}", "uses"),
@@ -83,10 +88,11 @@ PATTERNS = [
     _system(rf"{_WE}{_MOVED} {_THING}{_FROM_TO}", "uses"),
     _system(rf"{_WE}replaced (?P<old>{NAME}) with {_VALUE}{_FOR}", "uses"),
     _system(rf"{_WE}(?:switched|migrated|upgraded) to {_VALUE}{_FOR}", "uses"),
+    _system(rf"{_WE}(?P<value>(?:no longer uses?|stopped using) (?P<old>{NAME})){_FOR}", "uses"),
     _system(rf"{_WE}deploy (?:to|on) {_VALUE}", "deploys to"),
     _system(rf"{_THING}{_MOVED} {_FROM_TO}", "uses"),
     _system(rf"{_THING}(?:runs|listens) on port (?P<value>\d+)", "port", single=True),
-    _system(rf"{_THING}(?:uses?|runs? on) {_VALUES}{_NOT}{_FOR}", "uses"),
+    _system(rf"{_THING}(?:uses|runs on|(?<=tests )(?:use|run on)) {_VALUES}{_NOT}{_FOR}", "uses"),
     _system(rf"{_THING}depends on {_VALUES}", "depends on"),
     _system(rf"{_THING}is {ADVERBS}written in {_VALUES}", "language", single=True),
     _system(
@@ -102,7 +108,8 @@ PATTERNS = [
         single=True,
     ),
     Pattern(
-        rf"(?:{_WE}(?:decided|agreed) |decision: )(?P<value>(?!on |with )[^;()]{{8,160}}?)",
+        rf"(?:{_WE}(?:decided|agreed) (?=that |(?:not )?to (?:not )?{VERB} )(?:that )?|decision: )"
+        r"(?P<value>[^;()]{8,160}?)",
         "decisions",
         "decided",
         "project",
