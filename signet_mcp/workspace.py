@@ -8,6 +8,8 @@ from signet_mcp.errors import SignetError
 
 DEFAULT_AGENT = "default"
 IDENTITY_FILES = ("AGENTS.md", "SOUL.md", "USER.md", "IDENTITY.md", "MEMORY.md")
+# A harness that dreams for Signet runs in a folder whose name begins so.
+DREAMING_FOLDER = "signet-dreaming-"
 
 
 class Workspace:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from signet_mcp.capture.sessions import DREAMING_FOLDER, bypassed_among, conversation_id
+from signet_mcp.capture.sessions import bypassed_among, conversation_id
 from signet_mcp.memory.intake import clean
 from signet_mcp.runtime import Runtime
 from signet_mcp.scope.projects import ensure_project, find_project, is_excluded
+from signet_mcp.workspace import DREAMING_FOLDER
 from signet_store.captures import Captures, Conversation
 from signet_sync.transcripts import HARNESSES, Turn
 from signet_sync.transcripts.turns import digest

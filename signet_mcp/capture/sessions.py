@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from signet_mcp.workspace import Workspace
 
 _BYPASSED = "bypassed"
-# How the name begins of a folder in which a harness dreams for Signet.
-DREAMING_FOLDER = "signet-dreaming-"
 
 
 def conversation_id(harness: str, session_key: str, thread: str = "") -> str:

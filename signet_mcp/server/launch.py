@@ -4,13 +4,14 @@ import os
 import signal
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import LeaderClient
 from signet_mcp.server.opening import Opening
 from signet_mcp.server.toolsets import Offer
 from signet_mcp.server.wire import Wire
-from signet_mcp.workspace import Workspace, agent_name
+from signet_mcp.workspace import DREAMING_FOLDER, Workspace, agent_name
 
 # Loading the SDK and the leader would slow the opening replies, so both wait for them this long.
 OPENING_SECONDS = 0.25
@@ -26,7 +27,7 @@ def serve(
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     leader = LeaderClient(Workspace.locate(workspace), agent_name(agent), harness=harness)
     chosen = None if tools is None else tools.replace(",", " ").split()
-    offer = Offer(leader.workspace, chosen)
+    offer = Offer(leader.workspace, [] if _is_dreaming() else chosen)
     wire = Wire(Opening(offer))
     wire.opened.wait(OPENING_SECONDS)
     if wire.closed.is_set() and not wire.is_sdk_needed:
@@ -39,3 +40,10 @@ def serve(
 
     serve_wire(wire, leader, offer)
     os._exit(0)  # A call that is still waiting on the leader has nobody to answer to.
+
+
+def _is_dreaming() -> bool:
+    """An agent that dreams for Signet starts the servers in its user's config, this one too."""
+    with suppress(OSError):
+        return Path.cwd().name.startswith(DREAMING_FOLDER)
+    return False

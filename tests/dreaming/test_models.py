@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from signet_mcp.workspace import DREAMING_FOLDER
 from tests.capture.chats import import_files, said, say
 from tests.dreaming.dreams import believed, dream, import_turns, pending
 from tests.dreaming.scripted_model import TOKENS, Reply, claiming
@@ -137,3 +138,9 @@ def test_an_agent_that_reaches_for_a_tool_is_ended_and_never_captured(signet, ag
     own = say(home / "own.jsonl", model.requests[0][1]["cwd"], "The dreamer's own prompt")
     import_files(agent, own, say(home / "real.jsonl", signet.project, "A real prompt"))
     assert said(agent) == ["A real prompt"]
+
+
+def test_a_server_that_a_dreaming_agent_starts_offers_no_tools(signet, home):
+    (folder := home / f"{DREAMING_FOLDER}x").mkdir()
+    assert signet.serve(cwd=folder).result("tools/list")["tools"] == []
+    assert signet.serve().result("tools/list")["tools"]

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from signet_mcp.capture.sessions import DREAMING_FOLDER
 from signet_mcp.dreaming.dreamer import Lost, Outage
 from signet_mcp.memory.intake import clean
 from signet_mcp.runtime import Runtime
 from signet_mcp.secrets.launch import Launch
 from signet_mcp.secrets.run import Run, Sink
 from signet_mcp.text import one_line
+from signet_mcp.workspace import DREAMING_FOLDER
 
 # A leader may have been started with a PATH that its harness had filtered.
 USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin")
@@ -85,6 +85,6 @@ class Program:
 
 @contextmanager
 def empty_folder() -> Iterator[Path]:
-    """Capture knows it by its name, and keeps out any session that is held in it."""
+    """Signet knows it by its name: a session in it is not captured, and gets no tools."""
     with tempfile.TemporaryDirectory(prefix=DREAMING_FOLDER, ignore_cleanup_errors=True) as folder:
         yield Path(folder).resolve()
