@@ -12,6 +12,7 @@ from signet_mcp.leader.background import running
 from signet_mcp.leader.frames import Frame
 from signet_mcp.operation import Call, Caller, Operation, Reply, Request, parse_request
 from signet_mcp.runtime import Runtime
+from signet_mcp.secrets.scrubbing import without_vault_values
 from signet_mcp.workspace import Workspace
 from signet_store.errors import StoreError
 
@@ -45,7 +46,7 @@ class Dispatcher:
             )
         request = parse_request(operation.request, frame["arguments"])
         try:
-            return self._run(operation, request, frame)
+            return without_vault_values(self._runtime, self._run(operation, request, frame))
         except StoreError:
             if self._runtime.activity.stopping.is_set():
                 return {}  # The store closed under the call, so its client should try again.
