@@ -55,7 +55,8 @@ class ForgottenFile:
             records += change_records(store, row, stamps, ["forgotten_at"])
         for entry in (graph_of(self._runtime).ledger.entries[each] for each in decided):
             if isinstance(entry.body, Decision):
-                records.append(OperationRecord(entry=entry.model_dump(mode="json")))
+                wordless = entry.with_body(entry.body.redacted())
+                records.append(OperationRecord(entry=wordless.model_dump(mode="json")))
         return records
 
 

@@ -1,6 +1,7 @@
 """Dates as people and spreadsheets write them. What is ambiguous is never guessed."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -22,7 +23,7 @@ class AmbiguousDate(SyncError):
 
 def parse_date(written: str, day_first: bool | None = None) -> datetime:
     """In UTC unless it says otherwise. Also reads Unix times and spreadsheet day numbers."""
-    text = written.strip()
+    text = unicodedata.normalize("NFKC", written).strip()
     try:
         moment = _from_number(text) if _NUMBER.fullmatch(text) else _from_words(text, day_first)
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

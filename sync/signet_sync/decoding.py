@@ -30,7 +30,7 @@ def encoding_of(data: bytes) -> str:
         if data.startswith(mark):
             return encoding
     sample = data[:4096]
-    if b"\0" in sample:
+    if sample.count(0) > 1 + len(sample) / 500:  # A stray one is left for intake to replace.
         return _unmarked_utf16(sample)
     try:
         # Incrementally, so that a sample which ends inside a character still counts.

@@ -67,7 +67,7 @@ def test_each_format_is_found_with_its_place_and_a_bad_file_stops_no_other(signe
     )
     write(notes / "paper.pdf", pdf_of("First page", "The curlew calls"))
     write(notes / "broken.pdf", b"%PDF-1.4 nothing")
-    write(notes / "binary.txt", bytes(range(256)))
+    write(notes / "binary.txt", bytes(8) + bytes(range(256)))
 
     result = signet.json("source", "add", notes)
 

@@ -46,6 +46,8 @@ def dated(first, second):
     [
         CLEAN,
         EUROPEAN,
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("0.5", "０．５"),
         *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),

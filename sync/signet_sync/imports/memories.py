@@ -1,5 +1,6 @@
 """Reading a file or folder of memories, whatever its format."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from signet_sync.sources.folder import MAX_DOCUMENT_BYTES
 MARKDOWN = (".md", ".markdown")
 TABLES = (".csv", ".tsv")
 JSON = (".json", ".jsonl", ".ndjson")
+_FENCED = re.compile(r"(\n*)```\w*(\n.*)\n```", re.DOTALL)
 
 
 def read_memories(path: Path, day_first: bool | None = None) -> list[Row | Rejection]:
@@ -43,9 +45,11 @@ def _typed(row: Row, day_first: bool | None) -> Row | Rejection:
 
 def _read_file(path: Path) -> Iterator[Row | Rejection]:
     text, suffix = _text_of(path), path.suffix.lower()
-    opening = text.lstrip()[:2]
     if suffix in MARKDOWN:
         return read_markdown(text)
+    if fenced := _FENCED.fullmatch(text.rstrip()):  # As copied out of a chat.
+        text = fenced[1] + fenced[2]
+    opening = text.lstrip()[:2]
     if suffix in JSON or opening[:1] == "{" or opening in ("[{", '["', "[\n"):
         return read_json(text)
     return read_table(text) if suffix in TABLES or has_header(text) else read_markdown(text)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -96,7 +97,7 @@ def _flag(name: str, value: Any) -> bool:
 
 
 def _share(value: Any) -> float:
-    text = str(value).strip().replace(",", ".")
+    text = unicodedata.normalize("NFKC", str(value)).strip().replace(",", ".")
     try:
         return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError as error:
