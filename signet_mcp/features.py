@@ -7,6 +7,7 @@ from signet_mcp.erasure.feature import ERASURE
 from signet_mcp.feature import Feature
 from signet_mcp.hooks.feature import HOOKS
 from signet_mcp.indexing.feature import INDEXING
+from signet_mcp.inspecting.feature import INSPECTING
 from signet_mcp.knowledge.feature import KNOWLEDGE
 from signet_mcp.memory.feature import MEMORY
 from signet_mcp.messaging.feature import MESSAGING
@@ -34,6 +35,7 @@ _REPORTED: list[Feature] = [
     CONTEXT,
     SOURCES,
     TRANSFER,
+    INSPECTING,
     HOOKS,
     SIDECAR,
 ]

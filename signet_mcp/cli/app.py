@@ -8,6 +8,7 @@ import click
 from signet_mcp import __version__
 from signet_mcp.cli import (
     context,
+    dashboard,
     dreaming,
     forgetting,
     importing,
@@ -59,6 +60,7 @@ for module in (
     sources,
     transfer,
     workspace,
+    dashboard,
 ):
     for command in module.COMMANDS:
         signet.add_command(command)

@@ -16,6 +16,7 @@ from signet_store.injections import Injection
 class InjectionsRequest(Request):
     session_key: args.Name | None = None
     limit: args.Limit = 10
+    offset: args.Offset = 0
 
 
 class Given(Record):
@@ -49,8 +50,9 @@ class GivenList(Reply):
 def list_injections(call: Call, request: InjectionsRequest) -> GivenList:
     """Newest first. An agent sees its own sessions, and a person everyone's."""
     agent = None if call.caller.person else call.caller.agent
-    latest = call.runtime.shared(Ledger).table.latest(agent, request.session_key, request.limit)
-    return GivenList(injections=[_given(call, injection) for injection in latest])
+    stop = request.offset + request.limit
+    latest = call.runtime.shared(Ledger).table.latest(agent, request.session_key, stop)
+    return GivenList(injections=[_given(call, injection) for injection in latest[request.offset :]])
 
 
 def _given(call: Call, injection: Injection) -> Given:

@@ -22,6 +22,7 @@ QUEUES = [
 class ListRequest(Request):
     kind: args.Name | None = None
     limit: args.Limit = 50
+    offset: args.Offset = 0
 
 
 class Waiting(Reply):
@@ -45,9 +46,10 @@ def list_waiting(call: Call, request: ListRequest) -> Waiting:
     if not queues:
         kinds = ", ".join(queue.kind for queue in QUEUES)
         raise SignetError(f"Nothing of kind {request.kind!r} is reviewed. Choose from: {kinds}.")
-    pages = [queue.pending(call, request.limit) for queue in queues]
+    stop = request.offset + request.limit
+    pages = [queue.pending(call, stop) for queue in queues]
     items = sorted((item for page, _ in pages for item in page), key=lambda i: i.time, reverse=True)
-    return Waiting(items=items[: request.limit], total=sum(total for _, total in pages))
+    return Waiting(items=items[request.offset : stop], total=sum(total for _, total in pages))
 
 
 class DecideRequest(Request):

@@ -1,0 +1,80 @@
+"""One request to a page: its arguments, the way to the leader, and the ways to answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from jinja2 import Environment, FileSystemLoader
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from signet_mcp.dashboard import wording
+from signet_mcp.errors import SignetError
+from signet_mcp.leader.client import LeaderClient
+
+PAGE_SIZE = 25
+# Escaping is what keeps stored text as text. No template marks anything as safe.
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True, trim_blocks=True
+)
+TEMPLATES.filters.update(
+    ago=wording.ago, day=wording.day, counted=wording.counted, spaced=wording.spaced
+)
+
+
+@dataclass
+class Site:
+    leader: LeaderClient
+    form_token: str
+    notices: list[str] = field(default_factory=list)  # For the next page that is shown.
+
+
+class Visit:
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._site: Site = request.app.state.site
+        self.query = {name: value for name, value in request.query_params.items() if value.strip()}
+        self.form: dict[str, str] = request.state.form
+
+    @property
+    def id(self) -> str:
+        return str(self._request.path_params["id"])
+
+    def number(self, name: str = "offset") -> int:
+        written = self.query.get(name, "")
+        return int(written) if written.isdecimal() and len(written) < 10 else 0
+
+    def call(self, operation: str, /, **arguments: Any) -> dict[str, Any]:
+        return self._site.leader.call(operation, arguments).result
+
+    def page_of(self, operation: str, /, **arguments: Any) -> dict[str, Any]:
+        return self.call(operation, limit=PAGE_SIZE, offset=self.number(), **arguments)
+
+    def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        notices, self._site.notices = self._site.notices, []
+        html = TEMPLATES.get_template(f"{template}.html").render(
+            visit=self, notices=notices, form_token=self._site.form_token, size=PAGE_SIZE, **values
+        )
+        return HTMLResponse(html, status)
+
+    def go_to(self, path: str, *notices: str) -> Response:
+        self._site.notices += notices
+        return RedirectResponse(path, 303)
+
+    def link(self, path: str | None = None, **changes: object) -> str:
+        """This page's address or another, with this page's arguments and some changed."""
+        return f"{path or self._request.url.path}?{urlencode(self.query | changes)}"
+
+
+def route(path: str, handler: Callable[[Visit], Response], method: str = "GET") -> Route:
+    def endpoint(request: Request) -> Response:
+        visit = Visit(request)
+        try:
+            return handler(visit)
+        except SignetError as error:
+            return visit.show("refusal", 400, cause=str(error))
+
+    return Route(path, endpoint, methods=[method])
