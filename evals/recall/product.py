@@ -41,8 +41,10 @@ class Product:
         self.set_weights({})
 
     def set_weights(self, weights: dict[str, float]) -> None:
+        # A background pass at some moment of a run would make the run unrepeatable.
+        settings = {"embedding": self._embedding, "dreaming": {"background": False}}
         draft = self._home / "signet.toml"
-        draft.write_text(tomlkit.dumps({"embedding": self._embedding, "ranking": weights}))
+        draft.write_text(tomlkit.dumps(settings | {"ranking": weights}))
         draft.replace(self._workspace / "signet.toml")
 
     def fill(self, sessions: list[Json], memories: dict[str, Json]) -> None:
