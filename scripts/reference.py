@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from signet_mcp.cli.app import signet
 from signet_mcp.server import resources
-from signet_mcp.server.toolsets import DEFAULT_TOOLSETS, RECORDED, TOOLSETS
+from signet_mcp.server.offer import DEFAULT_TOOLSETS, RECORDED, TOOLSETS
 from signet_mcp.settings import Settings
 
 FOLDER = Path(__file__).parent.parent / "docs" / "reference"

@@ -7,8 +7,8 @@ from signet_mcp.embedding.settings import EmbeddingSettings
 from signet_mcp.errors import SignetError
 from signet_mcp.recall.weights import Weights
 from signet_mcp.secrets.settings import SecretsSettings
-from signet_mcp.server.toolsets import DEFAULT_TOOLSETS, expand_toolsets
 from signet_mcp.sidecar.settings import IdentitySettings
+from signet_mcp.toolsets import DEFAULT_TOOLSETS, expand_toolsets
 from signet_mcp.transfer.sync.settings import SyncSettings
 from signet_sync.harnesses.hook_io import harness_names
 

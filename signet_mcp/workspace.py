@@ -7,7 +7,8 @@ from pathlib import Path
 from signet_mcp.errors import SignetError
 
 DEFAULT_AGENT = "default"
-IDENTITY_FILES = ("AGENTS.md", "SOUL.md", "USER.md", "IDENTITY.md", "MEMORY.md")
+MEMORY_FILE = "MEMORY.md"  # Generated; a person writes the others.
+IDENTITY_FILES = ("AGENTS.md", "SOUL.md", "USER.md", "IDENTITY.md", MEMORY_FILE)
 # A harness that dreams for Signet runs in a folder whose name begins so.
 DREAMING_FOLDER = "signet-dreaming-"
 
@@ -23,6 +24,8 @@ class Workspace:
         self.secrets = root / ".secrets"
         self.run = root / ".run"
         self.log = self.run / "leader.log"
+        # The sidecar's last sync: which harnesses have a block, and which files are left out.
+        self.sync_note = self.run / "identity.json"
 
     @classmethod
     def locate(cls, named: str | None = None) -> "Workspace":

@@ -33,8 +33,8 @@ def setup(door: Door, yes: bool) -> None:
     It is safe to run again. With no terminal and no --yes, it changes no harness.
     """
     from signet_mcp.connecting.connector import Connector
+    from signet_mcp.connecting.preparing import prepare_model, prepare_workspace
     from signet_mcp.setup.harnesses import offer_harnesses
-    from signet_mcp.setup.preparing import prepare_model, prepare_workspace
     from signet_mcp.setup.proof import prove_sharing
 
     def agrees(question: str) -> bool:

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from signet_mcp.connecting.outcome import Outcome
+from signet_mcp.connecting.preparing import prepare_workspace
 from signet_mcp.errors import SignetError
 from signet_mcp.settings_file import SettingsFile
-from signet_mcp.setup.preparing import prepare_workspace
 from signet_mcp.sidecar.wanted import block_change
 from signet_mcp.workspace import Workspace
 from signet_sync.harnesses.connection import Connection

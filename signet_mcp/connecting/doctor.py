@@ -9,13 +9,13 @@ from typing import Any
 
 from signet_mcp import __version__
 from signet_mcp.connecting.connector import Connector
+from signet_mcp.connecting.preparing import prepare_model
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import LeaderClient
 from signet_mcp.leader.stopping import stop_leader
 from signet_mcp.operation import Record, Reply
 from signet_mcp.settings_file import SettingsFile
-from signet_mcp.setup.preparing import prepare_model
 from signet_mcp.text import counted
 from signet_sync.errors import SyncError
 from signet_sync.harnesses.checks import Check, check_harness

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from signet_mcp.erasure.eraser import Eraser
 from signet_mcp.erasure.order import Order, Outcome, order_file, outcome_file, read_order
-from signet_mcp.workspace import IDENTITY_FILES, Workspace
+from signet_mcp.workspace import IDENTITY_FILES, MEMORY_FILE, Workspace
 from signet_store.erasing import erase_from
 from signet_store.errors import StoreError
 from signet_store.files import flush, publish
 
 FAILED = "erasure_failed"
-GENERATED = "MEMORY.md"
 _ENTRY = re.compile(r"- \[[a-z]_\w+, ")
 
 
@@ -45,7 +44,7 @@ def _carry_out(workspace: Workspace, order: Order) -> Outcome:
 
 
 def _remove_caches_and_drafts(workspace: Workspace) -> None:
-    drafts = [*workspace.memory.rglob(".*.tmp*"), *workspace.root.glob(f".{GENERATED}.*.tmp")]
+    drafts = [*workspace.memory.rglob(".*.tmp*"), *workspace.root.glob(f".{MEMORY_FILE}.*.tmp")]
     for path in [*drafts, *workspace.index.glob("*")]:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -64,7 +63,7 @@ def _erase_backup(path: Path, eraser: Eraser) -> str | None:
 def _erase_file(path: Path, eraser: Eraser) -> str | None:
     try:
         text = path.read_bytes().decode()
-        kept = _without_touched_entries(text, eraser) if path.name == GENERATED else text
+        kept = _without_touched_entries(text, eraser) if path.name == MEMORY_FILE else text
         if (erased := eraser.in_file(kept)) != text:
             publish(path.resolve(), erased.encode())
     except UnicodeError:
@@ -85,7 +84,7 @@ def _without_touched_entries(text: str, eraser: Eraser) -> str:
 
 
 def _our_files(workspace: Workspace) -> Iterator[Path]:
-    generated = [workspace.root / GENERATED, *workspace.root.glob(f"agents/*/{GENERATED}")]
+    generated = [workspace.root / MEMORY_FILE, *workspace.root.glob(f"agents/*/{MEMORY_FILE}")]
     for path in [*generated, *workspace.memory.rglob("*"), *workspace.run.rglob("*")]:
         is_database = path.name.endswith((".duckdb", ".duckdb.wal"))
         is_history = ".git/" in f"{path.parent}/".removeprefix(str(workspace.root))
@@ -95,7 +94,7 @@ def _our_files(workspace: Workspace) -> Iterator[Path]:
 
 def _not_ours_to_change(workspace: Workspace, eraser: Eraser) -> Iterator[str]:
     yield from (f"{path}: a git history" for path in workspace.memory.glob("*.git"))
-    names = [name for name in (*IDENTITY_FILES, "DREAMING.md") if name != GENERATED]
+    names = [name for name in (*IDENTITY_FILES, "DREAMING.md") if name != MEMORY_FILE]
     for folder in (workspace.root, *workspace.root.glob("agents/*")):
         for path in filter(Path.is_file, (folder / name for name in names)):
             if eraser.in_evidence(text := path.read_text("utf-8", "replace")) != text:

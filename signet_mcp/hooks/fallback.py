@@ -14,12 +14,9 @@ from signet_mcp.leader.client import LeaderUnreachable
 from signet_mcp.safety.credentials import scrub
 from signet_mcp.templates import render
 from signet_mcp.text import decode_text, one_line
-from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES, Workspace
+from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES, MEMORY_FILE, Workspace
 from signet_sync.harnesses.hook_io import hook_table, injects, read_payload, shape_reply
 
-MEMORY_FILE = "MEMORY.md"
-# The sidecar's note of its last sync: which harnesses have a block, and which files are left out.
-SYNC_NOTE = "identity.json"
 MOST_FILE_BYTES = 64 * 1024
 # For the frames, the notice, and each file's heading and note of a cut.
 OVERHEAD_BYTES = 2500
@@ -55,7 +52,7 @@ def _wanted(workspace: Workspace, agent: str, harness: str) -> list[Path]:
     """MEMORY.md, and the identity files that the harness's block may lack."""
     note: dict[str, Any] = {}
     with suppress(OSError, ValueError, TypeError):
-        note = dict(json.loads((workspace.run / SYNC_NOTE).read_bytes()))
+        note = dict(json.loads(workspace.sync_note.read_bytes()))
     synced_at = note.get("at", 0) if harness in note.get("harnesses", ()) else 0
     wanted = []
     for name in IDENTITY_FILES:

@@ -11,8 +11,8 @@ from mcp.shared.subscriptions import PromptsListChanged, ResourceUpdated, ToolsL
 
 from signet_mcp.leader.client import LeaderClient
 from signet_mcp.server.handlers import Context
+from signet_mcp.server.offer import Offer
 from signet_mcp.server.resources import IDENTITY
-from signet_mcp.server.toolsets import Offer
 
 # A few stat calls this often cost nothing, and work whether or not a leader is running.
 POLL_SECONDS = 0.5

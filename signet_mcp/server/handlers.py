@@ -13,7 +13,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import Answer, LeaderClient
 from signet_mcp.secrets.requests import REQUESTS as SECRET_TOOLS
 from signet_mcp.server import resources
-from signet_mcp.server.toolsets import Offer
+from signet_mcp.server.offer import Offer
 from signet_mcp.server.wire import REFUSAL_KEY
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import LeaderClient
+from signet_mcp.server.offer import Offer
 from signet_mcp.server.opening import Opening
-from signet_mcp.server.toolsets import Offer
 from signet_mcp.server.wire import Wire
 from signet_mcp.workspace import DREAMING_FOLDER, Workspace, agent_name
 

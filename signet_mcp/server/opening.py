@@ -8,7 +8,7 @@ import json
 from typing import Any
 
 from signet_mcp import __version__
-from signet_mcp.server.toolsets import RECORDED, Offer
+from signet_mcp.server.offer import RECORDED, Offer
 from signet_mcp.templates import render
 
 Message = dict[str, Any]

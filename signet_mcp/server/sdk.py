@@ -12,7 +12,7 @@ from signet_mcp import __version__
 from signet_mcp.leader.client import LeaderClient
 from signet_mcp.server.changes import Changes
 from signet_mcp.server.handlers import Handlers
-from signet_mcp.server.toolsets import Offer
+from signet_mcp.server.offer import Offer
 from signet_mcp.server.wire import Wire
 from signet_mcp.templates import render
 

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from signet_mcp.hooks.fallback import MEMORY_FILE, SYNC_NOTE
 from signet_mcp.memory.intake import clean
 from signet_mcp.runtime import Runtime
 from signet_mcp.sidecar.identity import IdentityFile, identity_of, is_ignored
@@ -13,12 +12,12 @@ from signet_mcp.sidecar.journal import Journal, keep_copy
 from signet_mcp.sidecar.memory_text import keeping_only
 from signet_mcp.sidecar.settings import PRESETS
 from signet_mcp.sidecar.wanted import wanted_blocks
-from signet_mcp.workspace import IDENTITY_FILES, Workspace
+from signet_mcp.workspace import IDENTITY_FILES, MEMORY_FILE, Workspace
 from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
 from signet_sync.harnesses.block import read_block, write_block
-from signet_sync.harnesses.connection import connected_workspace
 from signet_sync.harnesses.installation import Installation, locate, locate_all
+from signet_sync.harnesses.receipt import connected_workspace
 from signet_sync.harnesses.routes import identity_routes
 
 
@@ -127,4 +126,4 @@ class Blocks:
         ]
         note = {"at": synced_at, "harnesses": harnesses, "left_out": left_out}
         if workspace.run.is_dir():
-            (workspace.run / SYNC_NOTE).write_text(json.dumps(note), encoding="utf-8")
+            workspace.sync_note.write_text(json.dumps(note), encoding="utf-8")

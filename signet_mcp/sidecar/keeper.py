@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from signet_mcp.errors import SignetError
-from signet_mcp.hooks.fallback import MEMORY_FILE
 from signet_mcp.knowledge.entries import LogEntry, Said
 from signet_mcp.knowledge.keeper import GraphKeeper
 from signet_mcp.leader.log import explain
@@ -14,7 +13,7 @@ from signet_mcp.runtime import Runtime
 from signet_mcp.sidecar.blocks import Blocks
 from signet_mcp.sidecar.journal import Journal
 from signet_mcp.sidecar.memory_file import MemoryFile, global_memory
-from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES
+from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES, MEMORY_FILE
 from signet_store.columns import Labels
 from signet_store.evidence import Transition
 from signet_store.records import Entry

@@ -7,7 +7,6 @@ from signet_mcp.context.composing import Context, compose
 from signet_mcp.context.section import Scene
 from signet_mcp.context.sections import IN_MEMORY_FILE
 from signet_mcp.errors import SignetError
-from signet_mcp.hooks.fallback import MEMORY_FILE
 from signet_mcp.operation import Call, Caller
 from signet_mcp.runtime import Runtime
 from signet_mcp.sidecar import memory_text
@@ -15,7 +14,7 @@ from signet_mcp.sidecar.hand_edits import take_in
 from signet_mcp.sidecar.identity import as_text, is_ignored
 from signet_mcp.sidecar.journal import Journal, keep_copy
 from signet_mcp.text import counted
-from signet_mcp.workspace import agent_name
+from signet_mcp.workspace import MEMORY_FILE, agent_name
 from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
 

@@ -6,8 +6,9 @@ import tomllib
 import pytest
 from packaging.requirements import Requirement
 
+from signet_mcp.server.offer import RECORDED, Offer
 from signet_mcp.server.recording import REVISIONS, opening_requests, recorded_files, sdk_replies
-from signet_mcp.server.toolsets import RECORDED, TOOLSETS, Offer
+from signet_mcp.toolsets import TOOLSETS
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
@@ -19,29 +19,10 @@ from signet_sync.harnesses.entries import Entries
 from signet_sync.harnesses.installation import Installation
 from signet_sync.harnesses.launch import Launch, Templates
 from signet_sync.harnesses.plan import Change, Plan
+from signet_sync.harnesses.receipt import Receipt, receipt_path
 from signet_sync.harnesses.routes import possible_instruction_files
 
 PLUGIN_MARK = b"Written by `signet connect`"
-
-
-class Receipt(BaseModel):
-    harness: str
-    written: dict[Path, str] = {}
-    """The digest of each config file as Signet left it."""
-    folders: list[Path] = []
-    workspace: Path | None = None
-
-
-def connected_workspace(installation: Installation) -> Path | None:
-    """The workspace that last connected the harness. A copy of it lists the harness too."""
-    try:
-        return Receipt.model_validate_json(_receipt_path(installation).read_bytes()).workspace
-    except (OSError, ValueError):
-        return None
-
-
-def _receipt_path(installation: Installation) -> Path:
-    return installation.folder / ".signet-receipt.json"
 
 
 class Connection:
@@ -49,7 +30,7 @@ class Connection:
         self.installation = installation
         self.templates = Templates(installation, launch)
         self._workspace = launch.workspace
-        self._receipt_path = _receipt_path(installation)
+        self._receipt_path = receipt_path(installation)
 
     def plan_connect(self, block: Change | None = None) -> Plan:
         """Everything that the harness lacks. `block` is the change to its instruction file."""

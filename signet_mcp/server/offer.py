@@ -13,19 +13,10 @@ from typing import Any
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.presence import holds_secrets
 from signet_mcp.text import decode_text
+from signet_mcp.toolsets import DEFAULT_TOOLSETS, expand_toolsets
 from signet_mcp.workspace import Workspace
 
 RECORDED = Path(__file__).parent / "recorded"
-TOOLSETS = ("memory", "knowledge", "dreaming", "messaging", "secrets")
-DEFAULT_TOOLSETS = ("memory", "knowledge")
-
-
-def expand_toolsets(names: Sequence[str]) -> list[str]:
-    if unknown := [name for name in names if name not in (*TOOLSETS, "all")]:
-        raise SignetError(
-            f"There is no toolset {unknown[0]!r}. Choose from {', '.join(TOOLSETS)} and all."
-        )
-    return [name for name in TOOLSETS if name in names or "all" in names]
 
 
 class Offer:
