@@ -40,7 +40,7 @@ class ScopedDesk:
         self.reserve, self.settle = budget.reserve, budget.settle
 
     def runbook(self) -> str:
-        return runbook(self._runtime.workspace, self._scope.agent)
+        return runbook(self._runtime, self._scope.agent)
 
     def related(self, text: str) -> list[Words]:
         with self._runtime.store.lock:

@@ -17,10 +17,11 @@ from signet_mcp.memory.filters import Filters
 from signet_mcp.memory.summary import Summary, excerpt_length, footnotes, summarise
 from signet_mcp.memory.visibility import viewer_of
 from signet_mcp.operation import Call, Reply, Request, Text, operation
+from signet_mcp.personal_files import read_scrubbed
 from signet_mcp.recall.ranking import ranking
+from signet_mcp.runtime import Runtime
+from signet_mcp.secrets.scrubbing import vault_values
 from signet_mcp.templates import render
-from signet_mcp.text import decode_text
-from signet_mcp.workspace import Workspace
 
 MOST_RELATED_CLAIMS = 20
 LONGEST_GUIDANCE = 8000
@@ -121,18 +122,13 @@ class RunbookRequest(Request):
 
 @operation("runbook_read", "read")
 def read_runbook(call: Call, request: RunbookRequest) -> Text:
-    return Text(content=runbook(call.runtime.workspace, call.caller.agent))
+    return Text(content=runbook(call.runtime, call.caller.agent))
 
 
-def runbook(workspace: Workspace, agent: str) -> str:
+def runbook(runtime: Runtime, agent: str) -> str:
     """The rules for any model that dreams, followed by the agent's DREAMING.md."""
-    path = workspace.identity_file(agent, "DREAMING.md")
-    try:
-        guidance = decode_text(path.read_bytes()).strip()
-    except FileNotFoundError:
-        guidance = ""
-    except (OSError, UnicodeError) as error:
-        raise SignetError(f"{path} cannot be read ({error}). Save it as UTF-8 text.") from error
+    path = runtime.workspace.identity_file(agent, "DREAMING.md")
+    guidance = read_scrubbed(path, vault_values(runtime).values).strip()
     if len(guidance) > LONGEST_GUIDANCE:
         raise SignetError(f"{path} is over {LONGEST_GUIDANCE:,} characters. Shorten it.")
     own = render("runbook_guidance", guidance=guidance) if guidance else ""
@@ -145,4 +141,4 @@ class DreamPrompt(Request):
 
 @operation("prompt_dream", "read")
 def dream_prompt(call: Call, request: DreamPrompt) -> Text:
-    return Text(content=render("dream", runbook=runbook(call.runtime.workspace, call.caller.agent)))
+    return Text(content=render("dream", runbook=runbook(call.runtime, call.caller.agent)))

@@ -1,12 +1,13 @@
 """The `signet://` resources."""
 
 import json
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import LeaderClient
-from signet_mcp.text import decode_text
-from signet_mcp.workspace import IDENTITY_FILES
+from signet_mcp.secrets.presence import holds_secrets
+from signet_mcp.workspace import IDENTITY_FILES, Workspace
 
 MARKDOWN, JSON, PLAIN = "text/markdown", "application/json", "text/plain"
 STATUS = "signet://status"
@@ -46,10 +47,19 @@ def read_resource(leader: LeaderClient, uri: str) -> tuple[str, str]:
 
 def _identity(leader: LeaderClient, name: str) -> str:
     """Read here, so that identity is delivered even when the store cannot be."""
+    from signet_mcp.personal_files import is_ignored, read_scrubbed  # Most clients never ask.
+
     path = leader.workspace.identity_file(leader.agent, name)
-    try:
-        return decode_text(path.read_bytes())
-    except FileNotFoundError:
+    if is_ignored(leader.workspace, path):
         return ""
-    except (OSError, UnicodeError) as error:
-        raise SignetError(f"{path} cannot be read ({error}). Save it as UTF-8 text.") from error
+    return read_scrubbed(path, _vault_values(leader.workspace))
+
+
+def _vault_values(workspace: Workspace) -> Sequence[str]:
+    if not holds_secrets(workspace.secrets):
+        return ()
+    from signet_mcp.secrets.known_values import KnownValues
+    from signet_mcp.settings_file import SettingsFile
+
+    settings = SettingsFile(workspace.settings_file).read().secrets
+    return KnownValues(workspace.secrets).current(settings).values

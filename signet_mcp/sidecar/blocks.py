@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from signet_mcp.memory.intake import clean
+from signet_mcp.personal_files import is_ignored
 from signet_mcp.runtime import Runtime
-from signet_mcp.sidecar.identity import IdentityFile, identity_of, is_ignored
+from signet_mcp.sidecar.identity import IdentityFile, identity_of
 from signet_mcp.sidecar.journal import Journal, keep_copy
 from signet_mcp.sidecar.memory_text import keeping_only
 from signet_mcp.sidecar.settings import PRESETS

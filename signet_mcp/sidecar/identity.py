@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from signet_mcp.context.framing import cut_to, defused
+from signet_mcp.personal_files import is_ignored
 from signet_mcp.runtime import Runtime
 from signet_mcp.safety.credentials import scrub
 from signet_mcp.secrets.scrubbing import vault_values
@@ -13,7 +14,6 @@ from signet_mcp.templates import render
 from signet_mcp.text import decode_text
 from signet_mcp.workspace import DEFAULT_AGENT, Workspace
 from signet_sync.harnesses import textfile
-from signet_sync.ignore import IGNORE_FILE, IgnoreRules
 
 # Read past the budget, so that a credential that straddles it is still recognised.
 SCRUBBED_PAST_BUDGET = 20_000
@@ -49,10 +49,6 @@ def read_identity(
         if budget and not is_ignored(workspace, path):
             files.append(IdentityFile(path, _read(path, budget, secrets), budget))
     return [file for file in files if file.text]
-
-
-def is_ignored(workspace: Workspace, path: Path) -> bool:
-    return IgnoreRules(workspace.root / IGNORE_FILE).ignores(path.relative_to(workspace.root))
 
 
 def as_text(content: bytes) -> str:

@@ -8,10 +8,11 @@ from signet_mcp.context.section import Scene
 from signet_mcp.context.sections import IN_MEMORY_FILE
 from signet_mcp.errors import SignetError
 from signet_mcp.operation import Call, Caller
+from signet_mcp.personal_files import is_ignored
 from signet_mcp.runtime import Runtime
 from signet_mcp.sidecar import memory_text
 from signet_mcp.sidecar.hand_edits import take_in
-from signet_mcp.sidecar.identity import as_text, is_ignored
+from signet_mcp.sidecar.identity import as_text
 from signet_mcp.sidecar.journal import Journal, keep_copy
 from signet_mcp.text import counted
 from signet_mcp.workspace import MEMORY_FILE, agent_name

@@ -169,3 +169,20 @@ def test_a_leader_without_the_key_says_so(signet, agent, filled, home):
     assert "vault_unreadable" in agent.call("status")["degraded"]
     signet.configure("secrets.key_file", str(moved))
     assert "vault_unreadable" not in agent.call("status")["degraded"]
+
+
+def test_a_persons_files_reach_a_model_without_secrets_or_private_spans(signet, agent, filled):
+    root, key = signet.workspace.root, "ghp" + "_" + "aB3d" * 9
+    for name in ("AGENTS.md", "USER.md", "DREAMING.md"):
+        (root / name).write_text(f"Be brief. {VALUE} {key} <private>my diagnosis</private>")
+    (root / ".sigignore").write_text("USER.md\n")
+    server = signet.serve()
+
+    def resource(name):
+        read = server.result("resources/read", uri=f"signet://identity/{name}")
+        return read["contents"][0]["text"]
+
+    for text in (resource("AGENTS.md"), agent.call("runbook_read")["content"]):
+        assert "Be brief." in text
+        assert [secret for secret in (VALUE, key, "my diagnosis") if secret in text] == []
+    assert resource("USER.md") == ""
