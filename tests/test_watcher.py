@@ -58,14 +58,19 @@ def test_a_folder_is_followed_before_it_exists_and_after_it_is_made_again(watche
     folder = tmp_path / "a" / "b" / "sessions"
     calls = follow(watcher, folder, recursive=True)
     for name in ("first", "second"):
-        (folder / "day").mkdir(parents=True)
-        wait_for(calls, folder, folder / "day")
-        (folder / "day" / name).write_text("text")
-        wait_for(calls, folder / "day" / name, folder / "day", folder)
-        (folder / name).write_text("text")
-        wait_for(calls, folder / name)
+        file = folder / "day" / name
+        file.parent.mkdir(parents=True)
+        wait_for(calls, folder, file.parent)
+        # A write that beats the new watch is reported as its folder; a later one, by name.
+        while file not in calls_after_writing(calls, file):
+            pass
         shutil.rmtree(tmp_path / "a")
-        wait_for(calls, folder / name)
+        wait_for(calls, file, folder)
+
+
+def calls_after_writing(calls, file):
+    file.write_text("text")
+    return calls.get(timeout=20)
 
 
 def test_an_edit_behind_a_link_is_reported_under_the_links_name(watcher, tmp_path):

@@ -182,6 +182,10 @@ class Watcher(events.FileSystemEventHandler):
     def _unschedule(self, anchors: set[Anchor]) -> None:
         for anchor in anchors:
             observer, scheduled = self._scheduled.pop(anchor)
+            if not anchor[0].exists():  # Its last events may still be queued, and go with it.
+                with self._state:
+                    for watch in self._watches:
+                        watch.notice(anchor[0], structural=False)
             with suppress(KeyError):
                 observer.unschedule(scheduled)
 
