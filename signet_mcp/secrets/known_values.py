@@ -15,7 +15,7 @@ from signet_mcp.secrets.settings import SecretsSettings
 if TYPE_CHECKING:
     from signet_mcp.secrets.vault import Vault
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("signet.vault")
 
 # Anything shorter ("true", "3000") is in too much ordinary text to be taken out of all of it.
 SHORTEST_RECOGNISED = 6

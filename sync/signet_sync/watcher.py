@@ -14,7 +14,7 @@ from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver, ObservedWatch
 from watchdog.observers.polling import PollingObserver
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("signet.watcher")
 
 # Opening and closing are left out: a callback that reads the file would set itself off again.
 _CHANGES: list[type[events.FileSystemEvent]] = [
