@@ -74,6 +74,7 @@ def labels_of(evidence: Evidence) -> list[str]:
     """The texts, other than its content, that are delivered with a row."""
     facts = [text for fact in _facts(evidence) for text in fact.values()]
     names = [evidence.type, evidence.speaker, evidence.session_key, evidence.locator]
+    names += [evidence.harness, evidence.role]
     return [label for label in (*evidence.hints, *evidence.tags, *facts, *names) if label]
 
 

@@ -127,6 +127,8 @@ def _admit(runtime: Runtime, draft: Evidence, cleaner: _Cleaner) -> Admission:
         hints=cleaner.each(draft.hints),
         tags=normal_tags(cleaner.each(draft.tags)),
         type=(cleaner.optional(draft.type) or "").lower() or None,
+        harness=cleaner.optional(draft.harness),
+        role=cleaner.optional(draft.role),
         speaker=cleaner.optional(draft.speaker),
         session_key=cleaner.optional(draft.session_key),
         locator=cleaner.optional(draft.locator),

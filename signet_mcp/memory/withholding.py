@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 
 from signet_mcp.memory.forgotten_wording import Repetition, find_forgotten, labels_of
 from signet_mcp.safety.policy import scan
@@ -18,7 +19,7 @@ def judge(
     faults: list[tuple[str, int, int]] = [*scan(evidence.content)]
     faults += [(FORGOTTEN, start, stop) for _, start, stop in repetitions]
     # Labels travel with every part of the row, so a fault in one withholds it whole.
-    everywhere = {finding.reason for label in labels_of(evidence) for finding in scan(label)}
+    everywhere = {reason for label in labels_of(evidence) for reason in _reasons_against(label)}
     if faults or everywhere:
         reasons: list[set[str]] = [set(everywhere) for _ in passages]
         starts = [passage.start for passage in passages]
@@ -56,6 +57,11 @@ def recheck_once(store: Store, evidence: Evidence) -> bool:
         is_withheld = recheck(store, evidence)
         store.database.on_commit(lambda: store.reviews.rechecked.add(evidence.number))
         return is_withheld
+
+
+@lru_cache(maxsize=64)  # A session's turns all have the same few.
+def _reasons_against(label: str) -> frozenset[str]:
+    return frozenset(finding.reason for finding in scan(label))
 
 
 def _passages(store: Store, evidence: Evidence) -> list[Passage]:
