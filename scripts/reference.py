@@ -11,8 +11,9 @@ from pydantic.fields import FieldInfo
 
 from signet_mcp.cli.app import signet
 from signet_mcp.server import resources
-from signet_mcp.server.offer import DEFAULT_TOOLSETS, RECORDED, TOOLSETS
+from signet_mcp.server.offer import RECORDED
 from signet_mcp.settings import Settings
+from signet_mcp.toolsets import DEFAULT_TOOLSETS, TOOLSETS
 
 FOLDER = Path(__file__).parent.parent / "docs" / "reference"
 GENERATED = "<!-- Written by scripts/reference.py. -->"

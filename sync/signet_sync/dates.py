@@ -6,8 +6,6 @@ import warnings
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
-from dateutil import parser
-
 from signet_sync.errors import SyncError
 
 _NUMERIC = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
@@ -60,6 +58,8 @@ def _from_number(text: str) -> datetime:
 
 
 def _from_words(text: str, day_first: bool | None) -> datetime:
+    from dateutil import parser  # Most leaders never need it.
+
     if len(text) > 64:
         raise ValueError(text)
     order = _evident_order(text)

@@ -2,8 +2,6 @@
 
 import codecs
 
-from charset_normalizer import from_bytes
-
 from signet_sync.errors import SyncError
 
 _MARKED = (
@@ -53,6 +51,8 @@ def _legacy_encoding(data: bytes) -> str:
     high = len(data) - len(data.decode("ascii", "ignore"))
     if high <= len(data) * _WESTERN_SHARE:
         return "cp1252"
+    from charset_normalizer import from_bytes  # Few files need it.
+
     if guess := from_bytes(data).best():
         return guess.encoding
     raise SyncError("its encoding is unknown; save it as UTF-8")

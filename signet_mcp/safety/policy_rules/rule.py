@@ -5,7 +5,9 @@ run of whitespace or emphasis marks.
 """
 
 import re
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 Reason = Literal[
     "prompt_injection",
@@ -17,24 +19,29 @@ Reason = Literal[
 ]
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True)
+class Rule:
     """A pattern that is tried only near a word of `cues`, in a text that has a word of `also`.
 
     `signs` are substrings that take the place of cues where there are no ASCII words.
     """
 
     reason: Reason
-    pattern: re.Pattern[str]
+    source: str
     cues: frozenset[bytes]
     also: frozenset[bytes]
     signs: tuple[str, ...]
 
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Compiled on first use: that is slow, and most rules are never called for."""
+        return re.compile(self.source.replace(" ", r"[\s*_]{1,40}+"), re.MULTILINE)
+
 
 def rule(reason: Reason, cues: str, pattern: str, also: str = "") -> Rule:
-    compiled = re.compile(pattern.replace(" ", r"[\s*_]{1,40}+"), re.MULTILINE)
     words = [frozenset(group.encode().replace(b"|", b" ").split()) for group in (cues, also)]
     signs = () if cues[0].isascii() and cues[0].isalnum() else tuple(cues.split())
-    return Rule(reason, compiled, frozenset() if signs else words[0], words[1], signs)
+    return Rule(reason, pattern, frozenset() if signs else words[0], words[1], signs)
 
 
 def within(length: int) -> str:
