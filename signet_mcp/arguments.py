@@ -67,7 +67,9 @@ def normal_tags(tags: list[str]) -> list[str]:
 
 _AS_TEXT = WithJsonSchema({"type": "string"})
 
-Content = Annotated[str, AfterValidator(bounded(MAX_MEMORY_BYTES, "1 MB"))]
+require_memory_size = bounded(MAX_MEMORY_BYTES, "1 MB")
+
+Content = Annotated[str, AfterValidator(require_memory_size)]
 Query = Annotated[str, AfterValidator(bounded(MAX_QUERY_BYTES, "64 kB"))]
 Sentence = Annotated[str, AfterValidator(bounded(2048, "2 kB")), AfterValidator(str.strip)]
 Name = Annotated[str, AfterValidator(bounded(256, "256 bytes")), AfterValidator(str.strip)]

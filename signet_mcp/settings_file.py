@@ -43,7 +43,7 @@ class SettingsFile:
         try:
             value = tomllib.loads(f"value = {typed}")["value"]
             self.set(key, value)
-        except (tomllib.TOMLDecodeError, _InvalidValue):
+        except (ValueError, RecursionError, _InvalidValue):
             self.set(key, value := plain)
         return value
 
@@ -97,8 +97,10 @@ class SettingsFile:
     def _parse(self, text: str) -> dict[str, Any]:
         try:
             return tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
+        except ValueError as error:
             raise self._broken(str(error)) from error
+        except RecursionError as error:
+            raise self._broken("it nests too deeply") from error
 
     def _validate(self, text: str) -> Settings:
         try:

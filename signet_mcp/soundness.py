@@ -7,9 +7,19 @@ from typing import Any
 from signet_mcp.errors import NOT_UNICODE, SignetError
 
 MAX_NESTING = 100
+TOO_DEEP = f"It nests deeper than {MAX_NESTING} levels. Flatten it."
 
 
 def require_sound(value: Mapping[str, Any]) -> None:
+    if is_too_deep(value):
+        raise SignetError(TOO_DEEP)
+    try:
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        raise SignetError(NOT_UNICODE) from error
+
+
+def is_too_deep(value: object) -> bool:
     level: list[Any] = [value]
     for _ in range(MAX_NESTING):
         level = [
@@ -20,9 +30,4 @@ def require_sound(value: Mapping[str, Any]) -> None:
         ]
         if not level:
             break
-    if level:
-        raise SignetError(f"It nests deeper than {MAX_NESTING} levels. Flatten it.")
-    try:
-        json.dumps(value, ensure_ascii=False).encode()
-    except UnicodeEncodeError as error:
-        raise SignetError(NOT_UNICODE) from error
+    return bool(level)

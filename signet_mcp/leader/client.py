@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from signet_mcp import __version__
-from signet_mcp.errors import SignetError
+from signet_mcp.errors import FAR_TOO_LARGE, SignetError
 from signet_mcp.leader import frames
 from signet_mcp.leader.address import Address
 from signet_mcp.leader.detach import start_candidate
@@ -118,10 +118,7 @@ class LeaderClient:
         version = __version__ if self._step_downs < MOST_STEP_DOWNS else None
         data = frames.encode(request | {"version": version})
         if len(data) > frames.MAX_FRAME_BYTES:
-            raise SignetError(
-                "The request is far over the limits (1 MB for a memory, 64 kB for a query). "
-                "Shorten or split it."
-            )
+            raise SignetError(FAR_TOO_LARGE)
         try:
             with self._connect(deadline) as connection:
                 connection.sendall(data)

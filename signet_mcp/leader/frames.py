@@ -11,6 +11,7 @@ import time
 from typing import Any
 
 PROTOCOL = 1
+# Of a request. A reply has no limit: an export carries a turn whole, however long it is.
 MAX_FRAME_BYTES = 16 * 1024 * 1024
 # Not an operation: the connection stays open to show that a server is running.
 ATTACH = "attach"
@@ -22,14 +23,14 @@ def encode(frame: Frame) -> bytes:
     return json.dumps(frame, separators=(",", ":")).encode() + b"\n"
 
 
-def receive(connection: socket.socket, deadline: float) -> Frame:
+def receive(connection: socket.socket, deadline: float, limit: float = float("inf")) -> Frame:
     """Raises TimeoutError at the deadline, and ConnectionError for a cut or malformed frame."""
     data = bytearray()
     while not data.endswith(b"\n"):
         connection.settimeout(max(deadline - time.monotonic(), 0.001))
         chunk = connection.recv(1 << 16)
         data += chunk
-        if not chunk or len(data) > MAX_FRAME_BYTES:
+        if not chunk or len(data) > limit:
             raise ConnectionError("incomplete frame")
     try:
         frame = json.loads(data)

@@ -100,7 +100,8 @@ class Term:
 
     def _converse(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):
-            request = frames.receive(connection, time.monotonic() + CLIENT_SECONDS)
+            deadline = time.monotonic() + CLIENT_SECONDS
+            request = frames.receive(connection, deadline, frames.MAX_FRAME_BYTES)
             with suppress(KeyError, TypeError):  # A frame with no caller still gets its answer.
                 self._activity.hear_from(request["caller"])
             if request.get("operation") == frames.ATTACH:

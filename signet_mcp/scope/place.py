@@ -2,10 +2,13 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-_REMOTE_URL = re.compile(r'^\s*\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', re.MULTILINE)
+from signet_mcp.scope.git_config import remote_urls
+
+MOST_FILE_CHARACTERS = 1024 * 1024
 _NETWORK_URL = re.compile(
     r"(?:[\w+.-]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/|(?:[^@/]+@)?(?P<scp>[^/:]+):(?!//))"
     r"(?P<path>[^?#]+)"
@@ -20,7 +23,7 @@ class Place:
 
 
 def place_of(folder: Path) -> Place:
-    folder = folder.resolve()
+    folder = _real(folder)
     repository = _common_directory(folder)
     root = folder if repository is None else _root_of(repository)
     aliases = [_folder_alias(root)]
@@ -42,7 +45,7 @@ def _common_directory(folder: Path) -> Path | None:
         if pointer := _read(git).removeprefix("gitdir:").strip():
             git = parent / pointer
         if _read(git / "HEAD"):
-            return (git / _read(git / "commondir").strip()).resolve()
+            return _real(git / _read(git / "commondir").strip())
     return None
 
 
@@ -52,16 +55,16 @@ def _root_of(repository: Path) -> Path:
 
 def _remote_of(repository: Path) -> str | None:
     """Just one: repositories that merely share an `upstream` or a template are not one project."""
-    remotes: dict[str, str] = dict(_REMOTE_URL.findall(_read(repository / "config")))
+    remotes = remote_urls(_read(repository / "config"))
     return remotes.get("origin") or next(iter(remotes.values()), None)
 
 
 def _remote_alias(url: str, root: Path) -> str:
     """The same for ssh, https and scp-like spellings, and without any credential."""
-    if match := _NETWORK_URL.match(url.strip()):
+    if match := _NETWORK_URL.match(url):
         path = match["path"].strip("/").removesuffix(".git")
         return _storable(f"remote:{match['host'] or match['scp']}/{path}".lower())
-    return _folder_alias(_root_of((root / url.strip().removeprefix("file://")).resolve()))
+    return _folder_alias(_root_of(_real(root / url.removeprefix("file://"))))
 
 
 def _folder_alias(folder: Path) -> str:
@@ -72,8 +75,17 @@ def _storable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
 
 
-def _read(path: Path) -> str:
+def _real(path: Path) -> Path:
     try:
-        return path.read_text(encoding="utf-8", errors="surrogateescape")
-    except (OSError, ValueError):
-        return ""
+        return path.resolve()
+    except (OSError, RuntimeError, ValueError):  # A loop of links, or not a path at all.
+        return path
+
+
+def _read(path: Path) -> str:
+    """Only a regular file: an unpacked archive can hold a pipe, or a link to a device."""
+    with suppress(OSError, ValueError):
+        if path.is_file():
+            with path.open(encoding="utf-8", errors="surrogateescape") as file:
+                return file.read(MOST_FILE_CHARACTERS)
+    return ""

@@ -12,6 +12,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.secrets.vault import NAME
 
 MAX_FILE_BYTES = 1024 * 1024
+MAX_EXPANSION = 64 * 1024
 REFERENCE = re.compile(r"\$\{(\w+)\}")
 SINGLE_QUOTED = re.compile(r"[^=]*=\s*'")
 FALSE_QUOTES = ("`", "“", "‘")
@@ -45,7 +46,7 @@ def _assign(values: dict[str, str], name: str, binding: Binding) -> list[str]:
         values.pop(name, None)
         return ["skipped, as it has no value"]
     if not SINGLE_QUOTED.match(binding.original.string):
-        value = REFERENCE.sub(lambda match: values.get(match[1], match[0]), value)
+        value = _expanded(value, values, binding)
         if "${" in value or "$(" in value:
             notes.append(f"{name} refers to something outside the file, and was kept as written")
     if value.startswith(FALSE_QUOTES):
@@ -54,6 +55,16 @@ def _assign(values: dict[str, str], name: str, binding: Binding) -> list[str]:
         notes.append(f"{name} is set again, and the later value was used")
     values[name] = value
     return notes
+
+
+def _expanded(value: str, values: dict[str, str], binding: Binding) -> str:
+    """Each line can double the one before, so the size is worked out first."""
+    if sum(len(values.get(name, "")) for name in REFERENCE.findall(value)) > MAX_EXPANSION:
+        raise SignetError(
+            f"Line {_line(binding)} refers to more than 64 kB of other values, so nothing was "
+            "imported. Put its value in single quotes, or remove it."
+        )
+    return REFERENCE.sub(lambda match: values.get(match[1], match[0]), value)
 
 
 def _line(binding: Binding) -> int:

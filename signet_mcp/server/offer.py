@@ -10,7 +10,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from signet_mcp.errors import SignetError
 from signet_mcp.secrets.presence import holds_secrets
 from signet_mcp.text import decode_text
 from signet_mcp.toolsets import DEFAULT_TOOLSETS, expand_toolsets
@@ -44,7 +43,7 @@ class Offer:
                 settings = tomllib.loads(text)
                 offer_secrets = settings.get("secrets", {}).get("offer_tools", True)
                 names = expand_toolsets(settings["server"]["tools"])
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, SignetError):
+        except Exception:
             pass  # With the tools listed, the first call can say what is wrong with the file.
         if offer_secrets and holds_secrets(self._workspace.secrets):
             names.append("secrets")

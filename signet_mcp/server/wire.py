@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 
 from signet_mcp.errors import NOT_UNICODE
+from signet_mcp.server.limits import lines_within_limits
 from signet_mcp.server.opening import Message, Opening
 
 # The SDK must see the request that opened the connection, but the client has had its answer.
@@ -50,8 +51,8 @@ class Wire:
 
     def _read(self) -> None:
         try:
-            for raw in self._input:
-                self._route(raw.decode("utf-8", "surrogateescape"))
+            for line in lines_within_limits(self._input, self._send):
+                self._route(line)
         finally:
             self._for_sdk.put(None)
             self.closed.set()
@@ -85,7 +86,7 @@ class Wire:
 def _request_in(line: str) -> Message | None:
     try:
         message = json.loads(line)
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
     match message:
         case {"jsonrpc": "2.0", "id": str() | int(), "method": str()}:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import Answer, LeaderClient
-from signet_mcp.transfer.log.lines import is_header, read_log
+from signet_mcp.transfer.log.lines import is_header, lines_of, read_log
 from signet_mcp.transfer.sending import send_all
 from signet_sync.decoding import encoding_of
 from signet_sync.errors import SyncError
@@ -52,4 +52,4 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
     """Streamed, since a log has no limit on its size. A stray byte costs only its line."""
     errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
     with path.open(encoding=encoding, errors=errors) as file:
-        yield from file
+        yield from lines_of(file)

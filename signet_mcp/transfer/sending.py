@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import Answer, LeaderClient
 from signet_mcp.soundness import require_sound
+from signet_mcp.transfer.log.lines import RECORD_BYTES, RECORD_TOO_LARGE
 from signet_mcp.transfer.tally import Tally
 from signet_sync.imports.rows import Rejection, Row
 
 BATCH_RECORDS, BATCH_BYTES = 200, 2_000_000
-# What a frame can hold, beside the rest of its batch.
-RECORD_BYTES = 12_000_000
 # A batch may carry an erasure, which rewrites the store.
 BATCH_DEADLINE_SECONDS = 600
 
@@ -47,7 +46,7 @@ def _sendable(rows: Iterable[Row | Rejection], tally: Tally) -> Iterator[tuple[R
         try:
             require_sound({"records": [row.fields]})
             if (size := len(json.dumps(row.fields))) > RECORD_BYTES:
-                raise SignetError("It is far over the limit of 1 MB. Split it.")
+                raise SignetError(RECORD_TOO_LARGE)
         except SignetError as error:
             tally.reject(row.place, str(error))
         else:

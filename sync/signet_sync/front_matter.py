@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 _BLOCK = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+# The fields themselves, and those under one such as `metadata`.
+_LEVELS, _MOST_ITEMS = 2, 100
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], int]:
@@ -17,11 +18,22 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], int]:
     try:
         # Every value stays a string, and aliases are shared rather than expanded.
         fields = YAML(typ="base", pure=True).load(match[1] or "{}")
-    except (YAMLError, RecursionError):
+    except Exception:  # Odd keys and escapes make ruamel raise more than its own errors.
         return {}, 0
     if not isinstance(fields, dict):
         return {}, 0
-    return {str(k).lower(): v for k, v in fields.items()}, len(match[0].rstrip("\n").split("\n"))
+    named = {name.lower(): value for name, value in _shallow(fields, _LEVELS).items()}
+    return named, len(match[0].rstrip("\n").split("\n"))
+
+
+def _shallow(value: Any, levels: int) -> Any:
+    """Only the top of it, since aliases can make a few lines endless or enormous."""
+    if isinstance(value, dict) and levels:
+        named = [(name, inner) for name, inner in value.items() if isinstance(name, str)]
+        return {name: _shallow(inner, levels - 1) for name, inner in named[:_MOST_ITEMS]}
+    if isinstance(value, list):
+        return [item for item in value[:_MOST_ITEMS] if isinstance(item, str)]
+    return value if isinstance(value, str) else None
 
 
 def words_of(value: Any) -> list[str]:

@@ -5,7 +5,16 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
@@ -86,6 +95,13 @@ class EvidenceRecord(LogRecord):
     superseded_by: Id | None = None
     forgotten_at: Time | None = None
 
+    @field_validator("content")
+    @classmethod
+    def _within_limit(cls, content: str, seen: ValidationInfo) -> str:
+        """Only a memory has one: a turn or a document is kept as long as it came."""
+        is_memory = seen.data.get("kind") == "memory"
+        return args.require_memory_size(content) if is_memory and content.strip() else content
+
     @classmethod
     def of(cls, evidence: Evidence) -> "EvidenceRecord":
         values = {name: getattr(evidence, name) for name in cls.model_fields}
@@ -160,4 +176,5 @@ def parse_record(portable: dict[str, Any]) -> LogRecord:
         return model.model_validate(portable)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise SignetError(f"`{'.'.join(map(str, fault['loc']))}`: {fault['msg']}.") from error
+        place, cause = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+        raise SignetError(f"`{place[:80]}`: {cause}.") from error

@@ -14,6 +14,7 @@ _ROLES: dict[str, Role] = {
     "ai": "assistant",
     "model": "assistant",
 }
+_LONGEST_LABEL = 1000
 _NOT_CONVERSATION = ("system", "developer", "tool", "function")
 
 
@@ -67,7 +68,9 @@ def _label(row: Record, field: str) -> str:
     value = row.get(field)
     if value is not None and type(value) not in (str, int):
         raise BadRecord(f'"{field}" must be text')
-    return identifier(value).strip()
+    if len(label := identifier(value).strip()) > _LONGEST_LABEL:
+        raise BadRecord(f'"{field}" is over the limit of {_LONGEST_LABEL:,} characters; shorten it')
+    return label
 
 
 def _time(row: Record) -> datetime | None:
