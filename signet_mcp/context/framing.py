@@ -40,7 +40,7 @@ def cut_to(text: str, room: int, path: object) -> str:
     if (line_end := kept.rfind("\n")) > room // 2:
         kept = kept[:line_end]
     # An open code fence would swallow everything after it.
-    fence = "\n```" * (len(re.findall(r"^\s*```", kept, re.MULTILINE)) % 2)
+    fence = "\n```" * (len(re.findall(r"^[ \t]*```", kept, re.MULTILINE)) % 2)
     return f"{kept.rstrip()}{fence}\n\n{render('context/cut', path=str(path))}"
 
 

@@ -9,11 +9,16 @@ from signet_sync.front_matter import split_front_matter, words_of
 from signet_sync.imports.rows import Row, known_fields
 
 # Our own managed block holds what came from memory, and other comments are not for a model.
-_BLOCK = re.compile(r"<!-- signet:(?:begin|start).*?<!-- signet:end[^>]*-->", re.DOTALL)
+_BLOCK = re.compile(
+    r"<!-- signet:(?:begin|start)(?:(?!<!-- signet:(?:begin|start|end)).)*+"
+    r"<!-- signet:end[^<>]*-->",
+    re.DOTALL,
+)
 # Dropped here because intake sees one item at a time, and a span may cover several.
 _PRIVATE = re.compile(r"(?<!`)<private>.*?(?:</private>|\Z)", re.DOTALL | re.IGNORECASE)
 _MARKER = re.compile(r"\A\s*(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _INDEX_ENTRY = re.compile(r"\[[^\]]+\]\([^):]+\.md\)")
+LONGEST_HEADING = 300
 _ITEMS = ("list_item_open", "paragraph_open", "blockquote_open", "fence", "code_block")
 
 
@@ -37,7 +42,7 @@ def read_markdown(text: str, *, skip_index: bool = False) -> Iterator[Row]:
 
 
 def _items(lines: list[str]) -> list[tuple[int, str, str]]:
-    items: list[tuple[int, str, str]] = []
+    items: list[tuple[int, str, list[str]]] = []
     heading, taken = "", 0
     for token in MarkdownIt().disable("inline").parse("\n".join(lines)):
         start, stop = token.map or (-1, -1)
@@ -46,10 +51,9 @@ def _items(lines: list[str]) -> list[tuple[int, str, str]]:
         taken = stop
         text = "\n".join(line.rstrip() for line in lines[start:stop]).strip()
         if token.type == "heading_open":
-            heading = lines[start].strip("# \t")
+            heading = lines[start].strip("# \t")[:LONGEST_HEADING]
         elif token.type == "fence" and items and items[-1][1] == heading:
-            # Code means little without the sentence that leads to it.
-            items[-1] = (*items[-1][:2], f"{items[-1][2]}\n{text}")
+            items[-1][2].append(text)  # Code means little without the sentence that leads to it.
         else:
-            items.append((start + 1, heading, _MARKER.sub("", text + " ").strip()))
-    return items
+            items.append((start + 1, heading, [_MARKER.sub("", text + " ").strip()]))
+    return [(line, heading, "\n".join(parts)) for line, heading, parts in items]

@@ -2,10 +2,9 @@
 
 import io
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from itertools import groupby
 
 from signet_sync.dates import parse_date
 from signet_sync.decoding import decode
@@ -15,10 +14,6 @@ from signet_sync.sources.chunking import Line, chunk_lines
 from signet_sync.sources.source import Document
 
 # Each reader imports its library when first used: most leaders never need them.
-
-_UNSEEN = ("script", "style", "template", "noscript", "head", "nav", "svg", "private")
-_BLOCKS = ("p", "div", "li", "tr", "pre", "blockquote", "dt", "dd", "section", "article", "body")
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
 def read_text(data: bytes) -> Document:
@@ -46,30 +41,10 @@ def read_markdown(data: bytes) -> Document:
 
 
 def read_html(data: bytes) -> Document:
-    from bs4 import BeautifulSoup
-    from bs4.element import NavigableString
+    from signet_sync.sources.html_text import read_page
 
-    page = BeautifulSoup(decode(data), "html.parser")
-    title = page.title.get_text(strip=True) if page.title else None
-    for unseen in page.find_all(_UNSEEN):
-        unseen.decompose()
-    for separator in page.find_all(["br", "td", "th"]):
-        separator.insert_after(" ")
-    blocks: list[tuple[int, Line]] = []
-    for node in page.descendants:
-        if type(node) is NavigableString:
-            block = node.find_parent(_BLOCKS + _HEADINGS) or page
-            level = int(block.name[1]) if block.name in _HEADINGS else 0
-            blocks.append((id(block), Line(str(node), block.sourceline or 1, level)))
-    return Document(chunk_lines(list(_joined(blocks))), title=title)
-
-
-def _joined(pieces: list[tuple[int, Line]]) -> Iterator[Line]:
-    for _, group in groupby(pieces, key=lambda piece: piece[0]):
-        lines = [line for _, line in group]
-        if text := " ".join("".join(line.text for line in lines).split()):
-            yield Line(text, lines[0].place, lines[0].level)
-            yield Line("", lines[0].place)
+    title, lines = read_page(decode(data))
+    return Document(chunk_lines(lines), title=title or None)
 
 
 def read_pdf(data: bytes) -> Document:
