@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import click
 
+from signet_mcp.text import printable
+
 QUIET_SECONDS = 5
 
 
@@ -17,6 +19,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 
     def show(line: str) -> None:
         nonlocal shown_at
+        line = printable(line)
         if sys.stderr.isatty():
             click.echo(f"\r{line}\x1b[K", err=True, nl=False)
         elif time.monotonic() - shown_at > QUIET_SECONDS:

@@ -15,6 +15,7 @@ from signet_mcp.memory.visibility import (
     visible_rows,
 )
 from signet_mcp.operation import Call, Record, Reply, Request, operation
+from signet_mcp.text import unbroken
 from signet_store.records import Kind
 
 
@@ -72,7 +73,8 @@ class Change(Record):
 
     def line(self) -> str:
         notes = "".join(f": {note}" for note in (self.reason, self.detail) if note)
-        return f"{args.format_moment(self.time)} {self.id} {self.event} by {self.actor}{notes}"
+        what = unbroken(f"{self.event} by {self.actor}{notes}")
+        return f"{args.format_moment(self.time)} {self.id} {what}"
 
 
 class History(Reply):

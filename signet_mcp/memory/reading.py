@@ -16,6 +16,7 @@ from signet_mcp.memory.importance import current_importance
 from signet_mcp.memory.summary import Summary, excerpt_length, summarise
 from signet_mcp.memory.visibility import deliverable_text, find_visible, viewer_of, visible_rows
 from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.text import unbroken
 from signet_store.records import Evidence
 
 PAGE_CHARACTERS = 8000
@@ -64,8 +65,8 @@ class Detail(Summary, Reply):
             *(turn.line() for turn in self.before),
             self.line(),
             f"There is more: ask again with offset {self.next_offset}." if self.next_offset else "",
-            f"Hints: {'; '.join(self.hints)}" if self.hints else "",
-            f"Claims: {'; '.join(facts)}" if facts else "",
+            unbroken(f"Hints: {'; '.join(self.hints)}") if self.hints else "",
+            unbroken(f"Claims: {'; '.join(facts)}") if facts else "",
             *(turn.line() for turn in self.after),
         ]
         return "\n".join(filter(None, lines))

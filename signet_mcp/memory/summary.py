@@ -7,6 +7,7 @@ from signet_mcp.arguments import Timestamp
 from signet_mcp.memory.visibility import deliverable_text
 from signet_mcp.operation import Record
 from signet_mcp.scope.projects import project_name
+from signet_mcp.text import unbroken
 from signet_store.records import Evidence
 from signet_store.store import Store
 
@@ -50,7 +51,7 @@ class Summary(Record):
     def line(self) -> str:
         # Indented, so that stored text cannot pass for the start of another row.
         body = "\n".join(f"  {line}" for line in self.content.splitlines())
-        return f"{self.id} ({', '.join(self.labels())})\n{body}"
+        return f"{self.id} ({unbroken(', '.join(self.labels()))})\n{body}"
 
 
 def excerpt_length(rows: int) -> int:

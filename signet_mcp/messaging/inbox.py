@@ -15,7 +15,7 @@ from signet_mcp.messaging.mailbox import (
 from signet_mcp.messaging.sending import through_intake
 from signet_mcp.operation import Call, Caller, Record, Reply, Request, operation
 from signet_mcp.templates import render
-from signet_mcp.text import one_line
+from signet_mcp.text import one_line, unbroken
 from signet_store.messages import Delivery
 
 INBOX_CHARACTERS = 16_000
@@ -48,7 +48,7 @@ class Message(Record):
             content = f"{one_line(content, limit)} (agent_message_inbox has the rest)"
         lines = [f"> {line}" for line in defused(content).splitlines()]
         heading = f"{self.id} from the agent at {self.sender}, {args.format_moment(self.time)}:"
-        return "\n".join([heading, *lines])
+        return "\n".join([defused(unbroken(heading)), *lines])
 
 
 class Inbox(Reply):

@@ -11,6 +11,7 @@ from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_mcp.recall.fusion import TURNS_PER_SESSION, Ranked
 from signet_mcp.recall.passages import PASSAGE_BYTES
 from signet_mcp.recall.ranking import ranking
+from signet_mcp.text import unbroken
 from signet_store.records import Evidence
 
 
@@ -32,7 +33,7 @@ class Excerpt(Record):
 
     def line(self) -> str:
         # Indented, so that stored text cannot pass for the start of another session.
-        return f"  {self.id} {self.speaker}: " + "\n    ".join(self.content.splitlines())
+        return unbroken(f"  {self.id} {self.speaker}: ") + "\n    ".join(self.content.splitlines())
 
 
 class Session(Record):
@@ -46,7 +47,7 @@ class Session(Record):
     def line(self) -> str:
         labels = ", ".join(filter(None, [f"{self.time:%Y-%m-%d}", self.harness, self.project]))
         excerpts = [excerpt.line() for excerpt in self.excerpts]
-        return "\n".join([f"session {self.session_key} ({labels})", *excerpts])
+        return "\n".join([unbroken(f"session {self.session_key} ({labels})"), *excerpts])
 
 
 class Sessions(Reply):

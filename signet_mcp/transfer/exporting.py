@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import Answer, LeaderClient
-from signet_mcp.text import counted, printable
+from signet_mcp.text import counted, printable, unbroken
 from signet_mcp.transfer.log.lines import HEADER, encode
 from signet_store.files import publishing
 
@@ -52,7 +52,7 @@ def _markdown(records: Iterable[Portable]) -> Iterator[str]:
             sections[names.get(record.get("project"), record.get("project"))].append(record)
     yield "# Memories\n"
     for name in sorted(sections, key=lambda name: (name != "Global", name)):
-        yield f"\n## {name}\n\n"
+        yield printable(f"\n## {unbroken(str(name))}\n\n")
         yield from map(_item, sorted(sections[name], key=lambda memory: memory["occurred_at"]))
 
 
@@ -65,7 +65,7 @@ def _item(memory: Portable) -> str:
         f"`{memory['id']}`",
     ]
     content = memory["content"].replace("\n", "\n  ")
-    return printable(f"- {content} ({', '.join(filter(None, labels))})\n")
+    return printable(f"- {content} ({unbroken(', '.join(filter(None, labels)))})\n")
 
 
 def _publish(output: Path, pieces: Iterable[str]) -> None:
