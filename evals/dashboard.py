@@ -81,6 +81,7 @@ def import_sessions(sandbox: Sandbox, count: int) -> None:
 
 def fill(sandbox: Sandbox, sessions: int) -> dict[str, str]:
     """Returns the pages, by name."""
+    (sandbox.home / ENTITY).mkdir()
     import_sessions(sandbox, sessions)
     leader = LeaderClient(Workspace(sandbox.home / ".agents"), "default", cwd=str(sandbox.home))
 
@@ -99,6 +100,14 @@ def fill(sandbox: Sandbox, sessions: int) -> dict[str, str]:
     operations.append(graph_operation(said, quote, ("storage", "cache", "Valkey")))
     operations.append(graph_operation(said, quote, ("storage", "queue", "RabbitMQ")))
     claim = call("apply_ontology_ops", operations=operations)["outcomes"][-2]["id"]
+    for habit in ("retries failed webhooks", "never retries failed webhooks"):
+        text = f"billing-api {habit}"
+        rival = call("memory_store", content=text, project=ENTITY, occurred_at="2026-03-01")["id"]
+        disputed = graph_operation(rival, text, ("webhooks", "retries", habit))
+        call("apply_ontology_ops", operations=[disputed | {"operation": "add_claim_value"}])
+    hook = sandbox.spawn("signet", "hook", "user-prompt-submit", "--harness", "claude-code")
+    prompt = {"session_id": "session-0", "prompt": "Which database does billing-api run on?"}
+    hook.communicate(json.dumps(prompt | {"cwd": str(sandbox.home / ENTITY)}).encode())
     return {
         "overview": "/",
         "memories": "/memories",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-WIDTH, HEIGHT = 720, 340
+WIDTH, HEIGHT = 720, 300
 MOST_NEIGHBOURS = 12
 NAME_CHARACTERS = 20
 

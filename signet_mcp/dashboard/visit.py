@@ -16,6 +16,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import LeaderClient
 
 PAGE_SIZE = 25
+REASON = "in the dashboard"
 # Escaping is what keeps stored text as text. No template marks anything as safe.
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True, trim_blocks=True

@@ -119,3 +119,21 @@ def test_markup_stays_text_on_every_page_and_nothing_overflows(signet, agent, pa
         assert page.locator("html").evaluate("html => html.scrollWidth") <= 360, path
     page.goto(f"{origin}/memories/{memory}")
     expect(page.get_by_label("Text")).to_have_value(MARKUP)
+
+
+def test_a_contradiction_is_shown_side_by_side_and_settled(agent, page):
+    for value in ("retries webhooks", "never retries webhooks"):
+        said, key = f"billing {value}", {"aspect": "webhooks", "claim": "retries"}
+        claim = operation("add_claim_value", agent.store(said), said, **key, value=value)
+        agent.call("apply_ontology_ops", operations=[claim])
+
+    go(page, "Knowledge")
+    page.get_by_role("link", name="Contradictions").click()
+    sides = page.locator(".columns .card")
+    expect(sides).to_have_count(2)
+    assert sides.first.bounding_box()["y"] == sides.last.bounding_box()["y"]
+    sides.filter(has_text="never").get_by_role("button", name="Forget").click()
+
+    expect(page.get_by_role("status")).to_contain_text("Forgot that claim")
+    [left] = agent.call("knowledge_list_claims", entity="billing")["claims"]
+    assert (left["value"], left["trust"]) == ("retries webhooks", "reported")

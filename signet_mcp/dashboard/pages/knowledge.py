@@ -5,7 +5,7 @@ from itertools import groupby
 from starlette.responses import Response
 
 from signet_mcp.dashboard import drawing
-from signet_mcp.dashboard.visit import Visit, route
+from signet_mcp.dashboard.visit import REASON, Visit, route
 
 
 def entities(visit: Visit) -> Response:
@@ -34,6 +34,11 @@ def confirm(visit: Visit) -> Response:
     return visit.go_to(f"/claims/{visit.id}", "Confirmed. Only you can replace it now.")
 
 
+def forget(visit: Visit) -> Response:
+    visit.call("memory_forget", ids=[visit.id], reason=REASON)
+    return visit.go_to("/knowledge", f"Forgot that claim. `signet recover {visit.id}` undoes it.")
+
+
 def contradictions(visit: Visit) -> Response:
     found = visit.page_of("knowledge_contradictions", all_projects=True)
     keys = groupby(
@@ -48,4 +53,5 @@ ROUTES = [
     route("/knowledge/contradictions", contradictions),
     route("/claims/{id}", claim),
     route("/claims/{id}/confirm", confirm, "POST"),
+    route("/claims/{id}/forget", forget, "POST"),
 ]

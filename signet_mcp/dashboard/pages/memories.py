@@ -4,10 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.visit import PAGE_SIZE, Visit, route
+from signet_mcp.dashboard.visit import PAGE_SIZE, REASON, Visit, route
 
 FILTERS = ("kind", "type", "tags", "since", "until", "project")
-REASON = "in the dashboard"
 MOST_HITS = 200
 
 

@@ -1,5 +1,9 @@
-// Keyboard shortcuts. Every page works without them.
+// Keyboard shortcuts and other comforts. Every page works without them.
 "use strict";
+
+for (const graph of document.querySelectorAll(".graph")) {
+  graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;
+}
 
 const items = [...document.querySelectorAll(".item")];
 items[0]?.focus({ preventScroll: true });
