@@ -37,7 +37,7 @@ def list_(door: Door, **options: Any) -> None:
 @reason_option
 @pass_door
 def approve(door: Door, **options: Any) -> None:
-    """Release items to models. Needs a terminal.
+    """Release items to models, or accept proposals.
 
     \b
     signet review approve m_k3v9x2ab7qd4fe
@@ -50,7 +50,7 @@ def approve(door: Door, **options: Any) -> None:
 @reason_option
 @pass_door
 def reject(door: Door, **options: Any) -> None:
-    """Keep items from models, and stop listing them. Needs a terminal.
+    """Keep items from models, and stop listing them.
 
     \b
     signet review reject m_k3v9x2ab7qd4fe

@@ -1,17 +1,19 @@
 """Operations that wait for a person, as `signet review` shows and decides them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from signet_mcp.errors import SignetError
 from signet_mcp.knowledge.attention import reason_of, subjects_of
 from signet_mcp.knowledge.citing import repeats_forgotten
-from signet_mcp.knowledge.claims import replaces
+from signet_mcp.knowledge.claims import Claim, replaces
 from signet_mcp.knowledge.deciding import decide
 from signet_mcp.knowledge.entries import LogEntry, Said, Tidying
 from signet_mcp.knowledge.names import ENTRY, PROPOSAL, as_id
 from signet_mcp.knowledge.records import quote_records
 from signet_mcp.knowledge.statements import Statement
 from signet_mcp.knowledge.view import View, view_of
+from signet_mcp.memory.changing import require_person
 from signet_mcp.operation import Call
 from signet_mcp.review.queue import Decision, Item, ReviewQueue
 from signet_mcp.scope.projects import project_name
@@ -39,11 +41,11 @@ def _still_matters(view: View, entry: LogEntry) -> bool:
     return not is_believed or bool(_displaced(view, statement))
 
 
-def _displaced(view: View, statement: Statement) -> list[str]:
+def _displaced(view: View, statement: Statement) -> list[Claim]:
     """What approval would retire, since a person's word is newer than any evidence."""
     approved = replace(statement, approved_at=float("inf"))
     active = (claim for claim in view.graph.claims_beside(statement) if claim.current)
-    return [f"{c.words.value} ({c.id}, {c.trust})" for c in active if replaces(approved, c.best)]
+    return [claim for claim in active if replaces(approved, claim.best)]
 
 
 def _item(view: View, entry: LogEntry) -> Item:
@@ -72,7 +74,10 @@ def _describe(view: View, statement: Statement) -> list[str]:
     assert said.words is not None
     return [
         f"{said.operation} {said.words.sentence(said.kind)}",
-        *(f"Replaces {value}" for value in _displaced(view, statement)[:MOST_REPLACED]),
+        *(
+            f"Replaces {claim.words.value} ({claim.id}, {claim.trust})"
+            for claim in _displaced(view, statement)[:MOST_REPLACED]
+        ),
         *(quote.line() for quote in quote_records(view.store, statement)),
     ]
 
@@ -97,8 +102,17 @@ def _decide(call: Call, decision: Decision) -> bool:
     about = [entry_id] if isinstance(body, Said) else body.targets if body else ()
     if not any(map(view.statement, about)):
         raise SignetError(f"No proposal has id {decision.id!r}. `signet review list` shows them.")
+    if decision.approve and _touches_protected(view, body, about):
+        require_person(call, "approve a change to what is pinned or confirmed")
     decide(call, "approve" if decision.approve else "reject", [entry_id], decision.reason)
     return True
+
+
+def _touches_protected(view: View, body: object, about: Sequence[str]) -> bool:
+    statements = list(filter(None, map(view.statement, about)))
+    if isinstance(body, Said):
+        return any(claim.is_protected for claim in _displaced(view, statements[0]))
+    return any(claim and claim.is_protected for claim in map(view.graph.claim_of, statements))
 
 
 PROPOSALS = ReviewQueue("proposal", _pending, _decide)

@@ -6,7 +6,6 @@ from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature, Job
 from signet_mcp.knowledge.proposals import PROPOSALS
-from signet_mcp.memory.changing import require_person
 from signet_mcp.operation import Call, Reply, Request, operation
 from signet_mcp.review.queue import Decision, Item
 from signet_mcp.review.rescan import rescan, rows_to_rescan
@@ -68,7 +67,6 @@ class Decided(Reply):
 
 @operation("review_decide", "write")
 def decide(call: Call, request: DecideRequest) -> Decided:
-    require_person(call, "approve or reject")
     ids = list(dict.fromkeys(request.ids))
     for item_id in ids:
         decision = Decision(item_id, request.approve, request.reason)

@@ -141,8 +141,6 @@ def test_doubtful_operations_wait_for_a_person_who_is_asked_once(agent, person):
     assert [each["held"] for each in outcomes] == [*["unsupported"] * 3, "review_required"]
     assert values(agent) == []
     assert {item["id"] for item in proposals(agent)} == {each["id"] for each in outcomes}
-    with pytest.raises(SignetError, match="Only a person"):
-        agent.call("review_decide", ids=[outcomes[3]["id"]], approve=True)
 
     person.call("review_decide", ids=[each["id"] for each in outcomes[:3]], approve=False)
     person.call("review_decide", ids=[outcomes[3]["id"]], approve=True)
@@ -159,6 +157,8 @@ def test_only_a_person_replaces_what_is_pinned_or_confirmed(agent, person, prote
     assert (outcome["result"], outcome["held"]) == ("proposed", "protected")
     assert values(agent) == ["MySQL"]
     assert "Replaces MySQL" in proposals(agent)[0]["content"]
+    with pytest.raises(SignetError, match="Only a person"):
+        agent.call("review_decide", ids=[outcome["id"]], approve=True)
     person.call("review_decide", ids=[outcome["id"]], approve=True)
     assert values(agent) == ["PostgreSQL 16"]
     learn(person, "SQLite")

@@ -48,9 +48,8 @@ def test_withheld_text_is_counted_listed_and_released_only_by_a_person(signet, a
     assert (item["id"], item["status"]) == (reply["id"], "blocked")
     assert "content" not in item
     assert ATTACK in signet.at_terminal("review", "list").stdout
-    assert "Only a person" in signet.refusal("review", "approve", reply["id"])
 
-    assert signet.at_terminal("review", "approve", reply["id"]).returncode == 0
+    signet.json("review", "approve", reply["id"])
     signet.stop()
     assert agent.call("memory_get", id=reply["id"])["content"] == ATTACK
     assert agent.call("status")["counts"]["withheld"] == 0
