@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from signet_mcp.erasure.finishing import finish_erasure
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.activity import Activity
+from signet_mcp.leader.tidying import tidy_after_kills
 from signet_mcp.settings import Settings
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.workspace import Workspace
@@ -22,6 +23,7 @@ class Runtime:
         self.activity = activity
         self._settings_file = SettingsFile(workspace.settings_file)
         self._settings_file.read()
+        tidy_after_kills(workspace)
         # What is wrong in the background, as `status` shows it: code -> cause and next step.
         self.troubles = finish_erasure(workspace)
         self.store = Store(workspace.database, workspace.backups)

@@ -13,7 +13,6 @@ from signet_mcp.memory.visibility import live_passages
 from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
 from signet_mcp.status.report import Status
-from signet_store.files import discard_drafts
 from signet_store.store import Store
 
 # While the leader lives, indexes are saved this often; a kill costs only a replay of the tail.
@@ -62,7 +61,6 @@ def _has_backlog(store: Store, vectors: Vectors) -> bool:
 
 @contextmanager
 def _following(runtime: Runtime) -> Iterator[None]:
-    discard_drafts(runtime.workspace.index)
     runtime.shared(Keywords)
     runtime.store.evidence.on_added.append(lambda _: runtime.wake("embedding"))
     yield

@@ -41,9 +41,7 @@ class Address:
         listener.bind(str(path))
         path.chmod(0o600)
         listener.listen(256)
-        draft = self._file.with_suffix(".tmp")
-        draft.write_text(json.dumps({"pid": os.getpid(), "socket": str(path)}), encoding="utf-8")
-        draft.replace(self._file)
+        self._publish(json.dumps({"pid": os.getpid(), "socket": str(path)}).encode())
         return listener
 
     def is_published(self) -> bool:
@@ -54,6 +52,16 @@ class Address:
         """Remove the socket. The pid stays, so that a leader that hangs now can still be ended."""
         if self.is_published():
             Path(str(self._read()["socket"])).unlink(missing_ok=True)
+
+    def _publish(self, address: bytes) -> None:
+        draft = self._file.with_suffix(".tmp")
+        try:
+            draft.write_bytes(address)
+            draft.replace(self._file)
+        except OSError:  # A full disk still has the room that the last leader's address takes.
+            with self._file.open("r+b") as file:
+                file.write(address)
+                file.truncate()
 
     def _read(self) -> dict[str, object]:
         try:

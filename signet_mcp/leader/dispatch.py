@@ -79,8 +79,10 @@ def _framed(reply: Reply) -> Frame:
 
 
 def _prune_receipts(runtime: Runtime) -> bool:
-    runtime.store.receipts.prune()
+    # Retries come to a new leader, and sleep or a jump of the clock can make any receipt look old.
+    if runtime.activity.uptime() >= PRUNING.interval:
+        runtime.store.receipts.prune()
     return False
 
 
-PRUNING = Job("receipts", _prune_receipts, interval=600)
+PRUNING = Job("receipts", _prune_receipts, interval=240)

@@ -47,7 +47,8 @@ def back_up_daily(runtime: Runtime) -> bool:
     if runtime.activity.uptime() < SETTLING_SECONDS or not len(runtime.store.catalog.rows):
         return False
     earlier = sorted(folder.glob(f"{AUTOMATIC}-*.duckdb"))
-    if not earlier or abs(time.time() - earlier[-1].stat().st_mtime) > DAY_SECONDS:
+    # Not just the last by name: that one may be from a day when the clock was ahead.
+    if all(abs(time.time() - each.stat().st_mtime) > DAY_SECONDS for each in earlier):
         _write(runtime, backup_path(folder, AUTOMATIC))
         for old in earlier[: 1 - KEPT]:
             old.unlink()

@@ -1,15 +1,16 @@
 """Copies of the store: taking one while it runs, checking one, and putting one back."""
 
 import shutil
+from bisect import bisect_left
 from contextlib import closing, suppress
 from pathlib import Path
 from uuid import uuid4
 
 from signet_store.database import Database
 from signet_store.errors import StoreError
-from signet_store.files import flush, publishing
-from signet_store.schema import log_of
+from signet_store.files import flush, publish, publishing
 from signet_store.store import Store
+from signet_store.write_ahead import DamagedLog, ends_of_commits, log_of
 
 # Set in a store that has just been put back, until what was forgotten since has been applied.
 RESTORED = "restored"
@@ -44,6 +45,23 @@ def prepare_restore(backup: Path, draft: Path) -> None:
         store.meta.set(RESTORED, "yes")
 
 
+def copy_up_to_damage(path: Path, copy: Path) -> None:
+    """Make `copy` the store as it was at the last commit that its damaged log still holds."""
+    shutil.copyfile(path, copy)
+    log = log_of(path).read_bytes()
+    ends = [0, *ends_of_commits(log)]
+
+    def is_damaged(end: int) -> bool:
+        log_of(copy).write_bytes(log[:end])
+        try:
+            Database(copy, read_only=True).close()
+        except DamagedLog:
+            return True
+        return False
+
+    log_of(copy).write_bytes(log[: ends[bisect_left(ends, True, lo=1, key=is_damaged) - 1]])
+
+
 def swap_in(draft: Path, path: Path, kept: Path) -> bool:
     """The caller holds the store's lock. Returns whether there was a store to keep."""
     if existed := path.exists():
@@ -52,8 +70,10 @@ def swap_in(draft: Path, path: Path, kept: Path) -> bool:
         with publishing(kept) as copy:
             shutil.copyfile(path, copy)
     if log_of(path).exists():
-        log_of(path).replace(log_of(kept))
+        publish(log_of(kept), log_of(path).read_bytes())
     flush(draft)
     draft.replace(path)
+    # Last, or a kill would leave the old store to open without its latest writes.
+    log_of(path).unlink(missing_ok=True)
     flush(path.parent)
     return existed

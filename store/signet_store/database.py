@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signet_store.errors import StoreError
+from signet_store.write_ahead import REFUSAL, DamagedLog, require_whole_log
 
 CONFIG: dict[str, Any] = {
     "storage_compatibility_version": "v1.4.0",
@@ -28,20 +29,24 @@ REMEMBERED_STATEMENTS = 256
 
 
 class Database:
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False, is_open: bool = False) -> None:
         self.path = path
         self.lock = threading.RLock()
         self._transaction: _Transaction | None = None
+        if not is_open:
+            require_whole_log(path)
         try:
             self._connection = duckdb.connect(str(path), read_only=read_only, config=CONFIG)
         except duckdb.Error as error:
+            if REFUSAL.search(str(error)):
+                raise DamagedLog(path) from error
             raise self._failure("cannot be opened", error) from error
         self._parse = lru_cache(REMEMBERED_STATEMENTS)(self._connection.extract_statements)
         self.execute("SET TimeZone = 'UTC'")
 
     def another_connection(self) -> "Database":
         """To the same file, for long work that must not hold this one's lock."""
-        return Database(self.path)
+        return Database(self.path, is_open=True)
 
     def close(self) -> None:
         with self.lock:

@@ -27,10 +27,11 @@ def publish(target: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def discard_drafts(folder: Path) -> None:
-    """Remove what killed writers left under `folder`. Only its one writer may call this."""
-    for draft in folder.rglob(".*.tmp"):
-        draft.unlink(missing_ok=True)
+def discard_drafts(folder: Path, names: str = "*") -> None:
+    """Remove what killed writers left of these files. Only their one writer may call this."""
+    for draft in folder.glob(f".{names}.*.tmp*"):  # A database's draft has a log of its own.
+        if not draft.is_dir():
+            draft.unlink(missing_ok=True)
 
 
 def flush(path: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from signet_store.database import Database
 from signet_store.errors import StoreError
 from signet_store.files import publishing
+from signet_store.write_ahead import log_of
 
 # Append-only: a released migration is never edited, renamed or removed.
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -31,19 +32,12 @@ def open_database(path: Path, backups: Path) -> Database:
     return database
 
 
-def log_of(path: Path) -> Path:
-    """DuckDB's write-ahead log for the database at `path`."""
-    return path.with_name(f"{path.name}.wal")
-
-
 def _create(path: Path) -> None:
     if log_of(path).exists():
         raise StoreError(
             f"The store {path} is missing, but its log is still there. Put the store back, "
             f"or delete {log_of(path).name} to start with an empty one."
         )
-    for abandoned in path.parent.glob(f".{path.name}.*.tmp*"):
-        abandoned.unlink()
     # Built aside, so that a kill half way leaves no store rather than a broken one.
     with publishing(path) as draft:
         draft.unlink()

@@ -6,8 +6,10 @@ import pty
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from signet_mcp.leader.client import LeaderClient
@@ -101,6 +103,17 @@ class Signet:
         for server in self._servers:
             server.close()
         self.stop()
+        # A candidate that is still starting holds no lock yet, and would lead after the test.
+        while candidates := self.candidates():
+            for candidate in candidates:
+                with suppress(psutil.NoSuchProcess):
+                    candidate.kill()
+
+    def candidates(self):
+        """The leader too."""
+        words = ["signet_mcp.leader", str(self.workspace.root)]
+        processes = psutil.process_iter(["cmdline"])
+        return [process for process in processes if (process.info["cmdline"] or [])[-2:] == words]
 
 
 class Operations:

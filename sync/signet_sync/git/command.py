@@ -4,8 +4,8 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from signet_sync.errors import SyncError
@@ -54,7 +54,7 @@ class Git:
             )
         except OSError as error:
             raise SyncError(f"git cannot be run ({error.strerror}). Install git.") from error
-        with process:
+        with process, _ending_with_us(process.pid):
             output, errors = _finish(process, stdin)
         if process.returncode:
             raise GitFailed(_cause(errors or output))
@@ -69,6 +69,18 @@ class Git:
         except GitFailed:
             return False
         return True
+
+
+@contextmanager
+def _ending_with_us(group: int) -> Iterator[None]:
+    """If this process dies, nothing else would enforce the deadline on a remote that hangs."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r _ || kill -s TERM -- -{group}"],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    ) as guard:
+        yield
+        guard.communicate(b"\n")
 
 
 def _finish(process: "subprocess.Popen[bytes]", stdin: bytes) -> tuple[bytes, bytes]:

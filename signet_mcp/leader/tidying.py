@@ -1,0 +1,23 @@
+"""Removing the drafts that killed processes left. Some are as large as the store."""
+
+import shutil
+import time
+from contextlib import suppress
+
+from signet_mcp.workspace import Workspace
+from signet_store.files import discard_drafts
+
+# A restore prepares its folder without the store's lock, so a young one may still be in use.
+ABANDONED_SECONDS = 24 * 3600
+
+
+def tidy_after_kills(workspace: Workspace) -> None:
+    """The caller holds the store's lock, and has not opened the store."""
+    with suppress(OSError):  # Opening the store says what is wrong with the folder.
+        for folder in (workspace.memory, workspace.backups, *workspace.index.glob("**")):
+            discard_drafts(folder)
+        for folder in (workspace.root, *workspace.root.glob("agents/*")):
+            discard_drafts(folder, "MEMORY.md")
+        for folder in workspace.memory.glob(".*.tmp"):
+            if time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
+                shutil.rmtree(folder)
