@@ -38,7 +38,7 @@ class SettingsFile:
 
     def set_from_text(self, key: str, typed: str) -> object:
         """Set a key to what a person typed: a TOML value, or else plain text."""
-        is_list = isinstance(dict(_flatten(Settings().model_dump())).get(key), list)
+        is_list = isinstance(default_values().get(key), list)
         plain = [item.strip() for item in typed.split(",") if item.strip()] if is_list else typed
         try:
             value = tomllib.loads(f"value = {typed}")["value"]
@@ -113,6 +113,11 @@ class SettingsFile:
         return SignetError(f"{self._path} cannot be used ({cause}). Correct it and try again.")
 
 
+def default_values() -> dict[str, Any]:
+    """Every setting's dotted key, with its default."""
+    return dict(_flatten(Settings().model_dump()))
+
+
 class _InvalidValue(SignetError):
     pass
 
@@ -136,6 +141,6 @@ def _cause(fault: Mapping[str, Any]) -> str:
 
 
 def _unknown_setting(key: str) -> SignetError:
-    close = difflib.get_close_matches(key, dict(_flatten(Settings().model_dump())), n=1)
+    close = difflib.get_close_matches(key, default_values(), n=1)
     advice = f"Did you mean {close[0]}?" if close else "`signet config get` lists them all."
     return SignetError(f"There is no setting {key!r}. {advice}")

@@ -1,6 +1,7 @@
 """The tree of commands, and the one place where a failure becomes an exit code."""
 
 import io
+import os
 import sys
 
 import click
@@ -74,3 +75,6 @@ def run() -> None:
         signet(prog_name="signet")
     except (SignetError, StoreError, SyncError) as error:
         sys.exit(printable(" ".join(str(error).splitlines())))
+    except OSError as error:  # Click has dealt with a closed pipe. This is a full disk, say.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would try the output again.
+        sys.exit(printable(f"{error}. Mend that, then try again."))

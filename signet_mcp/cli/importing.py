@@ -5,21 +5,35 @@ from typing import TYPE_CHECKING
 
 import click
 
+from signet_mcp.cli import completing
 from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.memory import project_option
 from signet_mcp.cli.progress import progress
 
 if TYPE_CHECKING:
     from signet_mcp.capture.bulk import Source, Tally
 
 
+dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and write nothing.")
+
+
 @click.group("import")
 def importing() -> None:
-    """Bring in conversations and memories from elsewhere."""
+    """Bring in conversations and memories from elsewhere.
+
+    \b
+    signet import history
+    signet import memories notes.csv
+    """
 
 
 @importing.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=Path)
-@click.option("--harness", help="The harness that wrote them. Default: detected.")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=completing.PATH)
+@click.option(
+    "--harness",
+    shell_complete=completing.harnesses,
+    help="The harness that wrote them. Default: detected.",
+)
 @click.option("--project", help="A name or folder. Default: the recorded folder's, else the cwd's.")
 @pass_door
 def transcripts(door: Door, paths: list[Path], harness: str | None, project: str | None) -> None:
@@ -39,7 +53,13 @@ def transcripts(door: Door, paths: list[Path], harness: str | None, project: str
 
 
 @importing.command()
-@click.option("--harness", "names", multiple=True, help="Only this one. Default: all found.")
+@click.option(
+    "--harness",
+    "names",
+    multiple=True,
+    shell_complete=completing.harnesses,
+    help="Only this one. Default: all found.",
+)
 @pass_door
 def history(door: Door, names: tuple[str, ...]) -> None:
     """Import the past sessions of the harnesses on this machine.
@@ -53,6 +73,55 @@ def history(door: Door, names: tuple[str, ...]) -> None:
 
     tally = run_import(door, history_sources(installations(door.workspace, names)))
     door.show(tally.result(), tally.text())
+
+
+@importing.command()
+@click.argument("file", type=completing.PATH)
+@click.option("--global", "is_global", is_flag=True, help="For every project, unless a row says.")
+@project_option
+@click.option("--day-first/--month-first", default=None, help="How to read a date like 03/04/2026.")
+@dry_run_option
+@pass_door
+def memories(
+    door: Door,
+    file: Path,
+    is_global: bool,
+    project: str | None,
+    day_first: bool | None,
+    dry_run: bool,
+) -> None:
+    """Import JSON, JSON Lines, CSV, Markdown, a folder of Markdown, or what `export` wrote.
+
+    Importing again adds only what is new.
+
+    \b
+    signet import memories notes.csv --dry-run
+    signet import memories ~/.claude/CLAUDE.md --global
+    """
+    from signet_mcp.transfer.importing import import_file
+
+    defaults = {"scope": "global" if is_global else None, "project": project}
+    with progress() as show:
+        answer = import_file(door.leader, file, defaults, day_first, dry_run, show)
+    door.show(*answer)
+
+
+@importing.command("signet")
+@click.argument("folder", type=completing.PATH, metavar="DIR")
+@dry_run_option
+@pass_door
+def original(door: Door, folder: Path, dry_run: bool) -> None:
+    """Import the memories of the original TypeScript Signet. Its files are only read.
+
+    \b
+    signet import signet ~/.agents
+    """
+    from signet_mcp.transfer.original import original_records
+    from signet_mcp.transfer.sending import send_all
+
+    with progress() as show:
+        answer = send_all(door.leader, "log_import", original_records(folder), dry_run, show)
+    door.show(*answer)
 
 
 def run_import(

@@ -25,7 +25,11 @@ def pass_mailbox(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.group()
 def message() -> None:
-    """Messages between running agents."""
+    """Messages between running agents.
+
+    \b
+    signet message peers
+    """
 
 
 @message.command()

@@ -9,13 +9,21 @@ from signet_mcp.cli.door import Door, pass_door
 
 @click.group()
 def agent() -> None:
-    """Named agents, and whose memories each may read."""
+    """Named agents, and whose memories each may read.
+
+    \b
+    signet agent set reviewer --policy shared
+    """
 
 
 @agent.command("list")
 @pass_door
 def list_agents(door: Door) -> None:
-    """List the agents and their read policies."""
+    """List the agents and their read policies.
+
+    \b
+    signet agent list
+    """
     door.run("agent_list")
 
 
@@ -43,13 +51,21 @@ agent.add_command(set_agent, "add")
 
 @click.group()
 def project() -> None:
-    """The projects that memories belong to."""
+    """The projects that memories belong to.
+
+    \b
+    signet project list
+    """
 
 
 @project.command("list")
 @pass_door
 def list_projects(door: Door) -> None:
-    """List the projects, with the remotes and folders that each is known by."""
+    """List the projects, with the remotes and folders that each is known by.
+
+    \b
+    signet project list
+    """
     door.run("project_list")
 
 

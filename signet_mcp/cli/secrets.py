@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from signet_mcp.cli import completing
 from signet_mcp.cli.door import Door, pass_door, text_or_stdin
 from signet_mcp.errors import SignetError
 
@@ -20,7 +21,12 @@ allow_option = click.option(
 
 @click.group()
 def secret() -> None:
-    """Values that commands can use and that nothing shows."""
+    """Values that commands can use and that nothing shows.
+
+    \b
+    signet secret put GITHUB_TOKEN
+    signet secret exec -s GH_TOKEN=GITHUB_TOKEN -- gh pr list
+    """
 
 
 @secret.command(context_settings={"allow_extra_args": True})
@@ -44,7 +50,7 @@ def put(door: Door, name: str, allow: tuple[str, ...]) -> None:
 
 
 @secret.command("import")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=completing.PATH)
 @click.argument("names", nargs=-1)
 @allow_option
 @pass_door

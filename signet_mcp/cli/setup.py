@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from signet_mcp.cli import completing
 from signet_mcp.cli.door import Door, pass_door
 from signet_mcp.cli.importing import run_import
 from signet_mcp.errors import SignetError
@@ -31,6 +32,10 @@ def setup(door: Door, yes: bool) -> None:
     """Create the workspace, fetch the model, connect the harnesses found, and test it all.
 
     It is safe to run again. With no terminal and no --yes, it changes no harness.
+
+    \b
+    signet setup
+    signet setup --yes
     """
     from signet_mcp.connecting.connector import Connector
     from signet_mcp.connecting.preparing import prepare_model, prepare_workspace
@@ -77,7 +82,7 @@ def _offer_history(door: Door, new: "list[Installation]", agrees: Callable[[str]
 
 
 @click.command(epilog=HARNESSES)
-@click.argument("harness", required=False)
+@click.argument("harness", required=False, shell_complete=completing.harnesses)
 @dry_run_option
 @click.option("--print", "print_", is_flag=True, help="Print the entry for any other MCP client.")
 @pass_door
@@ -105,7 +110,7 @@ def connect(door: Door, harness: str | None, dry_run: bool, print_: bool) -> Non
 
 
 @click.command(epilog=HARNESSES)
-@click.argument("harness")
+@click.argument("harness", shell_complete=completing.harnesses)
 @dry_run_option
 @pass_door
 def disconnect(door: Door, harness: str, dry_run: bool) -> None:

@@ -2,6 +2,7 @@
 
 import click
 
+from signet_mcp.cli import completing
 from signet_mcp.cli.door import Door, pass_door
 from signet_mcp.cli.memory import project_option
 from signet_mcp.cli.progress import progress
@@ -10,11 +11,15 @@ from signet_mcp.sources.driver import SLICE_DEADLINE_SECONDS, sync_sources
 
 @click.group()
 def source() -> None:
-    """Folders and documents that are kept searchable."""
+    """Folders and documents that are kept searchable.
+
+    \b
+    signet source add ~/notes --global
+    """
 
 
 @source.command()
-@click.argument("path")
+@click.argument("path", type=completing.PATH_TEXT)
 @click.option("--global", "is_global", is_flag=True, help="Search it from every project.")
 @project_option
 @pass_door
@@ -34,7 +39,11 @@ def add(door: Door, path: str, is_global: bool, project: str | None) -> None:
 @source.command("list")
 @pass_door
 def list_sources(door: Door) -> None:
-    """List the sources."""
+    """List the sources.
+
+    \b
+    signet source list
+    """
     door.run("source_list")
 
 
@@ -42,7 +51,11 @@ def list_sources(door: Door) -> None:
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @pass_door
 def sync(door: Door, sources: tuple[str, ...]) -> None:
-    """Read what has changed now. SOURCE is an id or a path; the default is all of them."""
+    """Read what has changed now. SOURCE is an id or a path; the default is all of them.
+
+    \b
+    signet source sync ~/notes
+    """
     _sync(door, [*sources] or [each["id"] for each in door.call("source_list").result["sources"]])
 
 

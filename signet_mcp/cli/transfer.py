@@ -5,68 +5,18 @@ from pathlib import Path
 
 import click
 
+from signet_mcp.cli import completing
 from signet_mcp.cli.door import Door, pass_door
-from signet_mcp.cli.importing import importing
-from signet_mcp.cli.memory import project_option
 from signet_mcp.cli.progress import progress
 from signet_mcp.errors import SignetError
 
 LONG_DEADLINE_SECONDS = 3600
 
-dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and write nothing.")
-
-
-@importing.command()
-@click.argument("file", type=Path)
-@click.option("--global", "is_global", is_flag=True, help="For every project, unless a row says.")
-@project_option
-@click.option("--day-first/--month-first", default=None, help="How to read a date like 03/04/2026.")
-@dry_run_option
-@pass_door
-def memories(
-    door: Door,
-    file: Path,
-    is_global: bool,
-    project: str | None,
-    day_first: bool | None,
-    dry_run: bool,
-) -> None:
-    """Import JSON, JSON Lines, CSV, Markdown, a folder of Markdown, or what `export` wrote.
-
-    Importing again adds only what is new.
-
-    \b
-    signet import memories notes.csv --dry-run
-    signet import memories ~/.claude/CLAUDE.md --global
-    """
-    from signet_mcp.transfer.importing import import_file
-
-    defaults = {"scope": "global" if is_global else None, "project": project}
-    with progress() as show:
-        answer = import_file(door.leader, file, defaults, day_first, dry_run, show)
-    door.show(*answer)
-
-
-@importing.command("signet")
-@click.argument("folder", type=Path, metavar="DIR")
-@dry_run_option
-@pass_door
-def original(door: Door, folder: Path, dry_run: bool) -> None:
-    """Import the memories of the original TypeScript Signet. Its files are only read.
-
-    \b
-    signet import signet ~/.agents
-    """
-    from signet_mcp.transfer.original import original_records
-    from signet_mcp.transfer.sending import send_all
-
-    with progress() as show:
-        answer = send_all(door.leader, "log_import", original_records(folder), dry_run, show)
-    door.show(*answer)
-
 
 @click.command()
-@click.option("--output", "-o", type=Path, metavar="FILE", help="Default: standard output.")
+@click.option(
+    "--output", "-o", type=completing.PATH, metavar="FILE", help="Default: standard output."
+)
 @click.option(
     "--format",
     "form",
@@ -95,7 +45,13 @@ def _unshown(line: str) -> None:
 
 
 @click.command()
-@click.option("--output", "-o", metavar="FILE", help="Default: memory/backups/ in the workspace.")
+@click.option(
+    "--output",
+    "-o",
+    type=completing.PATH_TEXT,
+    metavar="FILE",
+    help="Default: memory/backups/ in the workspace.",
+)
 @pass_door
 def backup(door: Door, output: str | None) -> None:
     """Take a consistent copy of the store while it runs.
@@ -107,7 +63,7 @@ def backup(door: Door, output: str | None) -> None:
 
 
 @click.command()
-@click.argument("file", type=Path, required=False)
+@click.argument("file", type=completing.PATH, required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the workspace's backups.")
 @click.option("--yes", "-y", is_flag=True, help="With no FILE, take the newest without asking.")
 @pass_door

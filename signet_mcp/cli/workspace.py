@@ -4,6 +4,7 @@ import json
 
 import click
 
+from signet_mcp.cli import completing
 from signet_mcp.cli.door import Door, agent_option, outer_workspace, pass_door, workspace_option
 from signet_mcp.leader.stopping import stop_leader
 from signet_mcp.server import launch
@@ -15,21 +16,34 @@ from signet_mcp.server import launch
 @agent_option
 @workspace_option
 def serve(workspace: str | None, **options: str | None) -> None:
-    """Run the MCP server on standard input and output. Harnesses launch this."""
+    """Run the MCP server on standard input and output. Harnesses launch this.
+
+    \b
+    signet serve --harness codex --tools all
+    """
     launch.serve(workspace or outer_workspace(), **options)
 
 
 @click.command()
 @pass_door
 def status(door: Door) -> None:
-    """Show what is stored, what is pending, and anything degraded."""
+    """Show what is stored, what is pending, and anything degraded.
+
+    \b
+    signet status
+    signet status --json
+    """
     door.run("status")
 
 
 @click.command()
 @pass_door
 def stop(door: Door) -> None:
-    """End the leader, even a hung one. The next call starts another."""
+    """End the leader, even a hung one. The next call starts another.
+
+    \b
+    signet stop
+    """
     pid = stop_leader(door.workspace)
     outcome = f"Stopped the leader (pid {pid})" if pid else "No leader is running"
     door.show({"stopped": pid is not None, "pid": pid}, outcome)
@@ -37,11 +51,16 @@ def stop(door: Door) -> None:
 
 @click.group()
 def config() -> None:
-    """Read and change signet.toml. Changes apply at once."""
+    """Read and change signet.toml. Changes apply at once.
+
+    \b
+    signet config get
+    signet config set frozen true
+    """
 
 
 @config.command("get")
-@click.argument("key", default="")
+@click.argument("key", default="", shell_complete=completing.setting_keys)
 @pass_door
 def get_setting(door: Door, key: str) -> None:
     """Show one setting, a section, or all of them.
@@ -59,7 +78,7 @@ def get_setting(door: Door, key: str) -> None:
 
 
 @config.command("set")
-@click.argument("key")
+@click.argument("key", shell_complete=completing.setting_keys)
 @click.argument("value")
 @pass_door
 def set_setting(door: Door, key: str, value: str) -> None:
