@@ -5,7 +5,6 @@ from signet_mcp.context.feature import CONTEXT
 from signet_mcp.dreaming.feature import DREAMING
 from signet_mcp.erasure.feature import ERASURE
 from signet_mcp.feature import Feature
-from signet_mcp.hooks.feature import HOOKS
 from signet_mcp.indexing.feature import INDEXING
 from signet_mcp.inspecting.feature import INSPECTING
 from signet_mcp.knowledge.feature import KNOWLEDGE
@@ -36,7 +35,6 @@ _REPORTED: list[Feature] = [
     SOURCES,
     TRANSFER,
     INSPECTING,
-    HOOKS,
     SIDECAR,
 ]
 FEATURES = [*_REPORTED, status_of(_REPORTED)]

@@ -3,7 +3,7 @@
 from signet_mcp.capture.backlog import JOB, Backlog
 from signet_mcp.capture.forgetting import forget_session, recover_session
 from signet_mcp.capture.importing import import_transcripts
-from signet_mcp.capture.live import capture_next, capture_session
+from signet_mcp.capture.live import capture_next
 from signet_mcp.capture.watching import Watching, watching
 from signet_mcp.feature import Feature, Job
 from signet_mcp.operation import Call
@@ -20,7 +20,7 @@ def _report(call: Call, status: Status) -> None:
 
 
 CAPTURE = Feature(
-    operations=[capture_session, import_transcripts, forget_session, recover_session],
+    operations=[import_transcripts, forget_session, recover_session],
     jobs=[Job(JOB, capture_next, interval=600, yields=False)],  # It makes way by itself.
     services=[watching],
     report=_report,

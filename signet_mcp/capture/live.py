@@ -3,14 +3,13 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from signet_mcp import arguments as args
 from signet_mcp.capture.backlog import Backlog, Handover, Reading, Survey
 from signet_mcp.capture.sessions import conversation_id
 from signet_mcp.capture.tailing import Tail, files_of, signature_of
 from signet_mcp.capture.watching import Watching
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.log import explain, log
-from signet_mcp.operation import Call, Request, Text, operation
+from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
 from signet_store.captures import Captures, Conversation, Transcript
 from signet_store.errors import StoreError
@@ -22,31 +21,9 @@ from signet_sync.transcripts.databases import is_database
 PREAMBLE_BYTES = 1024 * 1024
 
 
-class CaptureRequest(Request):
-    harness: args.Name
-    session_key: args.Name
-    cwd: str | None = None
-    transcript: str | None = None
-    read: bool = True
-
-
-@operation("capture_session", "free")
-def capture_session(call: Call, request: CaptureRequest) -> Text:
-    hand_over(call, **request.model_dump())
-    return Text(content="Queued.")
-
-
-def hand_over(
-    call: Call,
-    harness: str,
-    session_key: str,
-    *,
-    cwd: str | None = None,
-    transcript: str | None = None,
-    read: bool = True,
-) -> None:
+def hand_over(call: Call, harness: str, session_key: str, transcript: str, *, read: bool) -> None:
     """Queue a session and return. Without `read`, only note its agent and folder for later."""
-    cwd = cwd or call.caller.cwd
+    cwd = call.caller.cwd
     path = Path(cwd, transcript) if transcript and "\0" not in cwd + transcript else None
     name = harness_named(harness).name
     handover = Handover(name, session_key, call.caller.agent, cwd, path, read)

@@ -1,8 +1,9 @@
-"""The MCP prompts, and the record of what sessions were given."""
+"""The answers to hooks, the MCP prompts, and the record of what sessions were given."""
 
 from pydantic import Field
 
 from signet_mcp import arguments as args
+from signet_mcp.context.answering import answer_hook
 from signet_mcp.context.composing import compose
 from signet_mcp.context.framing import defused, framed
 from signet_mcp.context.ledger import prune_injections
@@ -72,6 +73,6 @@ CONTEXT = Feature(
         Prompt("memory", recall_prompt),
         Prompt("memory", handoff_prompt),
     ],
-    operations=[list_injections],
+    operations=[answer_hook, list_injections],
     jobs=[Job("injections", prune_injections, interval=6 * 3600)],
 )

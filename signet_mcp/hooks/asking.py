@@ -4,8 +4,8 @@ import json
 import os
 import time
 
+from signet_mcp.context.events import PROMPT, START
 from signet_mcp.errors import SignetError
-from signet_mcp.hooks.launch import PROMPT, START
 from signet_mcp.leader.client import LeaderClient
 from signet_mcp.workspace import Workspace, agent_name
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from signet_mcp.context.events import START
 from signet_mcp.context.framing import INSTRUCTIONS, RECALLED, cut_to, fair_lengths, framed
 from signet_mcp.errors import SignetError
-from signet_mcp.hooks.launch import START
 from signet_mcp.leader.client import LeaderUnreachable
 from signet_mcp.safety.credentials import scrub
 from signet_mcp.templates import render

@@ -8,14 +8,15 @@ import sys
 import time
 from typing import Any, NoReturn
 
-START, PROMPT, COMPACTION = "session-start", "user-prompt-submit", "pre-compaction"
+from signet_mcp.context.events import CHECKPOINT, COMPACTION, END, PROMPT, START
+
 # For each event: how long the leader is waited for, and when the process ends regardless.
 SECONDS = {
     START: (3.0, 4.0),
     PROMPT: (1.4, 1.7),
     COMPACTION: (1.0, 1.3),
-    "checkpoint": (1.0, 1.3),
-    "session-end": (1.0, 1.3),
+    CHECKPOINT: (1.0, 1.3),
+    END: (1.0, 1.3),
 }
 OPTIONS = ("--harness", "--workspace", "--agent")
 USAGE = f"Usage: signet hook {'|'.join(SECONDS)} --harness NAME [--workspace DIR] [--agent NAME]"

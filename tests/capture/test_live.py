@@ -9,6 +9,7 @@ from signet_mcp.errors import SignetError
 from signet_store.store import Store
 from signet_sync.harnesses.installation import locate
 from tests.capture.chats import import_files, said, say, settled, turns
+from tests.support.hooks import Session
 from tests.support.product import eventually
 from tests.transcripts.samples import append, execute, sample_of
 
@@ -19,23 +20,26 @@ def connect(signet, harness):
     return installation.transcript_root
 
 
-def hand_over(agent, path, **fields):
-    fields = {"harness": "claude-code", "session_key": path.stem, "transcript": str(path)} | fields
-    agent.call("capture_session", **fields)
-    return settled(agent)
+def announce(signet, path, event="checkpoint", **caller):
+    Session(signet, path.stem, **caller).hook(event, transcript=str(path))
+
+
+def hand_over(signet, path):
+    announce(signet, path)
+    return settled(signet.client())
 
 
 def test_a_session_is_captured_once_through_partial_lines_rewrites_and_imports(signet, agent, home):
     path = say(home / "s.jsonl", signet.project, "one", "two")
     whole = path.read_text()
     path.write_text(whole[:-20])
-    status = hand_over(agent, path)
+    status = hand_over(signet, path)
     assert said(agent) == ["one"] and list(status["last_capture"]) == ["claude-code"]
     path.write_text(whole)
-    hand_over(agent, path)
+    hand_over(signet, path)
     path.write_text("")
     recalled = "<signet-memory>one, two</signet-memory>"
-    status = hand_over(agent, say(path, signet.project, "two", recalled, "three"))
+    status = hand_over(signet, say(path, signet.project, "two", recalled, "three"))
     assert said(agent, project="app") == ["one", "three", "two"]
     assert "capture_problem" not in status["degraded"]
     assert import_files(agent, path)["turns"] == 0
@@ -66,7 +70,7 @@ def test_a_database_gives_what_is_new_and_an_old_session_only_once_it_is_resumed
     insert = "INSERT INTO messages (session_id, role, content, timestamp) VALUES (?, 'user', ?, ?)"
     execute(path, insert, "new", "Good morning.", datetime.now(UTC).timestamp())
     assert eventually(lambda: said(agent)) == ["Good morning."]
-    agent.call("capture_session", harness="hermes", session_key=sample.session_key)
+    Session(signet, sample.session_key, "hermes").hook("checkpoint")
     settled(agent)
     assert len(said(agent)) == 1 + len(sample.said)
 
@@ -82,17 +86,18 @@ def test_a_bypassed_session_and_an_excluded_project_stay_out(signet, agent, home
     excluded = say(folder / "excluded.jsonl", secret / "acme", "excluded")
     say(folder / "ordinary.jsonl", signet.project, "ordinary")
     eventually(lambda: said(agent))
-    hand_over(agent, excluded)
+    hand_over(signet, excluded)
     assert import_files(agent, folder)["excluded"] == 2
     assert said(agent) == ["ordinary"]
     agent.call("project_exclude", project=str(secret), excluded=False)
-    hand_over(agent, say(excluded, secret / "acme", "included"))
+    hand_over(signet, say(excluded, secret / "acme", "included"))
     assert said(agent) == ["included", "ordinary"]
 
 
 def test_a_session_belongs_to_the_agent_whose_hook_named_it(signet, agent):
     reviewer, path = signet.client("reviewer"), connect(signet, "claude-code") / "app" / "s.jsonl"
-    hand_over(reviewer, path, read=False)
+    announce(signet, path, "session-start", agent="reviewer")
+    settled(reviewer)
     say(path, signet.project, "Looks fine.")
     [turn] = eventually(lambda: turns(reviewer))
     assert reviewer.call("memory_get", id=turn["id"])["agent"] == "reviewer"
@@ -100,16 +105,16 @@ def test_a_session_belongs_to_the_agent_whose_hook_named_it(signet, agent):
 
 
 def test_a_transcript_that_yields_nothing_shows_in_status_until_one_does(signet, agent, home):
-    status = hand_over(agent, append(home / "odd.jsonl", {"type": "from-the-future"}))
+    status = hand_over(signet, append(home / "odd.jsonl", {"type": "from-the-future"}))
     assert "odd.jsonl holds no conversation" in status["advice"]["capture_problem"]
-    status = hand_over(agent, say(home / "s.jsonl", signet.project, "Hello"))
+    status = hand_over(signet, say(home / "s.jsonl", signet.project, "Hello"))
     assert "capture_problem" not in status["degraded"]
 
 
 def test_capture_waits_while_memory_is_frozen(signet, agent, home):
     signet.configure("frozen", True)
     path = say(home / "s.jsonl", signet.project, "Hello")
-    agent.call("capture_session", harness="claude-code", session_key="s", transcript=str(path))
+    announce(signet, path)
     with pytest.raises(SignetError, match="frozen"):
         import_files(agent, path)
     assert (agent.call("status")["pending"]["capture"], said(agent)) == (1, [])
@@ -121,7 +126,7 @@ def test_capture_waits_while_memory_is_frozen(signet, agent, home):
 def test_history_is_marked_apart_from_what_was_captured_as_it_happened(signet, agent, home):
     connect(signet, "claude-code")
     old = {"type": "user", "timestamp": "2020-01-01T09:00:00Z", "message": {"content": "resumed"}}
-    hand_over(agent, say(append(home / "s.jsonl", old), signet.project, "live"))
+    hand_over(signet, say(append(home / "s.jsonl", old), signet.project, "live"))
     import_files(agent, say(home / "past.jsonl", signet.project, "imported"))
     signet.stop()
     with closing(Store(signet.workspace.database, signet.workspace.backups)) as store:

@@ -7,11 +7,10 @@ from functools import lru_cache
 
 from signet_mcp.capture.live import hand_over, wait_until_captured
 from signet_mcp.context.delivering import at_start, open_epoch, start_is_due, with_prompt
+from signet_mcp.context.events import COMPACTION, END, PROMPT, START
 from signet_mcp.context.section import Scene
 from signet_mcp.dreaming.schedule import Schedule
 from signet_mcp.errors import SignetError
-from signet_mcp.feature import Feature
-from signet_mcp.hooks.launch import COMPACTION, PROMPT, START
 from signet_mcp.memory.intake import clean
 from signet_mcp.operation import Call, Request, Text, operation
 from signet_mcp.sidecar.memory_file import MemoryFile
@@ -54,8 +53,8 @@ def answer_hook(call: Call, request: HookRequest) -> Text:
     text = _context(scene, request, sent.prompt, starting)
     if sent.session and (event != PROMPT or starting):
         read = event not in (START, PROMPT)
-        hand_over(scene.call, harness, scene.session_key, transcript=sent.transcript, read=read)
-    if event == "session-end":
+        hand_over(scene.call, harness, scene.session_key, sent.transcript, read=read)
+    if event == END:
         call.runtime.shared(Schedule).session_ended()
     return Text(content=shape_reply(table, event, text))
 
@@ -85,6 +84,3 @@ def _scene(call: Call, sent: HookInput, cap: int, launched_at: float) -> Scene:
 
 def _sound(text: str) -> str:
     return text.replace("\0", "").encode(errors="replace").decode()
-
-
-HOOKS = Feature(operations=[answer_hook])
