@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-from ruamel.yaml import YAML
-
 _BLOCK = re.compile(r"\A\s*---[ \t]*\n(.{0,20000}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 # The fields themselves, and those under one such as `metadata`.
 _LEVELS, _MOST_ITEMS = 2, 100
@@ -15,6 +13,8 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], int]:
     match = _BLOCK.match(text)
     if match is None:
         return {}, 0
+    from ruamel.yaml import YAML  # Most leaders never need it.
+
     try:
         # Every value stays a string, and aliases are shared rather than expanded.
         fields = YAML(typ="base", pure=True).load(match[1] or "{}")
