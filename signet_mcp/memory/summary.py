@@ -1,6 +1,7 @@
 """A row as it appears in a list of several."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from signet_mcp.arguments import Timestamp
@@ -62,6 +63,10 @@ def summarise(store: Store, evidence: Evidence, length: int, start: int = 0) -> 
     """The fields of a `Summary`. Content longer than `length` is shown from `start`."""
     start = start if len(evidence.content) > length else 0
     text = deliverable_text(store, evidence, start)
+    if store.catalog.rows["withheld"][evidence.number]:  # Just now, and perhaps for a label.
+        evidence = replace(
+            evidence, type=None, tags=[], speaker=None, role=None, session_key=None, locator=None
+        )
     content = "…" * (start > 0) + text[:length].strip() + "…" * (len(text) > length)
     return {
         "id": evidence.id,

@@ -1,7 +1,7 @@
 """The guards on text that arrives unattended, or from another machine."""
 
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,6 +9,7 @@ import pytest
 from signet_mcp.erasure.adopting import adopt_tombstones
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.activity import Activity
+from signet_mcp.memory.summary import summarise
 from signet_mcp.runtime import Runtime
 from signet_mcp.safety.tombstones import fingerprint
 from signet_store.tombstones import Tombstone
@@ -101,3 +102,18 @@ def test_no_credential_is_stored_as_a_role_a_harness_or_a_project(signet, agent)
 
     assert said(agent) == ["Hello."]
     assert files_holding(signet, KEY) == []
+
+
+def test_a_row_that_is_withheld_on_its_way_out_takes_its_labels_with_it(signet, agent):
+    saved = agent.store("Tea is at four", tags=[WORDING])
+    signet.stop()
+    mark, now = fingerprint(WORDING, "salt"), datetime.now(UTC)
+    where = {"evidence": "m_elsewhere", "agent": "default", "project": None, "changed_at": now}
+    runtime = Runtime(signet.workspace, Activity())
+
+    with closing(runtime.store) as store:
+        assert summarise(store, store.evidence.find(saved), 100)["tags"] == [WORDING.lower()]
+        adopt_tombstones(runtime, [Tombstone(salt="salt", **where, **asdict(mark))])
+        shown = summarise(store, store.evidence.find(saved), 100)
+
+    assert (shown["content"], shown["tags"]) == ("[withheld: forgotten]", [])
