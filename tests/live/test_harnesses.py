@@ -77,6 +77,14 @@ def test_a_resumed_session_has_everything_once(agent, harness):
     assert counts(said, captured(agent)) == said
 
 
+@pytest.mark.parametrize("name", ["claude-code"])
+def test_start_context_comes_back_after_a_compaction(harness):
+    harness.say(PROMPT)
+    harness.say("/compact", resume=True)
+    after = harness.say(FOLLOW_UP, resume=True)[-1]
+    assert counts(STANDING, after) == dict.fromkeys(STANDING, 1)
+
+
 @pytest.mark.parametrize("name", ["claude-code", "codex", "oh-my-pi"])
 def test_a_harness_that_will_not_wait_has_the_tools_with_no_leader_running(signet, agent, harness):
     signet.stop()

@@ -47,7 +47,6 @@ class Instructions(Table):
 
 
 class Transcripts(Table):
-    reader: str
     root: str
     globs: tuple[str, ...]
 
