@@ -43,6 +43,9 @@ class Database:
             raise self._failure("cannot be opened", error) from error
         self._parse = lru_cache(REMEMBERED_STATEMENTS)(self._connection.extract_statements)
         self.execute("SET TimeZone = 'UTC'")
+        # In a column compressed this way, DuckDB 2.0.1 can lose an update of a NULL when it replays
+        # its log after a kill. As part of CONFIG, the setting has no effect.
+        self.execute("SET disabled_compression_methods = 'dict_fsst'")
 
     def another_connection(self) -> "Database":
         """To the same file, for long work that must not hold this one's lock."""
