@@ -5,16 +5,14 @@ from typing import Literal
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
 from signet_mcp.memory.burial import lift
-from signet_mcp.memory.changing import require_may_retire, require_owner
+from signet_mcp.memory.changing import record_all, require_may_retire, require_owner
 from signet_mcp.memory.forgetting import bury
-from signet_mcp.memory.intake import clean
 from signet_mcp.memory.visibility import in_scope, viewer_of
 from signet_mcp.memory.withholding import recheck
 from signet_mcp.operation import Call, Reply, Request, operation
 from signet_mcp.safety.tombstones import MIN_WORDS
 from signet_mcp.text import counted
 from signet_store.captures import Captures, Conversation
-from signet_store.history import Event
 from signet_store.records import Evidence
 
 
@@ -47,7 +45,7 @@ def forget_session(call: Call, request: SessionRequest) -> SessionChanged:
     _mark(call, turns, "forgotten")
     active = [turn for turn in turns if turn.state == "active"]
     call.store.evidence.update([t.number for t in active], state="forgotten", forgotten_at=call.now)
-    _record(call, active, "forgotten", request.reason)
+    record_all(call, active, "forgotten", request.reason)
     # A tombstone for "yes" or for a tool call would hide the same line in every other session.
     telling = [t for t in active if t.role != "tool" and len(t.content.split()) >= MIN_WORDS]
     warnings = bury(call, telling)
@@ -71,7 +69,7 @@ def recover_session(call: Call, request: SessionRequest) -> SessionChanged:
     for turn in forgotten:
         recheck(call.store, turn)
     call.store.evidence.update([t.number for t in forgotten], state="active", forgotten_at=None)
-    _record(call, forgotten, "recovered", request.reason)
+    record_all(call, forgotten, "recovered", request.reason)
     return SessionChanged(
         session_key=request.session_key, status="recovered", turns=len(forgotten), warnings=[]
     )
@@ -90,8 +88,3 @@ def _mark(call: Call, turns: list[Evidence], state: Literal["forgotten", "announ
     for conversation in {str(turn.session).partition("/")[0] for turn in turns}:
         known = captures.conversation(conversation) or Conversation(conversation, state)
         captures.save_conversation(Conversation(conversation, state, known.agent, known.cwd))
-
-
-def _record(call: Call, turns: list[Evidence], event: str, reason: str) -> None:
-    reason, actor = clean(call.runtime, reason), call.caller.actor
-    call.store.history.record([Event(turn.id, call.now, event, actor, reason) for turn in turns])

@@ -1,9 +1,10 @@
 """Changing a row's annotations or lifecycle: who may, and the record that each change leaves."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.intake import clean
+from signet_mcp.memory.intake import clean_note
 from signet_mcp.operation import Call
 from signet_store.evidence import Changes
 from signet_store.history import Event
@@ -57,10 +58,16 @@ def change(
 def record(
     call: Call, evidence: Evidence, event: str, reason: str | None, detail: str | None = None
 ) -> None:
-    reason = clean(call.runtime, reason) if reason else None
-    call.store.history.record(
-        [Event(evidence.id, call.now, event, call.caller.actor, reason, detail)]
-    )
+    record_all(call, [evidence], event, reason, detail)
+
+
+def record_all(
+    call: Call, rows: Sequence[Evidence], event: str, reason: str | None, detail: str | None = None
+) -> None:
+    """For rows of one scope, such as a session's."""
+    reason, actor = clean_note(call.runtime, next(iter(rows), None), reason), call.caller.actor
+    events = [Event(row.id, call.now, event, actor, reason, detail) for row in rows]
+    call.store.history.record(events)
 
 
 def versions_of(store: Store, evidence: Evidence) -> list[Evidence]:

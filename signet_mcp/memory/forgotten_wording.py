@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from signet_mcp.safety.blanking import blank
@@ -55,11 +55,7 @@ def covers(store: Store, tombstone: Tombstone, evidence: Evidence) -> bool:
 
 def without_erased(store: Store, evidence: Evidence) -> Evidence:
     """Erased wording must not return to disk, not even withheld."""
-
-    def cleared(text: str) -> str:
-        found = find_in_text(store, evidence, text)
-        return blank(text, [(start, stop) for tombstone, start, stop in found if tombstone.erased])
-
+    cleared = partial(text_without_erased, store, evidence)
     facts = [{name: cleared(text) for name, text in fact.items()} for fact in _facts(evidence)]
     return replace(
         evidence,
@@ -68,6 +64,11 @@ def without_erased(store: Store, evidence: Evidence) -> Evidence:
         tags=[cleared(tag) for tag in evidence.tags],
         structured=json.dumps(facts, ensure_ascii=False) if facts else None,
     )
+
+
+def text_without_erased(store: Store, scope: Evidence, text: str) -> str:
+    found = find_in_text(store, scope, text)
+    return blank(text, [(start, stop) for tombstone, start, stop in found if tombstone.erased])
 
 
 def labels_of(evidence: Evidence) -> list[str]:

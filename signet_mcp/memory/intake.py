@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from signet_mcp.arguments import normal_tags
-from signet_mcp.memory.forgotten_wording import find_forgotten, without_erased
+from signet_mcp.memory.forgotten_wording import find_forgotten, text_without_erased, without_erased
 from signet_mcp.memory.withholding import judge
 from signet_mcp.recall.passages import split_passages
 from signet_mcp.runtime import Runtime
@@ -54,6 +54,14 @@ def keep(store: Store, admissions: Sequence[Admission]) -> None:
 def clean(runtime: Runtime, text: str) -> str:
     """For a text that is stored beside evidence rather than as it, such as a reason."""
     return _Cleaner(runtime)(text)
+
+
+def clean_note(runtime: Runtime, about: Evidence | None, note: str | None) -> str | None:
+    """For the history, which is never purged, and so must not be given erased wording."""
+    if not note:
+        return None
+    note = clean(runtime, note)
+    return text_without_erased(runtime.store, about, note) if about else note
 
 
 def credentials_in(runtime: Runtime, text: str) -> list[str]:

@@ -176,3 +176,17 @@ def test_erasing_from_memory_md_is_not_taken_for_an_edit(signet, agent):
     assert files_holding(signet, "quokkapox") == []
     eventually(lambda: f"On Fridays {shared}" in file.read_text())
     assert agent.listed() == [kept]
+
+
+def test_erased_wording_does_not_return_in_a_later_reason(signet, agent):
+    wording = "Morgan was treated for quokkapox in May"
+    erased, other = agent.store(wording), agent.store("Tea is at four")
+    agent.call("memory_erase", ids=[erased], reason="private")
+    event = {"record": "event", "evidence": other, "happened_at": "2026-03-01", "event": "rated"}
+
+    agent.call("memory_forget", ids=[other], reason=f"Teatime moved, as {wording}")
+    agent.call("log_import", records=[event | {"actor": "person", "reason": f"Noted: {wording}"}])
+
+    assert files_holding(signet, "Teatime moved")
+    assert files_holding(signet, "Noted:")
+    assert files_holding(signet, "quokkapox") == []

@@ -9,13 +9,14 @@ from typing import Any, cast
 from signet_mcp.erasure.adopting import adopt_tombstones
 from signet_mcp.errors import SignetError
 from signet_mcp.knowledge.exchange import accept_entries
-from signet_mcp.memory.intake import admit, clean, keep
+from signet_mcp.memory.intake import admit, clean_note, keep
 from signet_mcp.runtime import Runtime
 from signet_mcp.transfer.batch import Outcome, rehearsal
 from signet_mcp.transfer.log import records
 from signet_mcp.transfer.log.changes import apply_change
 from signet_mcp.transfer.log.scopes import accept_agent, accept_project
 from signet_store.history import Event
+from signet_store.records import Evidence
 from signet_store.tombstones import Tombstone
 
 NOTED = Outcome(status="noted")
@@ -102,12 +103,12 @@ class Incoming:
 
         known = {key(event) for event in self._store.history.of([each.evidence for each in run])}
         events = {key(event): event for event in (Event(**dict(record)) for record in run)}
-        self._store.history.record([self._cleaned(e) for k, e in events.items() if k not in known])
+        new = [event for each, event in events.items() if each not in known]
+        noted = self._store.evidence.find_all(e.evidence for e in new if e.reason or e.detail)
+        self._store.history.record([self._cleaned(e, noted.get(e.evidence)) for e in new])
 
-    def _cleaned(self, event: Event) -> Event:
-        reason, detail = (
-            note and clean(self._runtime, note) for note in (event.reason, event.detail)
-        )
+    def _cleaned(self, event: Event, about: Evidence | None) -> Event:
+        reason, detail = (clean_note(self._runtime, about, n) for n in (event.reason, event.detail))
         return replace(event, reason=reason, detail=detail)
 
     def _operations(self, run: list[records.OperationRecord]) -> list[Outcome]:
