@@ -47,6 +47,7 @@ class Settings(Section):
     dreaming: DreamingSettings = Field(default_factory=DreamingSettings)
     secrets: SecretsSettings = Field(default_factory=SecretsSettings)
     identity: IdentitySettings = Field(default_factory=IdentitySettings)
+    sync: SyncSettings = Field(default_factory=SyncSettings)
     harnesses: dict[str, dict[str, str]] = Field(
         default_factory=dict,
         description="The connected harnesses, and where each keeps its files. "
@@ -60,5 +61,3 @@ class Settings(Section):
             if name not in harness_names():
                 raise ValueError(f"no harness is named {name!r}")
         return harnesses
-
-    sync: SyncSettings = Field(default_factory=SyncSettings)

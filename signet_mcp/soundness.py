@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from signet_mcp.errors import NOT_UNICODE, SignetError
+from signet_sync.nesting import MAX_NESTING, is_too_deep
 
-MAX_NESTING = 100
 TOO_DEEP = f"It nests deeper than {MAX_NESTING} levels. Flatten it."
 
 
@@ -17,17 +17,3 @@ def require_sound(value: Mapping[str, Any]) -> None:
         json.dumps(value, ensure_ascii=False).encode()
     except UnicodeEncodeError as error:
         raise SignetError(NOT_UNICODE) from error
-
-
-def is_too_deep(value: object) -> bool:
-    level: list[Any] = [value]
-    for _ in range(MAX_NESTING):
-        level = [
-            item
-            for each in level
-            if isinstance(each, Mapping | list)
-            for item in (each.values() if isinstance(each, Mapping) else each)
-        ]
-        if not level:
-            break
-    return bool(level)

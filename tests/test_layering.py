@@ -87,7 +87,10 @@ def loaded_by(*modules):
 
 
 def test_a_server_starts_with_the_standard_library_only():
-    assert loaded_by("signet_mcp.__main__", "signet_mcp.server.launch") == {"signet_mcp"}
+    assert loaded_by("signet_mcp.__main__", "signet_mcp.server.launch") == {
+        "signet_mcp",
+        "signet_sync",
+    }
 
 
 def test_a_command_starts_with_click_only():

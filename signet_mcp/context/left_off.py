@@ -3,7 +3,7 @@
 import numpy as np
 
 from signet_mcp.capture.sessions import conversation_id
-from signet_mcp.context.lines import item_of, items_of, newest_first, show_evidence
+from signet_mcp.context.lines import item_of, items_of, show_evidence
 from signet_mcp.context.remembered import HANDOFF_TYPE, memories
 from signet_mcp.context.section import Offer, Scene, Section
 from signet_store.catalog import Mask
@@ -28,14 +28,14 @@ def _handoff(scene: Scene) -> Offer:
     catalog = scene.call.store.catalog
     rows = memories(scene) & catalog.where("type", HANDOFF_TYPE) & ~catalog.rows.flag("pinned")
     rows &= catalog.rows["occurred_at"] > scene.call.now.timestamp() - HANDOFF_DAYS * 86400
-    return Offer(items_of(scene, newest_first(scene.call.store, rows)[:1], HANDOFF_LENGTH))
+    return Offer(items_of(scene, catalog.newest_first(rows)[:1], HANDOFF_LENGTH))
 
 
 def _last_session(scene: Scene) -> Offer:
     store, session = scene.call.store, _latest_session(scene)
     typed = store.catalog.where("origin", "user")
-    prompts = _telling(scene, newest_first(store, session & typed).tolist())
-    others = store.evidence.fetch(newest_first(store, session & ~typed)[:REPLY_SEARCH_ROWS])
+    prompts = _telling(scene, store.catalog.newest_first(session & typed).tolist())
+    others = store.evidence.fetch(store.catalog.newest_first(session & ~typed)[:REPLY_SEARCH_ROWS])
     replies = [row for row in others if row.role == "assistant"][:1]
     turns = sorted([*store.evidence.fetch(prompts), *replies], key=lambda row: row.number)
     return Offer(
@@ -51,7 +51,7 @@ def _latest_session(scene: Scene) -> Mask:
     catalog = scene.call.store.catalog
     turns = scene.rows & catalog.where("kind", "turn") & ~catalog.where("project", None)
     turns &= catalog.where("agent", scene.viewer.agent) & ~said_here(scene)
-    latest = newest_first(scene.call.store, turns & catalog.where("origin", "user"))[:1]
+    latest = catalog.newest_first(turns & catalog.where("origin", "user"))[:1]
     return turns & np.isin(catalog.rows["session"], catalog.rows["session"][latest])
 
 

@@ -2,18 +2,13 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-from numpy.typing import NDArray
-
 from signet_mcp.context.section import Item, Ref, Scene
 from signet_mcp.knowledge.keeper import graph_of
 from signet_mcp.knowledge.outdated import superseded_in
 from signet_mcp.memory.visibility import deliverable_text, viewer_of, visible_rows
 from signet_mcp.operation import Call
 from signet_mcp.text import one_line
-from signet_store.catalog import Mask
 from signet_store.records import Evidence
-from signet_store.store import Store
 
 
 def items_of(scene: Scene, rows: Iterable[int], length: int) -> list[Item]:
@@ -34,11 +29,6 @@ def show_evidence(call: Call, ref: Ref) -> str | None:
     if evidence is None or not visible[evidence.number]:
         return None
     return item_of(call, evidence, ref.length, ref.start).text
-
-
-def newest_first(store: Store, rows: Mask) -> NDArray[np.intp]:
-    numbers = np.flatnonzero(rows)
-    return numbers[np.argsort(store.catalog.rows["occurred_at"][numbers], kind="stable")[::-1]]
 
 
 def _labels(call: Call, evidence: Evidence) -> str:

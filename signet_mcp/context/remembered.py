@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from signet_mcp.context.lines import items_of, newest_first, show_evidence
+from signet_mcp.context.lines import items_of, show_evidence
 from signet_mcp.context.section import Offer, Scene, Section
 from signet_mcp.memory.importance import current_importance
 from signet_store.catalog import Mask
@@ -44,7 +44,7 @@ def _unpinned(scene: Scene) -> Mask:
 def _best(scene: Scene, rows: Mask, length: int) -> Offer:
     """The newest few, then the rest by importance, which fades with age."""
     store = scene.call.store
-    newest, rest = np.split(newest_first(store, rows), [NEWEST])
+    newest, rest = np.split(store.catalog.newest_first(rows), [NEWEST])
     worth = current_importance(store.catalog, rest, scene.call.now)
     worth *= 1 + store.catalog.rows["feedback"][rest] / 2
     ranked = np.concatenate([newest, rest[np.argsort(-worth, kind="stable")]])

@@ -3,7 +3,6 @@
 import json
 import unicodedata
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from signet_mcp.knowledge.entries import Body, Kind, Quote, Said, Scope, Words
 from signet_mcp.knowledge.graph import Graph
@@ -12,11 +11,11 @@ from signet_mcp.knowledge.operations import Citation, Refusal
 from signet_mcp.knowledge.statements import locate
 from signet_mcp.knowledge.support import in_context, is_trivial, supports
 from signet_mcp.memory.forgotten_wording import find_in_text
-from signet_mcp.memory.intake import admit
+from signet_mcp.memory.intake import admit, stand_in
 from signet_mcp.memory.visibility import Viewer, in_scope
+from signet_mcp.memory.withholding import FORGOTTEN
 from signet_mcp.runtime import Runtime
 from signet_store.knowledge_log import CitedText
-from signet_store.records import Evidence
 from signet_store.store import Store
 
 _PROJECTIONS = (CLAIM, ENTITY, PROPOSAL, "MEMORY.md", "signet://entity/", "signet://identity/")
@@ -78,7 +77,7 @@ class Sources:
         if not (catalog.rows["withheld"][row] or catalog.passages["withheld"][passages].any()):
             return
         quoted = [p for p in self._store.evidence.passages_of(row) if p.number in passages]
-        if any("forgotten" in passage.withheld_for for passage in quoted):
+        if any(FORGOTTEN in passage.withheld_for for passage in quoted):
             raise Refusal("tombstoned", "It quotes forgotten wording. Leave this fact out.")
         cause = f"It quotes a withheld part of {evidence_id}. Leave this fact out."
         is_turn = catalog.label("kind", row) == "turn"
@@ -88,10 +87,12 @@ class Sources:
 def admitted(runtime: Runtime, scope: Scope, texts: list[str], words: Words | None = None) -> None:
     """Refuse words that intake would change or withhold. Scrubbed, they would prove nothing."""
     fact = {"claim": words.claim, "value": words.value} if words else None
-    draft = _draft(scope, "\n".join([*(words.texts() if words else ()), *texts]))
+    draft = stand_in(
+        scope.agent, scope.project, "\n".join([*(words.texts() if words else ()), *texts])
+    )
     draft.structured = json.dumps([fact]) if fact else None
     [admission] = admit(runtime, [draft])
-    if "forgotten" in admission.entry.withheld_for:
+    if FORGOTTEN in admission.entry.withheld_for:
         raise Refusal("tombstoned", "It repeats forgotten wording. Leave this fact out.")
     if "\0" in draft.content:
         raise Refusal("invalid", "It holds a NUL character. Remove that.")
@@ -104,20 +105,8 @@ def repeats_forgotten(store: Store, scope: Scope, body: Body) -> bool:
     value of a proposal. Its wording may have been forgotten since it was admitted."""
     unquoted = body.words.texts() if isinstance(body, Said) and body.held and body.words else []
     texts = filter(None, (*unquoted, body.reason))
-    return any(find_in_text(store, _draft(scope, ""), text) for text in texts)
-
-
-def _draft(scope: Scope, content: str) -> Evidence:
-    now = datetime.now(UTC)
-    return Evidence(
-        id="",
-        kind="document",
-        content=content,
-        origin="other",
-        agent=scope.agent,
-        project=scope.project,
-        recorded_at=now,
-        occurred_at=now,
+    return any(
+        find_in_text(store, stand_in(scope.agent, scope.project, ""), text) for text in texts
     )
 
 

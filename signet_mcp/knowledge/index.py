@@ -16,9 +16,8 @@ class ClaimIndex:
         self.superseded: set[Claim] = set()
         self.contested: set[Claim] = set()
         self.by_entity: defaultdict[str, set[Claim]] = defaultdict(set)
-        self.by_name: defaultdict[str, set[Claim]] = defaultdict(
-            set
-        )  # As it was, or is also, called.
+        # By what its entity was, or is also, called.
+        self.by_name: defaultdict[str, set[Claim]] = defaultdict(set)
         self.by_term: defaultdict[str, set[Claim]] = defaultdict(set)
         self.by_row: defaultdict[int, set[Claim]] = defaultdict(set)
         # The stems of a name -> the entities whose names have just those.

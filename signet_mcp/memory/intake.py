@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from signet_mcp.arguments import normal_tags
 from signet_mcp.memory.forgotten_wording import find_forgotten, text_without_erased, without_erased
@@ -35,6 +36,15 @@ class Admission:
     # Why vault values could not be looked for, if they could not.
     vault_problem: str | None = None
 
+    def cautions(self, before: str) -> list[str]:
+        """What the writer should know of the scrubbing that came `before` storing or sending."""
+        cautions = []
+        if self.removed:
+            cautions.append(f"Removed before {before}: {', '.join(sorted(set(self.removed)))}.")
+        if self.vault_problem:
+            cautions.append(f"Not checked for vault values. {self.vault_problem}")
+        return cautions
+
 
 def admit(runtime: Runtime, drafts: Sequence[Evidence]) -> list[Admission]:
     """Make drafts fit to store. It needs no lock, so a large batch can be admitted outside one."""
@@ -49,6 +59,21 @@ def keep(store: Store, admissions: Sequence[Admission]) -> None:
             if store.agents.find(name) is None:
                 store.agents.save(Agent(name))
         store.evidence.add([_current_entry(store, admission) for admission in admissions])
+
+
+def stand_in(agent: str, project: str | None, content: str) -> Evidence:
+    """A draft for text that is judged as evidence of this scope would be, but never kept."""
+    now = datetime.now(UTC)
+    return Evidence(
+        id="",
+        kind="turn",
+        content=content,
+        origin="other",
+        agent=agent,
+        project=project,
+        recorded_at=now,
+        occurred_at=now,
+    )
 
 
 def clean(runtime: Runtime, text: str) -> str:

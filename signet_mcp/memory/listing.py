@@ -1,6 +1,5 @@
 """Listing memories, and the history of one."""
 
-import numpy as np
 from pydantic import Field
 
 from signet_mcp import arguments as args
@@ -47,10 +46,9 @@ def list_memories(call: Call, request: ListRequest) -> Listing:
     wanted = request.rows(call)
     if request.pinned is not None:
         wanted &= columns["pinned"] == request.pinned
-    rows = np.flatnonzero(wanted)
-    newest_first = rows[np.argsort(columns["occurred_at"][rows], kind="stable")[::-1]]
+    rows = store.catalog.newest_first(wanted)
     stop = request.offset + request.limit
-    page = store.evidence.fetch(newest_first[request.offset : stop])
+    page = store.evidence.fetch(rows[request.offset : stop])
     return Listing(
         memories=[Summary(**summarise(store, row, excerpt_length(len(page)))) for row in page],
         total=len(rows),

@@ -204,11 +204,7 @@ def _repeat(call: Call, original: Evidence, admission: Admission) -> Stored:
 
 
 def _warnings(admission: Admission) -> list[str]:
-    warnings = []
-    if admission.removed:
-        warnings.append(f"Removed before storing: {', '.join(sorted(set(admission.removed)))}.")
-    if admission.vault_problem:
-        warnings.append(f"Not checked for vault values. {admission.vault_problem}")
+    warnings = admission.cautions("storing")
     if reasons := admission.entry.withheld_for:
         part = "It" if admission.entry.is_withheld else "Part of it"
         warnings.append(

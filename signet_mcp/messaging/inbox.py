@@ -126,7 +126,7 @@ def _is_for(delivery: Delivery, caller: Caller) -> bool:
 def deliverable(call: Call, delivery: Delivery) -> Message:
     """Intake judges it again: its wording may have been forgotten, or put in the vault, since."""
     sender = sender_of(call.store, delivery)
-    entry = through_intake(call.runtime, delivery.content, sender, delivery.sent_at).entry
+    entry = through_intake(call.runtime, delivery.content, sender).entry
     reasons = ", ".join(entry.withheld_for)
     return Message(
         id=delivery.id,

@@ -1,14 +1,13 @@
 """Sending a message to one peer or to all."""
 
 import os
-from datetime import datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.intake import Admission, admit
+from signet_mcp.memory.intake import Admission, admit, stand_in
 from signet_mcp.memory.visibility import agent_viewer
 from signet_mcp.messaging.addresses import resolve
 from signet_mcp.messaging.mailbox import Mailbox, mailbox_of, message_table, recipient_of
@@ -16,7 +15,6 @@ from signet_mcp.messaging.peers import last_active, live
 from signet_mcp.operation import Call, Reply, Request, operation
 from signet_mcp.runtime import Runtime
 from signet_store.messages import Delivery
-from signet_store.records import Evidence
 
 EVERYONE = "all"
 MAX_WAITING = 100
@@ -44,7 +42,7 @@ class Sent(Reply):
 @operation("agent_message_send", "write")
 def send_message(call: Call, request: SendRequest) -> Sent:
     sender = mailbox_of(call.store, call.caller)
-    admission = through_intake(call.runtime, request.content, sender, call.now)
+    admission = through_intake(call.runtime, request.content, sender)
     _require_deliverable(admission)
     recipients, warnings = _recipients(call, request.to, sender)
     message_id, content = f"msg_{os.urandom(6).hex()}", admission.entry.evidence.content
@@ -52,22 +50,14 @@ def send_message(call: Call, request: SendRequest) -> Sent:
         [_delivery(call, message_id, content, sender, recipient) for recipient in recipients]
     )
     addresses = [recipient.address(call.store) for recipient in recipients]
-    return Sent(id=message_id, recipients=addresses, warnings=[*_cautions(admission), *warnings])
-
-
-def through_intake(runtime: Runtime, text: str, sender: Mailbox, moment: datetime) -> Admission:
-    """A message is judged as its sender's turn would be, but it is not kept as evidence."""
-    draft = Evidence(
-        id="",
-        kind="turn",
-        content=text,
-        origin="other",
-        agent=sender.agent,
-        project=sender.project,
-        recorded_at=moment,
-        occurred_at=moment,
+    return Sent(
+        id=message_id, recipients=addresses, warnings=[*admission.cautions("sending"), *warnings]
     )
-    return admit(runtime, [draft])[0]
+
+
+def through_intake(runtime: Runtime, text: str, sender: Mailbox) -> Admission:
+    """A message is judged as its sender's turn would be, but it is not kept as evidence."""
+    return admit(runtime, [stand_in(sender.agent, sender.project, text)])[0]
 
 
 def _require_deliverable(admission: Admission) -> None:
@@ -81,15 +71,6 @@ def _require_deliverable(admission: Admission) -> None:
         )
     if not admission.entry.evidence.content:
         raise SignetError("Nothing is left to send once private spans are removed.")
-
-
-def _cautions(admission: Admission) -> list[str]:
-    cautions = []
-    if admission.removed:
-        cautions.append(f"Removed before sending: {', '.join(sorted(set(admission.removed)))}.")
-    if admission.vault_problem:
-        cautions.append(f"Not checked for vault values. {admission.vault_problem}")
-    return cautions
 
 
 def _recipients(call: Call, to: str, sender: Mailbox) -> tuple[list[Mailbox], list[str]]:

@@ -1,6 +1,5 @@
 """Reading a `.env` file. Messages give line numbers, never a line's text."""
 
-import codecs
 import io
 import re
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from dotenv.parser import Binding, parse_stream
 
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.vault import NAME
+from signet_mcp.text import decode_text
 
 MAX_FILE_BYTES = 1024 * 1024
 MAX_EXPANSION = 64 * 1024
@@ -81,9 +81,8 @@ def _read_text(path: Path) -> str:
         raise SignetError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     if len(content) > MAX_FILE_BYTES:
         raise SignetError(f"{path} is over the limit of 1 MB. Check that it is a .env file.")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode("utf-16" if wide else "utf-8-sig")
+        return decode_text(content)
     except UnicodeDecodeError:
         # Guessing a code page would store a password that looks right and is not.
         raise SignetError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None

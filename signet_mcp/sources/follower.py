@@ -10,6 +10,7 @@ from signet_mcp.runtime import Runtime
 from signet_mcp.sources.chunks import purge_chunks
 from signet_mcp.sources.sweep import Sweep
 from signet_store.sources import SourceRecord, SourceTable
+from signet_sync.ignore import IGNORE_FILE
 from signet_sync.sources.folder import IGNORE_FILES, FolderSource
 from signet_sync.sources.source import SourceUnavailable
 from signet_sync.watcher import Watch, Watcher
@@ -25,7 +26,7 @@ class Follower:
         # Taken before the store's lock, by whoever changes a source's chunks.
         self.lock = threading.RLock()
         self.unavailable: dict[str, str] = {}
-        self._rules = runtime.workspace.root / ".sigignore"
+        self._rules = runtime.workspace.root / IGNORE_FILE
         self._stale = {record.id for record in self.table.all()}
         self._sweeps: dict[str, Sweep] = {}
         self._watcher: Watcher | None = None

@@ -67,6 +67,11 @@ class Catalog:
         mask[list(self.tags.get(tag, ()))] = True
         return mask
 
+    def newest_first(self, rows: Mask) -> NDArray[np.intp]:
+        """By the evidence's own time; of equals, the one stored last."""
+        numbers = np.flatnonzero(rows)
+        return numbers[np.argsort(self.rows["occurred_at"][numbers], kind="stable")[::-1]]
+
     def passages_of(self, row: int) -> slice:
         bounds = np.array([row, row + 1], np.int32)
         start, stop = np.searchsorted(self.passages["evidence"], bounds)

@@ -7,8 +7,8 @@ from typing import Any
 
 from signet_sync.errors import SyncError
 from signet_sync.imports.rows import Rejection, Row, known_fields, plain_name
+from signet_sync.nesting import MAX_NESTING
 
-MAX_NESTING = 100
 LISTS = ("memories", "results", "items", "data", "notes", "entities", "relations")
 _SPACE = re.compile(r"\s*")
 

@@ -5,10 +5,11 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from signet_sync.nesting import MAX_NESTING, is_too_deep
+
 Record = dict[str, Any]
 
 MAX_RECORD_BYTES = 64 * 2**20
-MAX_NESTING = 100
 TOO_LARGE = "it is over the limit of 64 MB"
 _TOO_DEEP = f"its JSON is nested over the limit of {MAX_NESTING} levels"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -31,19 +32,9 @@ def parse(text: str) -> Any:
         raise BadRecord(f"it is not valid JSON ({cause} at character {error.pos + 1})") from None
     except ValueError:
         raise BadRecord("it holds a number that is too long") from None
-    if text.count("{") + text.count("[") > MAX_NESTING and _too_deep(value):
+    if text.count("{") + text.count("[") > MAX_NESTING and is_too_deep(value):
         raise BadRecord(_TOO_DEEP)
     return value
-
-
-def _too_deep(value: object) -> bool:
-    level: list[Any] = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_NESTING):
-        if not level:
-            break
-        groups = (node.values() if isinstance(node, dict) else node for node in level)
-        level = [child for group in groups for child in group if isinstance(child, dict | list)]
-    return bool(level)
 
 
 def record(value: object) -> Record:
