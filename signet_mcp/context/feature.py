@@ -5,8 +5,8 @@ from pydantic import Field
 from signet_mcp import arguments as args
 from signet_mcp.context.answering import answer_hook
 from signet_mcp.context.composing import compose
+from signet_mcp.context.epochs import prune_injections
 from signet_mcp.context.framing import defused, framed
-from signet_mcp.context.ledger import prune_injections
 from signet_mcp.context.replaying import list_injections
 from signet_mcp.context.section import Scene
 from signet_mcp.context.sections import AT_START

@@ -5,7 +5,7 @@ import zlib
 from signet_mcp.context.framing import INSTRUCTIONS, fair_lengths
 from signet_mcp.context.section import Item, Offer, Ref, Scene, Section
 from signet_mcp.operation import Call
-from signet_mcp.sidecar.blocks import Blocks
+from signet_mcp.sidecar.blocks import ManagedBlocks
 from signet_mcp.sidecar.identity import IdentityFile, identity_of
 from signet_sync.errors import SyncError
 
@@ -20,7 +20,7 @@ def _gather(scene: Scene) -> Offer:
     if scene.launched_at is None or call.caller.harness is None:
         return Offer()
     try:
-        files = call.runtime.shared(Blocks).missed(
+        files = call.runtime.shared(ManagedBlocks).missed(
             call.caller.harness, call.caller.agent, scene.launched_at
         )
     except SyncError:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from signet_mcp import arguments as args
 from signet_mcp.context.composing import Context
-from signet_mcp.context.ledger import Ledger, Recipe
+from signet_mcp.context.epochs import Epochs, Recipe
 from signet_mcp.context.section import Item, Ref, Section
 from signet_mcp.context.sections import BY_NAME
 from signet_mcp.operation import Call, Record, Reply, Request, operation
@@ -51,7 +51,7 @@ def list_injections(call: Call, request: InjectionsRequest) -> GivenList:
     """Newest first. An agent sees its own sessions, and a person everyone's."""
     agent = None if call.caller.person else call.caller.agent
     stop = request.offset + request.limit
-    latest = call.runtime.shared(Ledger).table.latest(agent, request.session_key, stop)
+    latest = call.runtime.shared(Epochs).table.latest(agent, request.session_key, stop)
     return GivenList(injections=[_given(call, injection) for injection in latest[request.offset :]])
 
 

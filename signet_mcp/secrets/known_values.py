@@ -22,7 +22,7 @@ SHORTEST_RECOGNISED = 6
 
 
 @dataclass(frozen=True)
-class Reading:
+class VaultReading:
     """The values to scrub. With a `problem`, they are the last that could be read."""
 
     values: tuple[str, ...] = field(default=(), repr=False)
@@ -37,17 +37,17 @@ class KnownValues:
         self._retry_seconds = retry_seconds
         self._lock = threading.Lock()
         self._version: tuple[int, ...] | None = None
-        self._reading = Reading()
+        self._reading = VaultReading()
         self._retry_at = 0.0
 
-    def current(self, settings: SecretsSettings) -> Reading:
+    def current(self, settings: SecretsSettings) -> VaultReading:
         """Only a changed vault makes the caller wait; a failed reading is retried behind it."""
         with self._lock:
             version = self._version_on_disk()
             if (version, settings) != (self._version, self._settings):
                 if settings != self._settings:
                     self._settings, self._vault = settings, None
-                self._settle(self._read(settings) if version is not None else Reading())
+                self._settle(self._read(settings) if version is not None else VaultReading())
                 self._version = version
             elif self._reading.problem and time.monotonic() >= self._retry_at:
                 self._retry_at = float("inf")
@@ -60,20 +60,22 @@ class KnownValues:
             if (version, settings) == (self._version, self._settings):
                 self._settle(reading)
 
-    def _settle(self, reading: Reading) -> None:
+    def _settle(self, reading: VaultReading) -> None:
         if reading.problem and reading.problem != self._reading.problem:
             log.warning("Vault values are not being scrubbed. %s", reading.problem)
         self._reading = reading
         self._retry_at = time.monotonic() + self._retry_seconds
 
-    def _read(self, settings: SecretsSettings) -> Reading:
+    def _read(self, settings: SecretsSettings) -> VaultReading:
         from signet_mcp.secrets.vault import Vault  # An empty vault never loads libsodium.
 
         # It is kept because it remembers its key: the keychain may have locked since.
         vault = self._vault = self._vault or Vault(self._folder, settings, attended=False)
         try:
             values = (_as_intake_sees(secret.value) for secret in vault.unseal().values())
-            return Reading(tuple(value for value in values if len(value) >= SHORTEST_RECOGNISED))
+            return VaultReading(
+                tuple(value for value in values if len(value) >= SHORTEST_RECOGNISED)
+            )
         except SignetError as error:
             return replace(self._reading, problem=str(error))
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from signet_mcp.runtime import Runtime
 from signet_mcp.safety.credentials import scrub
-from signet_mcp.secrets.known_values import KnownValues, Reading
+from signet_mcp.secrets.known_values import KnownValues, VaultReading
 
 # The fields of a reply that hold stored words. Others are names that a client may depend on.
 _PROSE = ("text", "content", "quote", "before", "after", "value", "hints", "tags", "reason")
 
 
-def vault_values(runtime: Runtime) -> Reading:
+def vault_values(runtime: Runtime) -> VaultReading:
     return runtime.shared(_known_values).current(runtime.settings.secrets)
 
 

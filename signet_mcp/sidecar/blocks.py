@@ -34,7 +34,7 @@ class _Rewrite:
     running: set[str]
 
 
-class Blocks:
+class ManagedBlocks:
     """Use it under the store's lock."""
 
     def __init__(self, runtime: Runtime) -> None:

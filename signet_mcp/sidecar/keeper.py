@@ -10,7 +10,7 @@ from signet_mcp.knowledge.entries import LogEntry, Said
 from signet_mcp.knowledge.keeper import GraphKeeper
 from signet_mcp.leader.log import explain
 from signet_mcp.runtime import Runtime
-from signet_mcp.sidecar.blocks import Blocks
+from signet_mcp.sidecar.blocks import ManagedBlocks
 from signet_mcp.sidecar.journal import Journal
 from signet_mcp.sidecar.memory_file import MemoryFile, global_memory
 from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES, MEMORY_FILE
@@ -28,7 +28,7 @@ IDENTITY_JOB, MEMORY_JOB = "identity_blocks", "memory_files"
 REST_SECONDS = 0.5
 
 
-class Keeper:
+class Sidecar:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._watcher = Watcher()
@@ -55,7 +55,7 @@ class Keeper:
         self._follow_memory_in_blocks()
 
     def _sync_blocks(self, memory: str) -> None:
-        self._runtime.shared(Blocks).sync(memory)
+        self._runtime.shared(ManagedBlocks).sync(memory)
         self._memory_in_blocks = memory
 
     def _follow_memory_in_blocks(self) -> None:
@@ -143,17 +143,17 @@ class Keeper:
 
 
 @contextmanager
-def keeping(runtime: Runtime) -> Iterator[Keeper]:
-    with closing(runtime.shared(Keeper)) as keeper:
+def keeping(runtime: Runtime) -> Iterator[Sidecar]:
+    with closing(runtime.shared(Sidecar)) as keeper:
         yield keeper
 
 
 def sync_identity(runtime: Runtime) -> bool:
-    runtime.shared(Keeper).sync_identity()
+    runtime.shared(Sidecar).sync_identity()
     return False
 
 
 def sync_memory(runtime: Runtime) -> bool:
-    runtime.shared(Keeper).sync_memory()
+    runtime.shared(Sidecar).sync_memory()
     runtime.activity.stopping.wait(REST_SECONDS)
     return False

@@ -17,7 +17,7 @@ from signet_store.revisions import Stamps
 from signet_store.store import Store
 
 PAGE_ROWS, PAGE_CHARACTERS = 500, 1_000_000
-CHANGEABLE = tuple(records.Settings.model_fields)
+CHANGEABLE = tuple(records.Changeable.model_fields)
 # All that is told of a row whose text may not leave.
 LIFECYCLE = ("superseded_by", "forgotten_at")
 
@@ -125,7 +125,7 @@ def change_records(
     """The present value of each of the named fields that has ever been changed."""
     return [
         ChangeRecord(
-            evidence=row.id, time=at, set=records.Settings(**{name: _value_of(store, row, name)})
+            evidence=row.id, time=at, set=records.Changeable(**{name: _value_of(store, row, name)})
         )
         for name in names
         if (at := stamps.get((row.number, name)))

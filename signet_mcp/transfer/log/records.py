@@ -123,7 +123,7 @@ class Verdict(BaseModel):
     reasons: list[args.Name]
 
 
-class Settings(BaseModel):
+class Changeable(BaseModel):
     """The fields that a change can set. Only those that are given count."""
 
     tags: Tags = []
@@ -138,7 +138,7 @@ class Settings(BaseModel):
 class ChangeRecord(LogRecord):
     evidence: Id
     time: Time
-    set: Settings
+    set: Changeable
 
     def portable(self) -> dict[str, Any]:
         return {"record": "change", **self.model_dump(mode="json", exclude_unset=True)}

@@ -49,7 +49,7 @@ class Epoch:
         self.ids |= {ref.id: None for refs in recipe.parts.values() for ref in refs}
 
 
-class Ledger:
+class Epochs:
     """Use it under the store's lock."""
 
     def __init__(self, runtime: Runtime) -> None:
@@ -95,7 +95,7 @@ class Ledger:
 
 
 def prune_injections(runtime: Runtime) -> bool:
-    runtime.shared(Ledger).table.prune(datetime.now(UTC) - timedelta(days=KEPT_DAYS))
+    runtime.shared(Epochs).table.prune(datetime.now(UTC) - timedelta(days=KEPT_DAYS))
     return False
 
 
