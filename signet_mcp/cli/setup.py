@@ -126,7 +126,7 @@ def disconnect(door: Door, harness: str, dry_run: bool) -> None:
 
 
 @click.command()
-@click.option("--fix", is_flag=True, help="Renew configs, fetch the model, end a hung leader.")
+@click.option("--fix", is_flag=True, help="Repair what can be rebuilt. No data is discarded.")
 @pass_door
 def doctor(door: Door, fix: bool) -> None:
     """Check each link from every connected harness to the store, and name the fix for any fault.

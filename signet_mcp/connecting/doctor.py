@@ -10,6 +10,7 @@ from typing import Any
 from signet_mcp import __version__
 from signet_mcp.connecting.connector import Connector
 from signet_mcp.connecting.preparing import prepare_model
+from signet_mcp.connecting.repairs import rebuild_sync_repository, recover_log
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import LeaderClient
@@ -17,6 +18,8 @@ from signet_mcp.leader.stopping import stop_leader
 from signet_mcp.operation import Record, Reply
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.text import counted
+from signet_store.errors import StoreError
+from signet_store.write_ahead import DamagedLog
 from signet_sync.errors import SyncError
 from signet_sync.harnesses.checks import Check, check_harness
 from signet_sync.harnesses.connection import Connection
@@ -92,7 +95,8 @@ class Doctor:
         try:
             status = self._status()
         except SignetError as error:
-            yield "signet", Check.failed("leader", error)
+            is_log = str(error) == str(DamagedLog(self._workspace.database))
+            yield "signet", Check.failed("log" if is_log else "leader", error)
         else:
             yield from (("signet", check) for check in self._running(status))
         yield from self._harnesses(status)
@@ -118,6 +122,8 @@ class Doctor:
 
     def _running(self, status: dict[str, Any]) -> Iterator[Check]:
         yield Check("leader", f"pid {status['leader']['pid']}, in {self._workspace.root}.")
+        for log in sorted(self._workspace.backups.glob("*.duckdb.wal")):
+            yield Check("log", f"Some writes are not in the store, but only in the damaged {log}.")
         faults = {code: text for code, text in status["advice"].items() if code not in HARMLESS}
         yield self._model(faults.pop("model_unavailable", None))
         for code, advice in faults.items():
@@ -143,7 +149,12 @@ class Doctor:
 
     def _mend(self, fault: Finding) -> bool:
         """Trust and the user's own switches are theirs to change."""
-        with suppress(SignetError, SyncError):  # The check that follows reports it.
+        with suppress(SignetError, StoreError, SyncError, OSError):  # The next check reports it.
+            if fault.link == "log":
+                recover_log(self._leader)
+                return True
+            if fault.link == "sync_failed":
+                return rebuild_sync_repository(self._leader)
             if fault.link == "leader":
                 stop_leader(self._workspace)
                 return True

@@ -52,7 +52,7 @@ class Syncer:
         self._tried_at = float("-inf")
 
     def exchange(self, remote: str, branch: str) -> Exchange:
-        exchange = Exchange(self._runtime.workspace.memory / "sync.git", remote, branch)
+        exchange = Exchange(self._runtime.workspace.sync_repository, remote, branch)
         exchange.git.environment = self.environment
         return exchange
 

@@ -5,6 +5,7 @@ so history stays linear, and what was forgotten while offline is never committed
 """
 
 import hashlib
+import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -25,7 +26,8 @@ class Exchange:
     def __init__(self, folder: Path, remote: str, branch: str) -> None:
         self.git = Git(folder)
         self._remote, self._branch = remote, f"refs/heads/{branch}"
-        if not (folder / "HEAD").exists():
+        if not (folder / "objects").exists():  # The last thing that `git init` makes.
+            shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(mode=0o700, exist_ok=True)
             self.git.run("init", "--bare", "--template=")
 
@@ -100,6 +102,13 @@ class Exchange:
         """Only the leader uses this repository, so any lock is left from a kill."""
         for lock in self.git.folder.glob("refs/signet/*.lock"):
             lock.unlink(missing_ok=True)
+
+
+def discard_if_damaged(folder: Path) -> bool:
+    """All that an exchange's repository holds is also on the remote or in the store."""
+    if is_damaged := folder.exists() and not Git(folder).succeeds("--git-dir=.", "fsck"):
+        shutil.rmtree(folder)
+    return is_damaged
 
 
 def digest_of(content: bytes) -> str:
