@@ -1,0 +1,1 @@
+"""The soak: the whole product at work, under every fault, against a model of what it must hold."""
