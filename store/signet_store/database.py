@@ -111,13 +111,11 @@ class Database:
             except BaseException:
                 with suppress(duckdb.Error):
                     self._connection.execute("ROLLBACK")
-                for undo in transaction.on_rollback:
-                    undo()
+                _run_all(transaction.on_rollback)
                 raise
             finally:
                 self._transaction = None
-            for effect in transaction.on_commit:
-                effect()
+            _run_all(transaction.on_commit)
 
     def on_commit(self, effect: Callable[[], object]) -> None:
         """Run `effect` once what has been written so far is durable."""
@@ -161,6 +159,18 @@ class _Transaction:
         self.failure: StoreError | None = None
         self.on_commit: list[Callable[[], object]] = []
         self.on_rollback: list[Callable[[], object]] = []
+
+
+def _run_all(effects: Iterable[Callable[[], object]]) -> None:
+    """They bring memory into line with the store, so one that fails must not stop the others."""
+    failure = None
+    for effect in effects:
+        try:
+            effect()
+        except Exception as error:
+            failure = failure or error
+    if failure:
+        raise failure
 
 
 def number_list(numbers: Iterable[int]) -> str:

@@ -63,17 +63,19 @@ class Projects:
         self._load()
 
     def _load(self) -> None:
-        self._by_id: dict[str, Project] = {}
-        self._by_alias: dict[str, Project] = {}
+        by_id: dict[str, Project] = {}
+        by_alias: dict[str, Project] = {}
         for project_id, name, merged_into, excluded in self._database.rows(
             "SELECT id, name, merged_into, excluded FROM projects "
             "ORDER BY merged_into NULLS FIRST, name, id"
         ):
             if merged_into is None:
-                self._by_id[project_id] = Project(project_id, name, excluded=excluded)
+                by_id[project_id] = Project(project_id, name, excluded=excluded)
             else:
-                self._by_id[project_id] = self._by_id[merged_into]
-                self._by_id[merged_into].merged_ids.append(project_id)
+                by_id[project_id] = by_id[merged_into]
+                by_id[merged_into].merged_ids.append(project_id)
         for alias, project_id in self._database.rows("SELECT * FROM project_aliases ORDER BY 1"):
-            self._by_alias[alias] = self._by_id[project_id]
-            self._by_id[project_id].aliases.append(alias)
+            by_alias[alias] = by_id[project_id]
+            by_id[project_id].aliases.append(alias)
+        # Only now, since intake reads them without the lock.
+        self._by_id, self._by_alias = by_id, by_alias
