@@ -47,10 +47,7 @@ def covers(store: Store, tombstone: Tombstone, evidence: Evidence) -> bool:
     """One agent's forgetting neither hides another's rows nor tells it what was forgotten."""
     if tombstone.agent != evidence.agent:
         return False
-    if tombstone.project in (None, evidence.project):
-        return True
-    project = store.projects.find(evidence.project) if evidence.project else None
-    return project is not None and tombstone.project in project.ids
+    return tombstone.project in (None, evidence.project, *store.projects.ids_of(evidence.project))
 
 
 def without_erased(store: Store, evidence: Evidence) -> Evidence:

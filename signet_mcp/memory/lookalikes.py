@@ -24,7 +24,7 @@ def find_duplicate(store: Store, new: Evidence) -> Evidence | None:
         return None
     rows &= catalog.where("kind", "memory") & catalog.where("state", "active")
     rows &= catalog.where("agent", new.agent) & (catalog.rows["private"] == new.private)
-    rows &= in_scope(catalog, agent_viewer(store, new.agent, _project_ids(store, new)))
+    rows &= in_scope(catalog, agent_viewer(store, new.agent, store.projects.ids_of(new.project)))
     return next(
         (old for old in store.evidence.fetch(np.flatnonzero(rows)) if _repeats(new, old)), None
     )
@@ -42,7 +42,7 @@ def find_similar(call: Call, new: Evidence) -> list[Evidence]:
     passages = np.flatnonzero(shared >= len(words) * SIMILAR)
     if not len(passages):
         return []
-    viewer = agent_viewer(call.store, new.agent, _project_ids(call.store, new))
+    viewer = agent_viewer(call.store, new.agent, call.store.projects.ids_of(new.project))
     memories = visible_rows(catalog, viewer) & catalog.where("kind", "memory")
     passages = passages[visible_passages(catalog, memories)[passages]]
     closeness = shared[passages] / (len(words) + index.lengths[passages])
@@ -61,11 +61,6 @@ def _repeats(new: Evidence, old: Evidence) -> bool:
         # A correction may change no more than case or punctuation.
         and not (new.supersedes == old.id and new.content != old.content)
     )
-
-
-def _project_ids(store: Store, evidence: Evidence) -> list[str]:
-    project = store.projects.find(evidence.project) if evidence.project else None
-    return project.ids if project else []
 
 
 def _words(evidence: Evidence) -> set[str]:

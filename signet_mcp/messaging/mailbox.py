@@ -48,16 +48,11 @@ def mailbox_of(store: Store, caller: Caller) -> Mailbox:
 
 
 def sender_of(store: Store, sent: Delivery) -> Mailbox:
-    return Mailbox(sent.from_agent, sent.from_harness, _since_merged(store, sent.from_project))
+    return Mailbox(sent.from_agent, sent.from_harness, store.projects.survivor(sent.from_project))
 
 
 def recipient_of(store: Store, sent: Delivery) -> Mailbox:
-    return Mailbox(sent.to_agent, sent.to_harness, _since_merged(store, sent.to_project))
-
-
-def _since_merged(store: Store, project_id: str | None) -> str | None:
-    project = store.projects.find(project_id) if project_id else None
-    return project.id if project else project_id
+    return Mailbox(sent.to_agent, sent.to_harness, store.projects.survivor(sent.to_project))
 
 
 def _label(store: Store, project_id: str) -> str:

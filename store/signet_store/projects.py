@@ -31,6 +31,15 @@ class Projects:
     def find(self, project_id: str) -> Project | None:
         return self._by_id.get(project_id)
 
+    def ids_of(self, project_id: str | None) -> list[str]:
+        """Every id of the project that this one is, or was merged into. Global memory has none."""
+        project = self._by_id.get(project_id) if project_id else None
+        return project.ids if project else []
+
+    def survivor(self, project_id: str | None) -> str | None:
+        """The id that a project goes by since any merge."""
+        return next(iter(self.ids_of(project_id)), project_id)
+
     def with_alias(self, alias: str) -> Project | None:
         return self._by_alias.get(alias)
 

@@ -31,9 +31,8 @@ def merge_twins(store: Store, evidence_ids: Collection[str]) -> set[str]:
 
 
 def _identity(store: Store, row: Evidence) -> object:
-    project = store.projects.find(row.project) if row.project else None
     dated = row.occurred_at if row.occurred_at != row.recorded_at else None
-    scope = (row.agent, row.private, project.id if project else row.project)
+    scope = (row.agent, row.private, store.projects.survivor(row.project))
     return row.content_hash, scope, dated, row.valid_from, row.valid_until, row.structured
 
 
