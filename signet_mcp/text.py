@@ -18,6 +18,11 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
+def storable(name: object) -> str:
+    """A file's name may hold bytes that are not UTF-8, which the store refuses."""
+    return str(name).encode("utf-8", "backslashreplace").decode()
+
+
 def unbroken(text: str) -> str:
     """For a label, which must not start a line of its own and so pass for another row."""
     return " ".join(text.splitlines())

@@ -11,6 +11,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.leader.log import explain, log
 from signet_mcp.operation import Call
 from signet_mcp.runtime import Runtime
+from signet_mcp.text import storable
 from signet_store.captures import Captures, Conversation, Transcript
 from signet_store.errors import StoreError
 from signet_sync.harnesses.descriptor import harness_named
@@ -64,11 +65,12 @@ def _accept(runtime: Runtime, handover: Handover) -> None:
     with runtime.store.transaction():
         known = captures.conversation(conversation)
         if known is None or known.state == "passed":
-            announced = Conversation(conversation, "announced", handover.agent, handover.cwd)
+            cwd = handover.cwd and storable(handover.cwd)
+            announced = Conversation(conversation, "announced", handover.agent, cwd)
             captures.save_conversation(announced)
         if known and known.state == "passed":  # It has been resumed, so it is history no longer.
             for path in _transcripts_of(runtime, handover):
-                captures.save_transcript(Transcript(str(path.resolve()), handover.harness))
+                captures.save_transcript(Transcript(storable(path.resolve()), handover.harness))
     if handover.read:
         paths = _transcripts_of(runtime, handover)
         readings = (Reading(handover.harness, path, handed_over=True) for path in paths)
@@ -110,6 +112,11 @@ def _read(runtime: Runtime, reading: Reading) -> bool:
     connection = runtime.shared(Watching).connected.get(reading.harness)
     since = connection.since if connection else None
     if not (files_of(path) if reading.handed_over else _was_written_since(path, since)):
+        return False
+    if (name := storable(path)) != str(path):
+        problem = f"{name} was skipped, since its name is not UTF-8. Rename it."
+        now = datetime.now(UTC)
+        captures.save_transcript(Transcript(name, reading.harness, problem=problem, read_at=now))
         return False
     transcript = captures.transcript(str(path)) or Transcript(str(path), reading.harness)
     if transcript.signature == signature_of(path) and (transcript.turns or not reading.handed_over):

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from signet_mcp.errors import NOT_UNICODE, SignetError
+from signet_mcp.errors import FAR_TOO_LARGE, NOT_UNICODE, SignetError
 from signet_mcp.leader.client import DEADLINE_SECONDS, Answer, LeaderClient
 from signet_mcp.text import decode_text, printable
 from signet_mcp.workspace import Workspace, agent_name
@@ -81,7 +81,7 @@ def text_or_stdin(text: str) -> str:
         return text
     data = sys.stdin.buffer.read(MOST_INPUT_BYTES + 1)
     if len(data) > MOST_INPUT_BYTES:
-        raise SignetError("Standard input is over the limit of 1 MB. Shorten or split it.")
+        raise SignetError(FAR_TOO_LARGE)
     try:
         return decode_text(data)
     except UnicodeError as error:

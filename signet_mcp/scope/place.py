@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from signet_mcp.scope.git_config import remote_urls
+from signet_mcp.text import storable
 
 MOST_FILE_CHARACTERS = 1024 * 1024
 _NETWORK_URL = re.compile(
@@ -29,7 +30,7 @@ def place_of(folder: Path) -> Place:
     aliases = [_folder_alias(root)]
     if repository is not None and (url := _remote_of(repository)):
         aliases.insert(0, _remote_alias(url, root))
-    return Place(_storable(root.name.removesuffix(".git") or "root"), aliases)
+    return Place(storable(root.name.removesuffix(".git") or "root"), aliases)
 
 
 def _common_directory(folder: Path) -> Path | None:
@@ -63,16 +64,12 @@ def _remote_alias(url: str, root: Path) -> str:
     """The same for ssh, https and scp-like spellings, and without any credential."""
     if match := _NETWORK_URL.match(url):
         path = match["path"].strip("/").removesuffix(".git")
-        return _storable(f"remote:{match['host'] or match['scp']}/{path}".lower())
+        return storable(f"remote:{match['host'] or match['scp']}/{path}".lower())
     return _folder_alias(_root_of(_real(root / url.removeprefix("file://"))))
 
 
 def _folder_alias(folder: Path) -> str:
-    return _storable(f"folder:{folder}")
-
-
-def _storable(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()
+    return storable(f"folder:{folder}")
 
 
 def _real(path: Path) -> Path:
