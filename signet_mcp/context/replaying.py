@@ -10,6 +10,7 @@ from signet_mcp.context.sections import BY_NAME
 from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_mcp.scope.projects import project_name
 from signet_mcp.templates import render
+from signet_mcp.text import unbroken
 from signet_store.injections import Injection
 
 
@@ -36,7 +37,7 @@ class Given(Record):
 
     def line(self) -> str:
         when, whom = args.format_moment(self.time), f"{self.harness} session {self.session_key}"
-        return f"{when} {self.event}, {whom}, {self.size:,} bytes\n{self.content}"
+        return f"{when} {self.event}, {unbroken(whom)}, {self.size:,} bytes\n{self.content}"
 
 
 class GivenList(Reply):

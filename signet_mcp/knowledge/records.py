@@ -8,6 +8,7 @@ from signet_mcp.knowledge.entries import Kind, Words
 from signet_mcp.knowledge.statements import Statement
 from signet_mcp.operation import Record
 from signet_mcp.scope.projects import project_name
+from signet_mcp.text import unbroken
 from signet_store.store import Store
 
 MOST_RIVALS = 5
@@ -46,7 +47,7 @@ class ClaimRecord(Record):
 
     def line(self) -> str:
         words = Words(**self.model_dump(include=set(Words.model_fields), exclude_none=True))
-        return f"{words.sentence(self.kind or 'claim')} ({self.labels()})"
+        return unbroken(f"{words.sentence(self.kind or 'claim')} ({self.labels()})")
 
 
 class QuoteRecord(Record):
@@ -64,7 +65,7 @@ class QuoteRecord(Record):
     def line(self) -> str:
         labels = [self.source_ref, self.kind, f"{self.time:%Y-%m-%d}", self.trust, self.speaker]
         labels += [self.harness, self.locator, f"noted by {self.noted_by}"]
-        return f'"{" ".join(self.quote.split())}" ({", ".join(filter(None, labels))})'
+        return unbroken(f'"{" ".join(self.quote.split())}" ({", ".join(filter(None, labels))})')
 
 
 def claim_record(store: Store, claim: Claim) -> ClaimRecord:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from signet_mcp.arguments import Timestamp
 from signet_mcp.operation import Call, Record
+from signet_mcp.text import unbroken
 
 
 class Item(Record):
@@ -19,7 +20,9 @@ class Item(Record):
     def line(self) -> str:
         labels = [f"{self.time:%Y-%m-%d}", self.project or "global", self.status]
         body = [f"  {line}" for line in (self.content or "").splitlines()]
-        return "\n".join([f"{self.id} ({', '.join(labels)}: {', '.join(self.reasons)})", *body])
+        return "\n".join(
+            [unbroken(f"{self.id} ({', '.join(labels)}: {', '.join(self.reasons)})"), *body]
+        )
 
 
 @dataclass(frozen=True)

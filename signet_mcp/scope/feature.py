@@ -10,7 +10,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature
 from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_mcp.scope.projects import ensure_project, require_project
-from signet_mcp.text import counted
+from signet_mcp.text import counted, unbroken
 from signet_mcp.workspace import agent_name
 from signet_store.agents import Agent, ReadPolicy
 
@@ -79,7 +79,7 @@ class ProjectRecord(Record):
 
     def line(self) -> str:
         rows = counted(self.rows, "row") + (", excluded from capture" if self.excluded else "")
-        return f"{self.id} {self.name}: {rows} ({', '.join(self.aliases)})"
+        return unbroken(f"{self.id} {self.name}: {rows} ({', '.join(self.aliases)})")
 
 
 class ProjectList(Reply):

@@ -12,7 +12,7 @@ from signet_mcp.scope.projects import ensure_project, project_name
 from signet_mcp.sources.follower import JOB, Follower, following
 from signet_mcp.sources.sweep import FileResult
 from signet_mcp.status.report import Status
-from signet_mcp.text import counted
+from signet_mcp.text import counted, unbroken
 from signet_store.sources import SourceRecord
 from signet_sync.sources.formats import READERS
 
@@ -33,7 +33,8 @@ class SourceSummary(Record):
         tally = f"{counted(self.files, 'file')}, {counted(self.chunks, 'chunk')}"
         failed = f", {self.failed} failed" if self.failed else ""
         fault = f"\n  {self.unavailable}" if self.unavailable else ""
-        return f"{self.id} {self.location} ({self.project or 'global'}): {tally}{failed}{fault}"
+        place = unbroken(f"{self.location} ({self.project or 'global'})")
+        return f"{self.id} {place}: {tally}{failed}{fault}"
 
 
 class SourceList(Reply):
