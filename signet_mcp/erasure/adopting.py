@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from signet_mcp.erasure.order import Order, read_order, write_order
+from signet_mcp.erasure.finishing import FAILED
+from signet_mcp.erasure.order import Order, order_file, read_order, write_order
 from signet_mcp.memory.forgotten_wording import fingerprint_of
 from signet_mcp.review.rescan import start_rescan
 from signet_mcp.runtime import Runtime
@@ -28,3 +29,9 @@ def adopt_tombstones(runtime: Runtime, foreign: Iterable[Tombstone]) -> list[Tom
             store.tombstones.save(news)
             start_rescan(runtime)
     return news
+
+
+def step_down_to_erase(runtime: Runtime) -> None:
+    """An erasure that has arrived is carried out by the next leader, before it opens the store."""
+    if order_file(runtime.workspace).exists() and FAILED not in runtime.troubles:
+        runtime.activity.stopping.set()

@@ -6,13 +6,13 @@ It holds no text. It is a file because a restore is most needed when the store c
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from signet_mcp.erasure.adopting import step_down_to_erase
 from signet_mcp.knowledge.entries import Decision
 from signet_mcp.knowledge.keeper import graph_of
 from signet_mcp.operation import Call, Request, Text, operation
 from signet_mcp.runtime import Runtime
 from signet_mcp.transfer.log.incoming import Incoming
 from signet_mcp.transfer.log.lines import HEADER, encode, read_log
-from signet_mcp.transfer.log.operations import step_down_to_erase
 from signet_mcp.transfer.log.outgoing import change_records, tombstone_records
 from signet_mcp.transfer.log.records import LogRecord, OperationRecord
 from signet_store.backups import RESTORED

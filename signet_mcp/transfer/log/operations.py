@@ -5,9 +5,8 @@ from typing import Any, get_args
 from pydantic import Field
 
 from signet_mcp import arguments as args
-from signet_mcp.erasure.order import order_file
+from signet_mcp.erasure.adopting import step_down_to_erase
 from signet_mcp.operation import Call, Record, Reply, Request, operation
-from signet_mcp.runtime import Runtime
 from signet_mcp.text import counted
 from signet_mcp.transfer.batch import Batch, Outcome, Outcomes
 from signet_mcp.transfer.log.incoming import Incoming
@@ -57,9 +56,3 @@ def import_log(call: Call, request: Batch) -> Outcomes:
         outcomes = [Outcome(status="duplicate") if o.id in twins else o for o in outcomes]
         step_down_to_erase(call.runtime)
     return Outcomes(outcomes=outcomes)
-
-
-def step_down_to_erase(runtime: Runtime) -> None:
-    """An erasure that has arrived is carried out by the next leader, before it opens the store."""
-    if order_file(runtime.workspace).exists() and "erasure_failed" not in runtime.troubles:
-        runtime.activity.stopping.set()

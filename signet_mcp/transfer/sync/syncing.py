@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from signet_mcp import arguments as args
+from signet_mcp.erasure.adopting import step_down_to_erase
 from signet_mcp.errors import SignetError
 from signet_mcp.memory.intake import credentials_in
 from signet_mcp.operation import Call, Reply, Request, operation
@@ -14,7 +15,6 @@ from signet_mcp.runtime import Runtime
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.status.report import Status
 from signet_mcp.text import counted
-from signet_mcp.transfer.log.operations import step_down_to_erase
 from signet_mcp.transfer.sync.files import held_back, set_aside
 from signet_mcp.transfer.sync.round import Round
 from signet_sync.errors import SyncError
