@@ -1,5 +1,6 @@
 """Showing that long work is moving."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -16,11 +17,13 @@ QUIET_SECONDS = 5
 def progress() -> Iterator[Callable[[str], None]]:
     """One line that is redrawn at a terminal; elsewhere, a line every few seconds."""
     shown_at = time.monotonic()
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    redraws = sys.stderr.isatty() and not is_plain
 
     def show(line: str) -> None:
         nonlocal shown_at
         line = printable(line)
-        if sys.stderr.isatty():
+        if redraws:
             click.echo(f"\r{line}\x1b[K", err=True, nl=False)
         elif time.monotonic() - shown_at > QUIET_SECONDS:
             click.echo(line, err=True)
@@ -29,5 +32,5 @@ def progress() -> Iterator[Callable[[str], None]]:
     try:
         yield show
     finally:
-        if sys.stderr.isatty():
+        if redraws:
             click.echo("\r\x1b[K", err=True, nl=False)

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -10,6 +11,7 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from signet_mcp.cli.app import signet as root
+from signet_mcp.cli.progress import progress
 from tests.support.product import COMMAND
 
 
@@ -103,3 +105,19 @@ def test_output_that_cannot_be_written_is_one_line(signet):
 
     assert done.returncode == 1
     assert ["No space left" in line for line in done.stderr.splitlines()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "escapes"),
+    [("TERM", "xterm", True), ("TERM", "dumb", False), ("NO_COLOR", "1", False)],
+)
+def test_progress_uses_escape_codes_only_where_they_are_welcome(
+    variable, value, escapes, monkeypatch, capsys
+):
+    monkeypatch.setenv(variable, value)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+
+    with progress() as show:
+        show("Working")
+
+    assert ("\x1b" in capsys.readouterr().err) == escapes
