@@ -38,6 +38,9 @@ STATED = {
     "The staging database is PostgreSQL 15.": "app / staging database: PostgreSQL 15",
     "Never push to main. Can you fix the build?": "app / push to main: Never push to main",
     "- Always use `uv` for installs": "app / installs: Always use `uv` for installs",
+    "I would like you to always sign your commits.": (
+        "app / sign your commits: always sign your commits"
+    ),
     "Branch names should start with `feat/`.": "app / branch name prefix: feat/",
     "From now on use snake_case for table names.": "app / table name case: snake_case",
 }
@@ -52,6 +55,8 @@ NOT_STATED = [
     "I prefer the second one.",
     "I love it!",
     "Never give up.",
+    "Always run the checks:",
+    "From now on, follow a new naming convention.",
     "People use Windows.",
     "We decided to eat outside.",
     "```\nWe use pnpm for installs.\n```",
@@ -93,6 +98,8 @@ def test_in_a_dialogue_each_speaker_keeps_their_own_words():
         ("We use Jest for tests.", "We use Playwright for tests.", False),
         ("We use Jest.", "We now use Redis.", False),
         ("Always use tabs for indentation.", "Never use spaces for indentation.", False),
+        ("Always use docstrings for methods.", "Always use annotations for methods.", False),
+        ("Going forward, do not push to main.", "Going forward, do not merge to main.", False),
         ("Always run `ruff` before commits.", "Always run `mypy` before commits.", False),
     ],
 )

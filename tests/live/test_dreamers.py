@@ -11,7 +11,11 @@ from tests.live import model_stub
 from tests.support.product import eventually
 
 TEXT = "The kiln reaches 1200 degrees on Fridays"
-TOOLS_LEFT = {"claude-code": {"StructuredOutput"}, "codex": set()}
+# Those that cannot be turned off. None of them acts on anything.
+TOOLS_LEFT = {
+    "claude-code": {"StructuredOutput", "DeferredToolPlaceholder"},
+    "codex": {"request_user_input"},
+}
 DREAMERS = {
     "claude-code": {"provider": "claude-code"},
     "codex": {"provider": "codex"},

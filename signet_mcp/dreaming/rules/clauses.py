@@ -26,6 +26,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\b[A-Z][rst]\.)
 _NEW_CLAUSE = re.compile(r";\s+|\s[-\u2013—]\s|,? (?:and|but|so) (?=(?:I|we|my|our)\b)")
 _LEAD_IN = re.compile(
     r"(?:(?:by the way|btw|fyi|also|and|but|so|ok(?:ay)?|oh|well|yes|yeah|no(?=,)|actually|please"
+    r"|first(?:ly)?|second(?:ly)?|lastly|finally|additionally|one (?:more|last) thing"
     r"|anyway|personally|in general|generally|as a rule|for the record|just so you know|heads up"
     r"|(?:remember|note|keep in mind)(?: that|:|,)|remember(?= (?:I|we|my|our)\b)"
     r"|(?:update|correction|reminder|important|rule|convention|preference|fact):"
@@ -34,7 +35,8 @@ _LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 _UNSURE = re.compile(
-    r"\b(?:if|unless|whether|maybe|perhaps|probably|might|could|would|wish|suppose|assum\w+"
+    r"\b(?:(?<!even )if|unless|whether|maybe|perhaps|probably|might|could|would(?! like you)"
+    r"|wish|suppose|assum\w+"
     r"|hopefully|used to|for now|for the moment|temporarily|this time|this once|just kidding"
     r"|for example|let's say|not sure|I (?:think|guess|doubt)|for this (?!project|repo|codebase))\b"
     r"|\[REDACTED|\[withheld",

@@ -7,13 +7,22 @@ from signet_mcp.dreaming.rules.clauses import STANDING, Clause
 from signet_mcp.dreaming.rules.phrases import NAME, TOPIC, VERB, stands_alone
 
 _ASKING = (
-    r"(?:(?:we|you)(?: should| must| will|'ll)? |I want you to |make sure (?:to|you) "
-    r"|remember to )?"
+    r"(?:(?:we|you)(?: should| must| will|'ll| need to)? |let's "
+    r"|I(?: also| now)?(?: want| need| expect|(?:'d| would)(?: also)? like) you to )?"
+    r"(?:(?:make sure|be sure|ensure|remember) (?:to|(?:that )?you) )?"
 )
 _FORCE = r"always |never |do(?:n't| not) (?:ever )?"
 _RULE = re.compile(
     rf"{_ASKING}(?P<value>(?P<force>{_FORCE})?"
     rf"(?P<action>{VERB} .{{2,160}}?))(?:$|,? (?:because|since|so that|so)\b| \()",
+    re.IGNORECASE,
+)
+# In an order, these point at whoever is given it, or back into the order itself.
+_SELF_EXPLAINING = re.compile(r"\byour?\b|\beven (?:if|when) .*", re.IGNORECASE)
+# "Follow a new naming convention" and "Always run:" announce a rule without stating one.
+_ANNOUNCES = re.compile(
+    r"\b(?:specific|particular|certain|new|update)\b.*"
+    r"\b(?:convention|standard|style|format|guideline|rule|practice)s?\b|:$",
     re.IGNORECASE,
 )
 _IN_THIS_PROJECT = re.compile(r",? (?:in|for) this (?:project|repo|repository|codebase)$")
@@ -68,7 +77,7 @@ def actions_replaced(value: str) -> set[str]:
 
 
 def action_of(value: str) -> str:
-    return _key(re.sub(f"^(?:{_FORCE})", "", _REPLACED.sub("", value), flags=re.IGNORECASE))
+    return _key(_REPLACED.sub("", re.sub(f"^(?:{_FORCE})", "", value, flags=re.IGNORECASE)))
 
 
 def naming_in(clause: Clause) -> Convention | None:
@@ -93,7 +102,11 @@ def rule_in(clause: Clause, *, is_saved: bool) -> Convention | None:
     text = _IN_THIS_PROJECT.sub("", STANDING.sub("", clause.text).strip(", "))
     if (must := _MUST.fullmatch(text)) and stands_alone(text):
         return Convention(_key(re.sub(r"\b(?:always|never|not) ", "", text)), must["value"])
-    if not (rule := _RULE.match(text)) or not stands_alone(rule["action"]):
+    if not (rule := _RULE.match(text)) or not stands_alone(
+        _SELF_EXPLAINING.sub("", rule["action"])
+    ):
+        return None
+    if _ANNOUNCES.search(rule["action"]):
         return None
     force = (rule["force"] or "").lower()
     # A bare "don't" in a conversation is about the task at hand. Saved, it is meant to last.
@@ -102,7 +115,10 @@ def rule_in(clause: Clause, *, is_saved: bool) -> Convention | None:
     if not (is_lasting or is_choice or clause.is_standing):
         return None
     topic = choice["topic"] if (choice := _CHOICE.fullmatch(rule["value"])) else None
-    return Convention(_key(topic) if topic else action_of(rule["value"]), rule["value"])
+    # One tool serves a purpose, but a kind of code can be asked to have many things.
+    if topic and not _NAMED.search(topic):
+        return Convention(_key(topic), rule["value"])
+    return Convention(action_of(rule["value"]), rule["value"])
 
 
 def _key(action: str) -> str:

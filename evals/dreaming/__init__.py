@@ -1,0 +1,1 @@
+"""How well Signet dreams, and what that costs."""
