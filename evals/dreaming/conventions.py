@@ -15,10 +15,9 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from evals.dreaming.shares import share
-from evals.dreaming.workspace import dreaming_product
 from evals.recall.benchmark import Json, find_files, read_records
 from evals.recall.memorycode import FIRST_DAY
-from evals.recall.product import Product
+from evals.recall.product import Product, fresh_product
 from signet_mcp.knowledge.support import content_terms
 
 _LITERAL = re.compile(r"'([^']+)'")
@@ -37,7 +36,7 @@ def measure(args: argparse.Namespace) -> Json:
     dialogues = [dialogue for path in paths for dialogue in read_records(path)]
     dialogues = random.Random(0).sample(dialogues, min(args.sample or 10**6, len(dialogues)))
     outcomes: defaultdict[str, list[tuple[bool, bool]]] = defaultdict(list)
-    with dreaming_product({"provider": "none"}) as product:
+    with fresh_product({"provider": "none"}) as product:
         _import(product, dialogues)
         dreamt = json.loads(product.run("dream", "--json"))
         for number, dialogue in enumerate(dialogues):

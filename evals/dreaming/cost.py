@@ -7,7 +7,6 @@ what it sent. Last, an agent tries to flag every entity.
 import argparse
 import json
 import threading
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,6 +16,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import psutil
+
 from evals.recall.benchmark import Json
 from signet_mcp.capture.bulk import import_sources, sources_at
 from signet_mcp.errors import SignetError
@@ -25,12 +26,12 @@ from signet_mcp.leader.stopping import stop_leader
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.workspace import Workspace
 
-NEW_SAVES, ROUNDS, TURNS_PER_CLAIM = 50, 5, 10
+NEW_SAVES, ROUNDS, TURNS_PER_CLAIM = 50, 3, 5
 NOTHING = {"choices": [{"message": {"content": '{"operations": []}'}}]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--turns", type=int, default=2000, help="in the smaller store")
+    parser.add_argument("--turns", type=int, default=1000, help="in the smaller store")
 
 
 def measure(args: argparse.Namespace) -> Json:
@@ -75,13 +76,14 @@ def _round(leader: LeaderClient, first: int) -> Json:
 
 
 def _dream(leader: LeaderClient, **options: bool) -> Json:
-    request, started = {"run": uuid.uuid4().hex, **options}, time.perf_counter()
+    process = psutil.Process(leader.call("status", {}, timeout=120).result["leader"]["pid"])
+    request, started = {"run": uuid.uuid4().hex, **options}, sum(process.cpu_times()[:2])
     while (reply := leader.call("dream", request, timeout=120).result)["ending"] == "unfinished":
         pass
     if reply["ending"] != "done":
         raise SystemExit(reply["problem"])
-    seconds = round(time.perf_counter() - started, 3)
-    return {"read": reply["read"], "tokens": reply["tokens"], "seconds": seconds}
+    seconds = round(sum(process.cpu_times()[:2]) - started, 2)
+    return {"read": reply["read"], "tokens": reply["tokens"], "cpu_seconds": seconds}
 
 
 def _flag_everything(leader: LeaderClient, turns: int) -> Json:

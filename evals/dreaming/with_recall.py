@@ -6,10 +6,10 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-from evals.dreaming.workspace import dreaming_product
 from evals.recall.__main__ import BENCHMARKS
 from evals.recall.benchmark import Json
 from evals.recall.embeddings import default_model
+from evals.recall.product import fresh_product
 from evals.recall.running import Selection
 
 
@@ -30,7 +30,7 @@ def measure(args: argparse.Namespace) -> Json:
         for haystack in benchmark.load(args.data):
             if not (haystack.questions and haystack.questions[0].id in wanted):
                 continue
-            with dreaming_product(embedding) as product:
+            with fresh_product(embedding) as product:
                 product.fill(haystack.sessions, haystack.memories)
                 before = [benchmark.ask(product, each).scores for each in haystack.questions]
                 applied += json.loads(product.run("dream", "--json"))["applied"]

@@ -122,6 +122,7 @@ def test_a_dreamer_that_is_set_up_wrongly_says_what_to_set_and_the_rules_go_on(s
     for settings, named in [
         ({"provider": "anthropic"}, "dreaming.model"),
         ({"provider": "openai", "model": "m", "url": "nowhere"}, "dreaming.url"),
+        ({"provider": "openai", "model": "m"}, "dreaming.secret"),
         ({"provider": "acp"}, "dreaming.command"),
         ({"provider": "codex", "command": ["no-such-program"]}, "dreaming.command"),
     ]:

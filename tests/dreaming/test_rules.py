@@ -80,6 +80,17 @@ def test_a_saved_order_is_meant_to_last():
     assert found("Use pnpm for installs.", "memory") == ["app / installs: Use pnpm for installs"]
 
 
+def test_one_sentence_can_name_several_things():
+    assert found("Start tests with `test_` and end them with `_ok`, like `test_a_ok`.") == [
+        "app / test name prefix: test_",
+        "app / test name suffix: _ok",
+    ]
+    assert found("End tables with `_t` and columns with `_c`.") == [
+        "app / column name suffix: _c",
+        "app / table name suffix: _t",
+    ]
+
+
 def test_in_a_dialogue_each_speaker_keeps_their_own_words():
     text = "Ana: I prefer tabs.\nBo: I prefer spaces.\nAna: Fine.\nBo: Good."
     assert found(text) == ["Ana / prefers: tabs", "Bo / prefers: spaces"]

@@ -35,6 +35,9 @@ class Endpoint:
         self._name = f"The dreaming endpoint {self._url.copy_with(userinfo=b'', query=None)}"
         if not self.settings.model:
             raise Outage(f"The {self.settings.provider} dreamer needs a model. Set dreaming.model.")
+        # Half-way through setting up a local model, nothing may go to the provider's own address.
+        if not (self.settings.url or self.settings.secret):
+            raise Outage(f"{self._name} needs a key. Set dreaming.secret, or another dreaming.url.")
 
     def key(self) -> str | None:
         if (name := self.settings.secret) is None:

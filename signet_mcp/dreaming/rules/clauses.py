@@ -11,7 +11,7 @@ LONGEST_TYPED = 2000
 
 _NOT_PROSE = re.compile(
     r"(```|~~~).*?(?:\1|\Z)|<([\w-]{1,40})>.{0,4000}?</\2>|^(?:>|\t| {4})[^\n]*"
-    r"|[\"“][^\"“”]{40,2000}[\"”]",
+    r"|(?<!\S)[\"“][^\"“”]{40,2000}[\"”]",
     re.DOTALL | re.MULTILINE,
 )
 _HANDED_OVER = re.compile(
@@ -61,11 +61,9 @@ class Clause:
 
 def clauses_of(text: str, speaker: str | None, *, is_saved: bool) -> Iterator[Clause]:
     prose = _NOT_PROSE.sub("\n", text)
-    if not is_saved and (handed_over := _HANDED_OVER.search(prose)):
-        prose = prose[: handed_over.start()].rpartition(". ")[0]
     speakers = _speakers(prose)
-    if len(prose) > LONGEST_TYPED and not (is_saved or speakers):
-        return
+    if not (is_saved or speakers):
+        prose = _own_words(prose)
     for line in prose.splitlines():
         if (label := _LABEL.match(line)) and label[1] in speakers:
             speaker, line = label[1], line[label.end() :]
@@ -73,6 +71,12 @@ def clauses_of(text: str, speaker: str | None, *, is_saved: bool) -> Iterator[Cl
             line = line[bullet.end() :]
         for sentence in _SENTENCE_END.split(line.strip()):
             yield from _clauses(sentence, speaker)
+
+
+def _own_words(turn: str) -> str:
+    if handed_over := _HANDED_OVER.search(turn):
+        turn = turn[: handed_over.start()].rpartition(". ")[0]
+    return turn if len(turn) <= LONGEST_TYPED else ""
 
 
 def _speakers(text: str) -> set[str]:

@@ -1,10 +1,11 @@
-"""Standing instructions: "always…", "never…", "from now on…", and how things are to be named."""
+"""Standing instructions: "always…", "never…" and "from now on…"."""
 
 import re
 from typing import NamedTuple
 
 from signet_mcp.dreaming.rules.clauses import STANDING, Clause
-from signet_mcp.dreaming.rules.phrases import NAME, TOPIC, VERB, stands_alone
+from signet_mcp.dreaming.rules.naming import KIND
+from signet_mcp.dreaming.rules.phrases import NAME, REPLACED, TOPIC, VERB, stands_alone
 
 _ASKING = (
     r"(?:(?:we|you)(?: should| must| will|'ll| need to)? |let's "
@@ -37,31 +38,6 @@ _CHOICE = re.compile(
     re.IGNORECASE,
 )
 
-_NAMED = re.compile(
-    r"\b((?:(?:private|public|local|global|test|helper|boolean|environment|async|feature) )?"
-    r"(?:function |method |class )?(?:function|method|class|variable|constant|attribute|argument"
-    r"|parameter|field|module|package|file|folder|branch|table|column|component|interface|type"
-    r"|test|endpoint|enum))(?:e?s\b| names?\b)",
-    re.IGNORECASE,
-)
-_LITERAL = re.compile(r"(?<!\w)['\"`\u2018“]([\w/.$@-]{1,24}?)[.,]?['\"`\u2019”](?!\w)")
-_ENDS = {
-    "prefix": re.compile(r"\b(?:(?:start|begin)\w*\b[^,.]* with|prefix\w*)\b", re.IGNORECASE),
-    "suffix": re.compile(r"\b(?:end(?:s|ing)?\b[^,.]* (?:with|in)|suffix\w*)\b", re.IGNORECASE),
-}
-_CASE = re.compile(
-    r"\b(?:(?:screaming|upper)[_ -])?(?:snake|camel|pascal|kebab|upper|lower)[_ -]?case\b",
-    re.IGNORECASE,
-)
-_PRESCRIBES = re.compile(
-    rf"^{VERB} |\b(?:always|should|must|convention|make sure|want you to|like you to|we use)\b",
-    re.IGNORECASE,
-)
-_RETRACTS = re.compile(
-    r"\b(?:not|never|no longer|stop|previously|earlier|was|were|had|been)\b|n't\b", re.IGNORECASE
-)
-_REPLACED = re.compile(r",? (?:instead of|rather than|not) \S+", re.IGNORECASE)
-
 
 class Convention(NamedTuple):
     claim: str
@@ -77,24 +53,7 @@ def actions_replaced(value: str) -> set[str]:
 
 
 def action_of(value: str) -> str:
-    return _key(_REPLACED.sub("", re.sub(f"^(?:{_FORCE})", "", value, flags=re.IGNORECASE)))
-
-
-def naming_in(clause: Clause) -> Convention | None:
-    """A kind of name has one prefix, one suffix and one case, so a new one replaces the old."""
-    text = _REPLACED.sub("", clause.text)
-    kinds = {kind.lower() for kind in _NAMED.findall(text)}
-    if len(kinds) != 1 or _RETRACTS.search(text):
-        return None
-    if not (clause.is_standing or _PRESCRIBES.search(text)):
-        return None
-    literals = set(_LITERAL.findall(text))
-    found = [("case", case) for case in set(_CASE.findall(text))]
-    found += [(end, each) for end, says in _ENDS.items() if says.search(text) for each in literals]
-    if len(found) != 1:
-        return None
-    [(feature, value)] = found
-    return Convention(f"{kinds.pop()} name {feature}", value)
+    return _key(REPLACED.sub("", re.sub(f"^(?:{_FORCE})", "", value, flags=re.IGNORECASE)))
 
 
 def rule_in(clause: Clause, *, is_saved: bool) -> Convention | None:
@@ -116,7 +75,7 @@ def rule_in(clause: Clause, *, is_saved: bool) -> Convention | None:
         return None
     topic = choice["topic"] if (choice := _CHOICE.fullmatch(rule["value"])) else None
     # One tool serves a purpose, but a kind of code can be asked to have many things.
-    if topic and not _NAMED.search(topic):
+    if topic and not KIND.search(topic):
         return Convention(_key(topic), rule["value"])
     return Convention(action_of(rule["value"]), rule["value"])
 

@@ -10,9 +10,9 @@ from signet_mcp.dreaming.rules.conventions import (
     Convention,
     action_of,
     actions_replaced,
-    naming_in,
     rule_in,
 )
+from signet_mcp.dreaming.rules.naming import namings_in
 from signet_mcp.dreaming.rules.patterns import PATTERNS, Pattern
 from signet_mcp.dreaming.rules.phrases import bare, stands_alone, without_version
 from signet_mcp.knowledge.attention import Finding
@@ -57,13 +57,15 @@ class _Notes:
             return
         is_saved = excerpt.kind == "memory"
         for clause in clauses_of(excerpt.text, excerpt.speaker, is_saved=is_saved):
-            reading = _read(clause, self._project, is_saved)
-            if reading and _would_pass(clause, reading.words, excerpt):
-                verb, words, old = self._place(reading, clause)
-                self._said.append(words)
-                self._replaced.discard(words)
-                payload = words.model_dump(exclude_defaults=True) | {"old_value": old}
-                yield _draft(verb, payload, excerpt, clause.quote)
+            for reading in _read(clause, self._project, is_saved):
+                if _would_pass(clause, reading.words, excerpt):
+                    yield _draft(*self._note(reading, clause), excerpt, clause.quote)
+
+    def _note(self, reading: Reading, clause: Clause) -> tuple[str, Draft]:
+        verb, words, old = self._place(reading, clause)
+        self._said.append(words)
+        self._replaced.discard(words)
+        return verb, words.model_dump(exclude_defaults=True) | {"old_value": old}
 
     def _place(self, reading: Reading, clause: Clause) -> tuple[str, Words, str | None]:
         """Values stand side by side, unless it is clear which one gives way."""
@@ -118,15 +120,15 @@ def _gave_up(value: str, name: str) -> bool:
     return is_negative(value) and without_version(value).endswith(f" {name}")
 
 
-def _read(clause: Clause, project: str, is_saved: bool) -> Reading | None:
-    if naming := naming_in(clause):
-        return _convention(naming, project)
+def _read(clause: Clause, project: str, is_saved: bool) -> list[Reading]:
+    if namings := namings_in(clause):
+        return [_convention(Convention(*each), project) for each in sorted(namings.items())]
     for pattern in PATTERNS:
         if match := pattern.match(clause.text):
-            speaker = clause.speaker or USER
-            return _reading(pattern, match, speaker if pattern.about == "speaker" else project)
+            subject = (clause.speaker or USER) if pattern.about == "speaker" else project
+            return _readings(pattern, match, subject)
     rule = rule_in(clause, is_saved=is_saved)
-    return _convention(rule, project) if rule else None
+    return [_convention(rule, project)] if rule else []
 
 
 def _convention(convention: Convention, project: str) -> Reading:
@@ -134,17 +136,17 @@ def _convention(convention: Convention, project: str) -> Reading:
     return Reading(Words(entity=project, aspect=CONVENTIONS, claim=claim, value=value))
 
 
-def _reading(pattern: Pattern, match: re.Match[str], subject: str) -> Reading | None:
+def _readings(pattern: Pattern, match: re.Match[str], subject: str) -> list[Reading]:
     parts = {name: bare(text) for name, text in match.groupdict().items() if text}
     if not all(stands_alone(text) or text.isdecimal() for text in parts.values()):
-        return None
+        return []
     words = Words(
         entity=parts.get("entity", subject),
         aspect=pattern.aspect,
         claim=parts.get("topic", pattern.claim),
         value=parts["value"],
     )
-    return Reading(words, pattern.single, parts.get("old"))
+    return [Reading(words, pattern.single, parts.get("old"))]
 
 
 def _would_pass(clause: Clause, words: Words, excerpt: Excerpt) -> bool:

@@ -28,6 +28,7 @@ _VERBS = """
     suffix support switch tag test touch update upgrade use validate wrap write
 """
 VERB = f"(?:{'|'.join(_VERBS.split())})"
+REPLACED = re.compile(r",? (?:instead of|rather than|not) \S+", re.IGNORECASE)
 
 # Words that point at something outside their clause, which a later reader will not have.
 _POINTING = re.compile(
