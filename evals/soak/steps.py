@@ -109,6 +109,7 @@ def sweep(workspace: Workspace, scenario: Scenario, stride: int) -> dict[str, An
         if not (victim := control.disarm()):
             break
         victims.append(victim)
+        print(f"{scenario.__name__} {step}: {victim}", file=sys.stderr)
         if fault := _fault_after(workspace, scenario):
             violations.append(f"Killed at step {step} ({victim}): {fault}")
     return {"kills": len(victims), "violations": violations + ["It fails unharmed"] * bool(code)}
