@@ -17,6 +17,7 @@ from evals.speed.peers import RECIPES, Peer
 from evals.speed.plot import plot
 from evals.speed.sandbox import leave_the_network
 from evals.speed.signet import Signet
+from evals.speed.tables import tables
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.embedding.settings import EmbeddingSettings
 from signet_store.vector_index import GRAPH_FROM
@@ -84,9 +85,9 @@ def report(run: dict, output: Path) -> bool:
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(rounded, indent=1) + "\n")
     output.with_suffix(".svg").write_text(plot(run["results"]))
-    judged = list(goals(run["results"]))
-    print(*judged, f"All the figures are in {output}", sep="\n")
-    return all(goal.met for goal in judged)
+    print(tables(run["results"]))
+    progress(f"all the figures are in {output}")
+    return all(goal.met for goal in goals(run["results"]))
 
 
 def progress(step: str) -> None:

@@ -18,10 +18,6 @@ class Goal(NamedTuple):
     def met(self) -> bool:
         return self.measured <= self.limit
 
-    def __str__(self) -> str:
-        verdict = "met" if self.met else "MISSED"
-        return f"{verdict:6}  {self.name}: {self.measured:.3g}, at most {self.limit:.3g}"
-
 
 def goals(results: list[dict]) -> Iterator[Goal]:
     ours = {each["rows"]: each for each in results if each["name"] == "signet"}
