@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -53,41 +54,44 @@ def chosen_contenders(arguments: argparse.Namespace) -> list[Contender]:
     ]
 
 
-def measure_alone(contender: Contender, corpus: Corpus) -> dict:
+def measure_alone(contender: Contender, corpus: Corpus) -> Iterator[tuple[str, object]]:
     progress(f"measuring {contender}")
-    result = {
-        "start": measures.start_up(contender, corpus),
-        "footprint": measures.footprint(contender, corpus),
-    }
+    yield "start", measures.start_up(contender, corpus)
+    yield "footprint", measures.footprint(contender, corpus)
     if isinstance(contender, Signet):
-        result["idle_percent"] = scale.idle_percent_of_a_core(contender, corpus)
-        result["restart_s"] = scale.restart_seconds(contender, corpus)
-        result["search_during_import"] = scale.search_during_import(contender, corpus)
+        yield "idle_percent", scale.idle_percent_of_a_core(contender, corpus)
+        yield "restart_s", scale.restart_seconds(contender, corpus)
+        yield "search_during_import", scale.search_during_import(contender, corpus)
         if contender.rows >= GRAPH_FROM:
-            result["graph_recall"] = scale.graph_recall(contender, corpus)
-    return result | {"load_average": os.getloadavg()[0]}
+            yield "graph_recall", scale.graph_recall(contender, corpus)
+    yield "load_average", os.getloadavg()[0]
 
 
-def measure(contenders: list[Contender], corpus: Corpus) -> dict:
+def measure(contenders: list[Contender], corpus: Corpus, output: Path) -> list[dict]:
+    """Figures are written as they come, so that a run that is cut short keeps them."""
     progress("measuring latencies")
     latencies = measures.latencies(contenders, corpus)
-    load = os.getloadavg()[0]
-    results = [
-        {"name": each.name, "rows": each.rows, **latencies[each], **measure_alone(each, corpus)}
-        for each in contenders
-    ]
-    machine = {"system": platform.machine(), "cores": os.cpu_count(), "load_average": load}
-    return {"machine": machine, "python": platform.python_version(), "results": results}
+    results = [{"name": each.name, "rows": each.rows, **latencies[each]} for each in contenders]
+    machine = {"system": platform.machine(), "cores": os.cpu_count()}
+    run = {**machine, "load_average": os.getloadavg()[0], "results": results}
+    write(run, output)
+    for contender, result in zip(contenders, results, strict=True):
+        for name, figures in measure_alone(contender, corpus):
+            result[name] = figures
+            write(run, output)
+    return results
 
 
-def report(run: dict, output: Path) -> bool:
+def write(run: dict, output: Path) -> None:
     rounded = json.loads(json.dumps(run), parse_float=lambda text: round(float(text), 3))
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(rounded, indent=1) + "\n")
     output.with_suffix(".svg").write_text(plot(run["results"]))
-    print(tables(run["results"]))
-    progress(f"all the figures are in {output}")
-    return all(goal.met for goal in goals(run["results"]))
+
+
+def report(results: list[dict]) -> bool:
+    print(tables(results))
+    return all(goal.met for goal in goals(results))
 
 
 def progress(step: str) -> None:
@@ -105,7 +109,7 @@ def main() -> bool:
         for contender in contenders:
             progress(f"preparing {contender}")
             contender.prepare(corpus)
-        return arguments.fill_only or report(measure(contenders, corpus), arguments.output)
+        return arguments.fill_only or report(measure(contenders, corpus, arguments.output))
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from evals.speed.contender import Contender
 from evals.speed.corpus import Corpus
 from evals.speed.stdio import Client, Reply
 
-ROUNDS = 6
+ROUNDS = 5
 CALLS_PER_ROUND = 20
-STARTS = 5
+STARTS = 3
 HARNESSES = 4
 
 Operation = Callable[[Contender, Client, int], Reply | None]

@@ -16,7 +16,7 @@ def best_search_ms(result: dict) -> float:
 
 def plot(results: list[dict]) -> str:
     by_name = defaultdict(list)
-    for result in results:
+    for result in sorted(results, key=lambda result: result["rows"]):
         by_name[result["name"]].append(result)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {2 * WIDTH} {HEIGHT}" '

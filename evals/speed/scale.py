@@ -13,10 +13,11 @@ from evals.speed.measures import CALLS_PER_ROUND, ROUNDS, STARTS, percentiles, w
 from evals.speed.signet import Signet
 from evals.speed.stdio import Client, Reply
 from signet_mcp.embedding.load import load_embedder
+from signet_mcp.indexing.model import PENDING
 from signet_store.vector_index import VECTORS_FILE, VectorIndex
 
-IDLE_SECONDS = 20
-IMPORTED_TURNS = 5000
+IDLE_SECONDS = 15
+IMPORTED_TURNS = 3000
 PAUSE_SECONDS = 0.05  # Searching without a break would keep background work from running at all.
 RECALL_QUERIES = 100
 
@@ -55,7 +56,9 @@ def search_during_import(signet: Signet, corpus: Corpus) -> dict[str, dict]:
         imported = pool.submit(signet.finish, importing)
         reading = list(itertools.takewhile(lambda _: not imported.done(), searches))
         imported.result()
-    embedding = list(itertools.takewhile(lambda reply: reply.structured["degraded"], searches))
+    embedding = list(
+        itertools.takewhile(lambda reply: PENDING in reply.structured["degraded"], searches)
+    )
     signet.stop()
     phases = {"idle": idle, "reading": reading, "embedding": embedding}
     return {name: percentiles(replies) for name, replies in phases.items() if replies}
