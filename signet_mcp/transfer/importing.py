@@ -44,7 +44,7 @@ def _log_encoding(path: Path) -> str | None:
             with path.open("rb") as file:
                 sample = file.read(SAMPLE_BYTES)
             text = sample.decode(encoding := encoding_of(sample), "ignore").strip()
-            return encoding if is_header(text.partition("\n")[0]) else None
+            return encoding if any(map(is_header, text.splitlines())) else None
     return None
 
 

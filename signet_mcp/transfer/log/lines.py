@@ -45,7 +45,7 @@ def read_log(lines: Iterable[str]) -> Iterator[Row | Rejection]:
             yield Rejection(f"line {number}", "It is not a JSON object; the file may be cut short.")
         elif fields.get("record") != "header":
             yield Row(f"line {number}", fields)
-        elif fields.get("version") != VERSION:
+        elif str(fields.get("version")) != str(VERSION):
             raise SignetError(
                 f"The log has version {str(fields.get('version'))[:20]}, and this Signet reads "
                 f"version {VERSION}. Upgrade Signet."

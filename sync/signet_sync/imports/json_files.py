@@ -74,6 +74,9 @@ def _read_item(item: Any, place: str) -> Iterator[Row | Rejection]:
         yield Rejection(place, "it is neither text nor an object")
         return
     match {plain_name(name): value for name, value in item.items()}:
+        case {"record": "evidence", "kind": str(), "origin": str()}:
+            # Read as plain rows, its turns and superseded text would all become memories.
+            raise SyncError("it is an export that has lost its header; give it as it was written")
         case {"name": str(name), "observations": list(observations)} as entity:
             kind = str(entity.get("entitytype") or "")
             for observation in observations or [kind]:
