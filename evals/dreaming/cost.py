@@ -31,7 +31,7 @@ NOTHING = {"choices": [{"message": {"content": '{"operations": []}'}}]}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--turns", type=int, default=1000, help="in the smaller store")
+    parser.add_argument("--turns", type=int, default=600, help="in the smaller store")
 
 
 def measure(args: argparse.Namespace) -> Json:
