@@ -26,7 +26,7 @@ class Weights(BaseModel):
     importance: Weight = Field(default=0.5, description="Important or pinned; fades with age.")
     feedback: Weight = Field(default=2.0, description="Rated helpful or unhelpful.")
     validity: Weight = Field(default=4.0, description="Taken from a fact that does not hold yet.")
-    outdated: Weight = Field(default=8.0, description="Taken from what has been superseded.")
+    outdated: Weight = Field(default=11.0, description="Taken from what has been superseded.")
     successor: Weight = Field(default=8.0, description="Supersedes something that fits better.")
     newer: Weight = Field(
         default=4.0, description="A statement passes an older one like it that leads by less."
