@@ -69,15 +69,16 @@ def graph_recall(signet: Signet, corpus: Corpus) -> dict[str, dict]:
     embedder = load_embedder(signet.embedding)
     queries = [embedder.embed_query(each) for each in corpus.questions[:RECALL_QUERIES]]
     index = _saved_index(signet, embedder.dimension)
-    numbers = np.arange(len(index))
-    cosines = [index.similarity(query, numbers) for query in queries]
-    chance = np.random.default_rng(0).random(len(index))
+    numbers = np.arange(2 * len(index))  # Withheld passages have no vector, and leave gaps.
+    numbers = numbers[: np.flatnonzero(np.isfinite(index.similarity(queries[0], numbers)))[-1] + 1]
+    cosines = [np.nan_to_num(index.similarity(query, numbers), nan=-1) for query in queries]
+    chance = np.random.default_rng(0).random(len(numbers))
     filters = {
         "none": lambda _: chance < 1,
         "a random half": lambda _: chance < 0.5,
         "a random tenth": lambda _: chance < 0.1,
         "a random hundredth": lambda _: chance < 0.01,
-        "the newest third": lambda _: numbers > len(index) * 2 / 3,
+        "the newest third": lambda _: numbers > len(numbers) * 2 / 3,
         "all but the 1,000 nearest": lambda near: near < np.partition(near, -1000)[-1000],
     }
     return {name: _recall(index, queries, cosines, visible) for name, visible in filters.items()}
