@@ -29,6 +29,7 @@ def test_a_memory_is_added_found_corrected_pinned_forgotten_and_recovered(agent,
     click(page, "Save")
     expect(page.get_by_role("status")).to_have_text("Saved.")
 
+    page.wait_for_load_state()  # For the script that listens to keys.
     page.keyboard.press("/")
     page.keyboard.type("staging port\n")
     page.get_by_text("Why this ranked").click()

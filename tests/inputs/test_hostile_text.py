@@ -82,6 +82,7 @@ def test_no_text_escapes_a_managed_block_or_the_memory_file(signet, home):
     assert re.findall(r"<[^<\w]*signet\W(\w+)", text_of(memory_file)) == ["memory", "end"]
     signet.json("disconnect", "forgecode")
     assert not path.exists()
+    (signet.workspace.root / "AGENTS.md").unlink()  # Later tests share this workspace.
 
 
 def test_no_command_prints_a_control_code_or_a_forged_row(signet, planted, monkeypatch):

@@ -71,7 +71,11 @@ def test_exec_reports_a_timeout_as_json_and_as_a_failure(signet, filled):
 
 def test_an_interrupt_ends_the_command(signet, filled, tmp_path):
     words = [COMMAND, "secret", "exec", "-s", "TOKEN", *sleeper(tmp_path / "pid")]
-    with subprocess.Popen(words, env=signet.environment(), stderr=subprocess.PIPE) as door:
+    # Tests that were started in the background would pass on an ignored SIGINT.
+    options = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(
+        words, env=signet.environment(), stderr=subprocess.PIPE, **options
+    ) as door:
         command = process_in(tmp_path / "pid")
         door.send_signal(signal.SIGINT)
         assert b"interrupted" in door.communicate()[1]
