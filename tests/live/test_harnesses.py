@@ -45,7 +45,7 @@ def harness(name, signet, agent, connected):
     harness = connected(name)
     signet.json("remember", PINNED, "--global", "--pinned")
     import_earlier_sessions(signet)
-    eventually(lambda: not any(agent.call("status")["pending"].values()))
+    eventually(lambda: agent.call("status")["pending"]["embedding"] == 0)
     return harness
 
 
