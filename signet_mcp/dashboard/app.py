@@ -28,6 +28,7 @@ def serve(leader: LeaderClient, port: int, on_listening: Callable[[str], None]) 
     except OSError as error:
         raise SignetError(f"Port {port} cannot be used ({error.strerror}). Omit --port.") from error
     with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each page waits 40 ms.
         guard = Guard(port := listener.getsockname()[1])
         # An access log would hold the token and every query.
         config = uvicorn.Config(_app(leader, guard), log_level="error", access_log=False)
