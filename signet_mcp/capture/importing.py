@@ -9,6 +9,7 @@ from pydantic import Field
 from signet_mcp import arguments as args
 from signet_mcp.capture.placing import Defaults
 from signet_mcp.capture.recorder import Recorder
+from signet_mcp.memory.intake import require_plain_project
 from signet_mcp.operation import Call, Reply, Request, operation
 from signet_sync.errors import SyncError
 from signet_sync.transcripts import read_transcript
@@ -51,6 +52,7 @@ class ImportSlice(Reply):
 @operation("transcripts_import", "free")
 def import_transcripts(call: Call, request: ImportRequest) -> ImportSlice:
     call.runtime.require_unfrozen()
+    require_plain_project(call.runtime, request.project)
     cwd = None if request.from_history else call.caller.cwd
     defaults = Defaults(call.caller.agent, cwd, request.project)
     recorder = Recorder(call.runtime, defaults, lambda _: True, call.runtime.activity.stand_aside)

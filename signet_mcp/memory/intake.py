@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from signet_mcp.arguments import normal_tags
+from signet_mcp.errors import SignetError
 from signet_mcp.memory.forgotten_wording import find_forgotten, text_without_erased, without_erased
 from signet_mcp.memory.withholding import judge
 from signet_mcp.recall.passages import split_passages
@@ -94,6 +95,12 @@ def credentials_in(runtime: Runtime, text: str) -> list[str]:
     cleaner = _Cleaner(runtime)
     cleaner(text)
     return cleaner.removed
+
+
+def require_plain_project(runtime: Runtime, named: str | None) -> None:
+    """A name that no project has yet is stored as it is given."""
+    if named and credentials_in(runtime, named):
+        raise SignetError("`project` holds a credential or a private span. Give a name or folder.")
 
 
 def new_id(kind: Kind, key: str | None = None) -> str:

@@ -10,7 +10,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.memory.changing import change, record, require_current, require_may_retire
 from signet_mcp.memory.conventions import guess_type, read_prefixes
 from signet_mcp.memory.importance import DEFAULT_IMPORTANCE
-from signet_mcp.memory.intake import Admission, admit, credentials_in, keep, new_id
+from signet_mcp.memory.intake import Admission, admit, keep, new_id, require_plain_project
 from signet_mcp.memory.lookalikes import find_duplicate, find_similar
 from signet_mcp.memory.visibility import deliverable_text, find_in_scope
 from signet_mcp.operation import Call, Record, Reply, Request, operation
@@ -160,8 +160,7 @@ def _project(call: Call, request: StoreRequest, replaced: Evidence | None) -> st
     # A correction must reach everyone who could see what it corrects.
     if replaced and not (request.scope or request.project):
         return replaced.project
-    if request.project and credentials_in(call.runtime, request.project):
-        raise SignetError("`project` holds a credential or a private span. Give a name or folder.")
+    require_plain_project(call.runtime, request.project)
     return ensure_project(call.store, call.caller.cwd, request.project).id
 
 

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from signet_mcp.arguments import Name, Sentence
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature
+from signet_mcp.memory.intake import require_plain_project
 from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_mcp.scope.projects import ensure_project, require_project
 from signet_mcp.text import counted, unbroken
@@ -128,6 +129,7 @@ class ExcludeProject(Request):
 
 @operation("project_exclude", "write")
 def exclude_project(call: Call, request: ExcludeProject) -> ProjectList:
+    require_plain_project(call.runtime, request.project)
     project = ensure_project(call.store, call.caller.cwd, request.project)
     # A mistyped name must not look like protection. The refusal undoes the project's creation.
     is_only_a_name = all(alias.startswith("name:") for alias in project.aliases)

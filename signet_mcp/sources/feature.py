@@ -7,6 +7,7 @@ from typing import Literal
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
 from signet_mcp.feature import Feature, Job
+from signet_mcp.memory.intake import require_plain_project
 from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_mcp.scope.projects import ensure_project, project_name
 from signet_mcp.sources.follower import JOB, Follower, following
@@ -85,6 +86,7 @@ def add_source(call: Call, request: AddSource) -> SourceList:
     _require_addable(call, location)
     project = None
     if request.scope == "project":
+        require_plain_project(call.runtime, request.project)
         project = ensure_project(call.store, call.caller.cwd, request.project).id
     for other in _owned(call):
         if Path(other.location) == location and other.project == project:

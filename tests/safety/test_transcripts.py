@@ -104,6 +104,19 @@ def test_no_credential_is_stored_as_a_role_a_harness_or_a_project(signet, agent)
     assert files_holding(signet, KEY) == []
 
 
+def test_no_command_takes_a_credential_for_a_project(signet, agent, home):
+    chat = append(home / "a.jsonl", neutral("s1", "Hello."))
+    notes = home / "notes.md"
+    notes.write_text("Tea is at four")
+    for words in ("import", "transcripts", chat), ("source", "add", notes):
+        assert "holds a credential" in signet.refusal(*words, "--project", KEY)
+        signet.json(*words, "--project", "kitchen")
+    assert "holds a credential" in signet.refusal("project", "exclude", f"./{KEY}")
+
+    assert files_holding(signet, "kitchen") != []
+    assert files_holding(signet, KEY) == []
+
+
 def test_a_row_that_is_withheld_on_its_way_out_takes_its_labels_with_it(signet, agent):
     saved = agent.store("Tea is at four", tags=[WORDING])
     signet.stop()
