@@ -1,5 +1,6 @@
 """Forgetting a whole session: what is stored of it, and whatever it says from now on."""
 
+from datetime import timedelta
 from typing import Literal
 
 from signet_mcp import arguments as args
@@ -12,7 +13,7 @@ from signet_mcp.memory.withholding import recheck
 from signet_mcp.operation import Call, Reply, Request, operation
 from signet_mcp.safety.tombstones import MIN_WORDS
 from signet_mcp.text import counted
-from signet_store.captures import Captures, Conversation
+from signet_store.captures import Captures
 from signet_store.records import Evidence
 
 
@@ -42,7 +43,7 @@ def forget_session(call: Call, request: SessionRequest) -> SessionChanged:
     turns = _turns_of(call, request.session_key)
     for turn in turns:
         require_may_retire(call, turn, "forget")
-    _mark(call, turns, "forgotten")
+    _decide(call, turns, forgotten=True)
     active = [turn for turn in turns if turn.state == "active"]
     call.store.evidence.update([t.number for t in active], state="forgotten", forgotten_at=call.now)
     record_all(call, active, "forgotten", request.reason)
@@ -64,7 +65,7 @@ def recover_session(call: Call, request: SessionRequest) -> SessionChanged:
             f"Session {request.session_key} has no turn that was forgotten in the last 30 days, "
             "so there is nothing to recover."
         )
-    _mark(call, turns, "announced")
+    _decide(call, turns, forgotten=False)
     lift(call.store, [turn.id for turn in forgotten], call.now)
     for turn in forgotten:
         recheck(call.store, turn)
@@ -83,8 +84,10 @@ def _turns_of(call: Call, session_key: str) -> list[Evidence]:
     return call.store.evidence.fetch(numbers)
 
 
-def _mark(call: Call, turns: list[Evidence], state: Literal["forgotten", "announced"]) -> None:
+def _decide(call: Call, turns: list[Evidence], *, forgotten: bool) -> None:
     captures = Captures(call.store.database)
     for conversation in {str(turn.session).partition("/")[0] for turn in turns}:
-        known = captures.conversation(conversation) or Conversation(conversation, state)
-        captures.save_conversation(Conversation(conversation, state, known.agent, known.cwd))
+        known, at = captures.conversation(conversation), call.now
+        if known and known.decided_at:  # It may have been decided on a faster clock.
+            at = max(at, known.decided_at + timedelta(microseconds=1))
+        captures.decide(conversation, forgotten=forgotten, at=at)

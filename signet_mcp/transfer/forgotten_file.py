@@ -13,7 +13,7 @@ from signet_mcp.operation import Call, Request, Text, operation
 from signet_mcp.runtime import Runtime
 from signet_mcp.transfer.log.incoming import Incoming
 from signet_mcp.transfer.log.lines import HEADER, encode, read_log
-from signet_mcp.transfer.log.outgoing import change_records, tombstone_records
+from signet_mcp.transfer.log.outgoing import change_records, conversation_records, tombstone_records
 from signet_mcp.transfer.log.records import LogRecord, OperationRecord
 from signet_store.backups import RESTORED
 from signet_store.files import publish
@@ -50,7 +50,7 @@ class ForgottenFile:
     def _records(self, decided: list[str]) -> list[LogRecord]:
         store = self._store
         stamps = store.revisions.of_field("forgotten_at")
-        records: list[LogRecord] = [*tombstone_records(store)]
+        records: list[LogRecord] = [*tombstone_records(store), *conversation_records(store)]
         for row in store.evidence.fetch(number for number, _ in stamps):
             records += change_records(store, row, stamps, ["forgotten_at"])
         for entry in (graph_of(self._runtime).ledger.entries[each] for each in decided):

@@ -1,7 +1,7 @@
 """What capture remembers: its place in each transcript, and what it knows of each conversation."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -9,6 +9,9 @@ from signet_store.database import Database
 
 # One text binds much faster than a list does.
 _AMONG = "id IN (SELECT unnest(string_split(?, ' ')))"
+
+# announced: a hook has named it. passed: it is history, which live capture has stepped over.
+State = Literal["announced", "passed", "forgotten"]
 
 
 @dataclass
@@ -26,10 +29,10 @@ class Transcript:
 @dataclass(frozen=True)
 class Conversation:
     id: str
-    # announced: a hook has named it. passed: it is history, which live capture has stepped over.
-    state: Literal["announced", "passed", "forgotten"]
+    state: State
     agent: str | None = None
     cwd: str | None = None
+    decided_at: datetime | None = None  # When it was last forgotten or recovered.
 
 
 class Captures:
@@ -75,8 +78,18 @@ class Captures:
 
     def save_conversation(self, conversation: Conversation) -> None:
         self._database.execute(
-            "INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?)", *astuple(conversation)
+            "INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?)", *astuple(conversation)
         )
+
+    def decided_conversations(self) -> list[Conversation]:
+        query = "SELECT * FROM conversations WHERE decided_at IS NOT NULL ORDER BY decided_at, id"
+        return [Conversation(*row) for row in self._database.rows(query)]
+
+    def decide(self, conversation_id: str, *, forgotten: bool, at: datetime) -> None:
+        """Keep a conversation out from now on, or let it in again."""
+        known = self.conversation(conversation_id) or Conversation(conversation_id, "announced")
+        state: State = "forgotten" if forgotten else "announced"
+        self.save_conversation(replace(known, state=state, decided_at=at))
 
     def stored_among(self, evidence_ids: Iterable[str]) -> set[str]:
         """Those that are stored in any state, so that a forgotten turn is never added again."""

@@ -15,6 +15,7 @@ from signet_mcp.transfer.batch import Outcome, rehearsal
 from signet_mcp.transfer.log import records
 from signet_mcp.transfer.log.changes import apply_change
 from signet_mcp.transfer.log.scopes import accept_agent, accept_project
+from signet_store.captures import Captures
 from signet_store.history import Event
 from signet_store.records import Evidence
 from signet_store.tombstones import Tombstone
@@ -31,6 +32,7 @@ class Incoming:
             records.AgentRecord: self._agents,
             records.ProjectRecord: self._projects,
             records.TombstoneRecord: self._tombstones,
+            records.ConversationRecord: self._conversations,
             records.EvidenceRecord: self._evidence,
             records.ChangeRecord: self._changes,
             records.EventRecord: self._events,
@@ -69,6 +71,13 @@ class Incoming:
         )
         if numbers := [row.number for row in erased.values() if row.state != "purged"]:
             self._store.evidence.purge(numbers)
+
+    def _conversations(self, run: list[records.ConversationRecord]) -> None:
+        captures = Captures(self._store.database)
+        for record in run:
+            known = captures.conversation(record.id)
+            if not (known and known.decided_at and known.decided_at >= record.changed_at):
+                captures.decide(record.id, forgotten=record.forgotten, at=record.changed_at)
 
     def _evidence(self, run: list[records.EvidenceRecord]) -> list[Outcome]:
         known = set(self._store.evidence.find_all(record.id for record in run))

@@ -1,5 +1,6 @@
 """The store as log records, a page at a time. No forgotten text is among them."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,6 +12,7 @@ from signet_mcp.memory.visibility import deliverable_note, unforgotten
 from signet_mcp.runtime import Runtime
 from signet_mcp.transfer.log import records
 from signet_mcp.transfer.log.records import ChangeRecord, EvidenceRecord, LogRecord, OperationRecord
+from signet_store.captures import Captures
 from signet_store.history import Event
 from signet_store.records import Evidence, Kind
 from signet_store.revisions import Stamps
@@ -36,6 +38,7 @@ class Outgoing:
         self.feeds: dict[str, Callable[[int], Page]] = {
             "scopes": self._scopes,
             "tombstones": self._tombstones,
+            "conversations": self._conversations,
             "evidence": self._evidence,
             "changes": self._changes,
             "events": self._events,
@@ -49,6 +52,10 @@ class Outgoing:
 
     def _tombstones(self, position: int) -> Page:
         page = tombstone_records(self._store)[position : position + PAGE_ROWS * 20]
+        return page, position + len(page)
+
+    def _conversations(self, position: int) -> Page:
+        page = conversation_records(self._store)[position : position + PAGE_ROWS * 20]
         return page, position + len(page)
 
     def _evidence(self, position: int) -> Page:
@@ -117,6 +124,17 @@ class Outgoing:
 
 def tombstone_records(store: Store) -> list[records.TombstoneRecord]:
     return [records.TombstoneRecord.model_construct(**vars(t)) for t in store.tombstones.all()]
+
+
+def conversation_records(store: Store) -> list[records.ConversationRecord]:
+    """A session that another program's log named has no transcript to keep out."""
+    return [
+        records.ConversationRecord(
+            id=each.id, forgotten=each.state == "forgotten", changed_at=each.decided_at
+        )
+        for each in Captures(store.database).decided_conversations()
+        if each.decided_at and re.match(records.CONVERSATION_ID, each.id)
+    ]
 
 
 def change_records(

@@ -23,6 +23,7 @@ from signet_mcp.workspace import agent_name
 from signet_store.agents import ReadPolicy
 from signet_store.records import Evidence, Kind, Origin
 
+CONVERSATION_ID = r"^[0-9a-f]{20}$"
 Id = Annotated[str, Field(pattern=r"^[a-z]_[a-z0-9]{8,32}$")]
 AgentName = Annotated[args.Name, AfterValidator(agent_name)]
 Short = Annotated[str, Field(max_length=4096)]
@@ -63,6 +64,12 @@ class TombstoneRecord(LogRecord):
     changed_at: Time
     lifted: bool = False
     erased: bool = False
+
+
+class ConversationRecord(LogRecord):
+    id: Annotated[str, Field(pattern=CONVERSATION_ID)]
+    forgotten: bool = False
+    changed_at: Time
 
 
 class EvidenceRecord(LogRecord):
@@ -161,6 +168,7 @@ MODELS: dict[str, type[LogRecord]] = {
     "agent": AgentRecord,
     "project": ProjectRecord,
     "tombstone": TombstoneRecord,
+    "conversation": ConversationRecord,
     "evidence": EvidenceRecord,
     "change": ChangeRecord,
     "event": EventRecord,

@@ -25,7 +25,7 @@ BATCH = 200
 # One commit holds about this much, so that a first sync of a large store needs little memory.
 COMMIT_CHARACTERS = 16_000_000
 # These are small and have no order of their own, so they are offered whole each time.
-UNORDERED_FEEDS = ("scopes", "tombstones")
+UNORDERED_FEEDS = ("scopes", "tombstones", "conversations")
 
 Portable = Mapping[str, Any]
 
