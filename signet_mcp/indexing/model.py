@@ -59,6 +59,7 @@ class Model:
         else:
             self._settle(settings, Vectors(self._runtime, embedder) if embedder else None, None)
             self._runtime.wake("embedding")
+            self._runtime.wake("heap")
 
     def unload(self) -> None:
         if self._vectors:

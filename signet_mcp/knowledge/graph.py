@@ -170,17 +170,15 @@ class _Snapshot:
 
     def changed_rows(self) -> set[int]:
         current = self._current()
+        if all(map(np.array_equal, self._columns, current)):
+            return set()
         # What was added since may have changed already, so it counts too.
         *rows, passages = (
             np.concatenate([np.flatnonzero(old != new[: len(old)]), np.arange(len(old), len(new))])
             for old, new in zip(self._columns, current, strict=True)
         )
-        changed = set(
-            np.concatenate([*rows, self._catalog.passages["evidence"][passages]]).tolist()
-        )
-        if changed:
-            self._columns = [column.copy() for column in current]
-        return changed
+        self._columns = [column.copy() for column in current]
+        return set(np.concatenate([*rows, self._catalog.passages["evidence"][passages]]).tolist())
 
     def _current(self) -> list[np.ndarray]:
         rows = self._catalog.rows

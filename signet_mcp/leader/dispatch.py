@@ -10,6 +10,7 @@ from signet_mcp.features import FEATURES
 from signet_mcp.leader.activity import Activity
 from signet_mcp.leader.background import running
 from signet_mcp.leader.frames import Frame
+from signet_mcp.leader.heap import trim_heap
 from signet_mcp.operation import Call, Caller, Operation, Reply, Request, parse_request
 from signet_mcp.runtime import Runtime
 from signet_mcp.secrets.scrubbing import without_vault_values
@@ -29,7 +30,7 @@ class Dispatcher:
             for feature in FEATURES:
                 for service in feature.services:
                     stack.enter_context(service(runtime))
-            stack.enter_context(running([*jobs, PRUNING], runtime))
+            stack.enter_context(running([*jobs, PRUNING, TRIMMING], runtime))
             self.close = stack.pop_all().close
 
     def idle_limit(self) -> float:
@@ -85,4 +86,10 @@ def _prune_receipts(runtime: Runtime) -> bool:
     return False
 
 
+def _trim_heap(runtime: Runtime) -> bool:
+    trim_heap()
+    return False
+
+
 PRUNING = Job("receipts", _prune_receipts, interval=240)
+TRIMMING = Job("heap", _trim_heap, interval=30, mutates=False)

@@ -36,9 +36,7 @@ def find_similar(call: Call, new: Evidence) -> list[Evidence]:
     if not words:
         return []
     catalog, index = call.store.catalog, call.runtime.shared(Keywords).current()
-    shared = np.bincount(
-        np.concatenate([index.postings(word)[0] for word in words]), minlength=index.size
-    )
+    shared = np.bincount(index.holders(words))
     passages = np.flatnonzero(shared >= len(words) * SIMILAR)
     if not len(passages):
         return []

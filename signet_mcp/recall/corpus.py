@@ -92,20 +92,26 @@ class Pool:
 
     def holding(self, *terms: str) -> Mask:
         held = np.zeros(len(self.corpus.visible), np.bool_)
-        for term in terms:
-            held[self.corpus.index.postings(term)[0]] = True
+        held[self.corpus.index.holders(terms)] = True
         return held[self.passages]
 
     def beside(self, values: NDArray[Any], offset: int, otherwise: Any = 0) -> NDArray[Any]:
         """The value of the passage `offset` places later in the same thread, where there is one."""
-        other = np.clip(np.arange(len(self)) + offset, 0, len(self) - 1)
-        adjacent = self.places[other] == self.places + offset
-        adjacent &= self.threads[other] == self.threads
+        other, adjacent = self._neighbours[offset]
         return np.where(adjacent, values[..., other], otherwise)
 
     def thread_best(self, values: Scores) -> Scores:
         starts = np.flatnonzero(np.diff(self.threads, prepend=-1))
         return np.repeat(np.maximum.reduceat(values, starts), np.diff(starts, append=len(self)))
+
+    @cached_property
+    def _neighbours(self) -> dict[int, tuple[Numbers, Mask]]:
+        """For each offset, what stands that much later in the pool, and whether it is adjacent."""
+        offsets = np.arange(-REACH, REACH + 1)[:, None]
+        others = np.clip(np.arange(len(self)) + offsets, 0, len(self) - 1)
+        adjacent = self.places[others] == self.places + offsets
+        adjacent &= self.threads[others] == self.threads
+        return {n - REACH: pair for n, pair in enumerate(zip(others, adjacent, strict=True))}
 
 
 def highest(scores: Scores, among: Mask, count: int) -> Numbers:

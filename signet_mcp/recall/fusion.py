@@ -53,7 +53,7 @@ class Fusion:
 
     def rows(self, limit: int, among: Mask | None = None) -> list[Ranked]:
         best = self._best_passages(self.scored.matches if among is None else among)
-        return self._ranked([[at] for at in best[: max(limit, COMPARED)].tolist()])[:limit]
+        return self._ranked([[at] for at in best[: max(limit, COMPARED)].tolist()], limit)
 
     def sessions(self, limit: int) -> list[Ranked]:
         best = self._best_passages(self.scored.matches)
@@ -61,7 +61,7 @@ class Fusion:
         for at, thread in zip(best.tolist(), self.scored.pool.threads[best].tolist(), strict=True):
             turns.setdefault(thread, []).append(at)
         groups = [group[:TURNS_PER_SESSION] for group in turns.values()]
-        return self._ranked(groups[: max(limit, COMPARED)])[:limit]
+        return self._ranked(groups[: max(limit, COMPARED)], limit)
 
     def _best_passages(self, among: Mask) -> Numbers:
         """Each row's best passage, best first; of equals, the newest."""
@@ -70,7 +70,7 @@ class Fusion:
         order = np.lexsort((-rows, -times, -self._totals[found]))
         return found[order[np.sort(np.unique(rows[order], return_index=True)[1])]]
 
-    def _ranked(self, groups: list[list[int]]) -> list[Ranked]:
+    def _ranked(self, groups: list[list[int]], limit: int) -> list[Ranked]:
         leads = np.array([group[0] for group in groups], np.intp)
         points = {arm: each[leads] for arm, each in self._points.items()}
         points["further_turns"] = np.array([self._further(group) for group in groups])
@@ -79,11 +79,12 @@ class Fusion:
         table = np.array(list(points.values())).T.tolist()
         return [
             Ranked([self._match(at) for at in groups[n]], dict(zip(points, table[n], strict=True)))
-            for n in np.argsort(-totals - points["newer"], kind="stable")
+            for n in np.argsort(-totals - points["newer"], kind="stable")[:limit]
         ]
 
     def _further(self, group: list[int]) -> float:
-        return self._weights.further_turns * sum(self._totals[group[1:]]) / TURNS_PER_SESSION
+        further = sum(self._totals[at] for at in group[1:])
+        return float(self._weights.further_turns * further / TURNS_PER_SESSION)
 
     def _gains_for_newer(self, leads: Numbers, totals: Scores) -> Scores:
         gains = np.zeros(len(leads))

@@ -4,7 +4,7 @@ Ranking needs the postings themselves, to weigh terms within one scope and to ma
 A search library keeps those to itself, and would put its commit on the write path.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -77,6 +77,12 @@ class KeywordIndex:
             np.concatenate([segment.numbers[span] for segment, span in found]),
             np.concatenate([segment.counts[span] for segment, span in found]),
         )
+
+    def holders(self, terms: Iterable[str]) -> NDArray[np.int32]:
+        """Each passage once for each of the terms that it holds, in no order."""
+        wanted = np.fromiter(map(term_hash, terms), np.int64)
+        found = [each.numbers[span] for each in self._segments for span in each.spans(wanted)]
+        return np.concatenate(found) if found else np.zeros(0, dtype=np.int32)
 
     def snapshot(self) -> KeywordSnapshot:
         return KeywordSnapshot(tuple(self._segments), self.lengths)

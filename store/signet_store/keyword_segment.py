@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, count
 from typing import NamedTuple
@@ -33,6 +33,12 @@ class Segment(NamedTuple):
         if position == len(self.hashes) or self.hashes[position] != term:
             return None
         return slice(self.starts[position], self.starts[position + 1])
+
+    def spans(self, terms: NDArray[np.int64]) -> Iterator[slice]:
+        """Of those of the terms that it has."""
+        positions = np.minimum(self.hashes.searchsorted(terms), len(self.hashes) - 1)
+        positions = positions[self.hashes[positions] == terms]
+        return map(slice, self.starts[positions].tolist(), self.starts[positions + 1].tolist())
 
 
 def build_segment(documents: Sequence[Sequence[str]], first_number: int) -> Segment:
