@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from signet_mcp.context.framing import cut_to, defused
-from signet_mcp.recall.passages import split_passages
+from signet_mcp.language.passages import split_passages
 from signet_mcp.safety.credentials import scrub
 from signet_mcp.safety.policy import scan
 from signet_mcp.scope.git_config import remote_urls

@@ -64,6 +64,13 @@ def test_a_layer_is_imported_only_from_where_it_may_be(imports, targets, allowed
     assert [module for module in importers if not is_in(module, *allowed)] == []
 
 
+def test_language_stands_on_nothing_else_of_the_product(imports):
+    used = {imported for module, imported in imports if is_in(module, "signet_mcp.language")}
+    ours = {".".join(name.split(".")[:2]) for name in used if is_in(name, *PACKAGES)}
+
+    assert ours == {"signet_mcp.language"}
+
+
 def test_the_dependencies_are_what_is_imported_and_each_is_bounded(imports):
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     declared = [Requirement(each) for each in project["dependencies"]]

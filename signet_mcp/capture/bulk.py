@@ -32,7 +32,7 @@ class Source:
 
 
 @dataclass
-class Tally:
+class TranscriptTally:
     files: int = 0
     sessions: set[str] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
@@ -88,10 +88,10 @@ def import_sources(
     *,
     project: str | None = None,
     from_history: bool = False,
-    on_progress: Callable[[float, Tally], None] = lambda share, tally: None,
-) -> Tally:
+    on_progress: Callable[[float, TranscriptTally], None] = lambda share, tally: None,
+) -> TranscriptTally:
     """Safe to interrupt: the next run steps over what is stored, and goes on from there."""
-    tally, position = Tally(), None
+    tally, position = TranscriptTally(), None
     total = max(sum(source.size for source in sources), 1)
     while remaining := sources[tally.files : tally.files + FILES_A_CALL]:
         request = {

@@ -11,7 +11,7 @@ from signet_mcp.cli.memory import project_option
 from signet_mcp.cli.progress import progress
 
 if TYPE_CHECKING:
-    from signet_mcp.capture.bulk import Source, Tally
+    from signet_mcp.capture.bulk import Source, TranscriptTally
 
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and write nothing.")
@@ -126,12 +126,12 @@ def original(door: Door, folder: Path, dry_run: bool) -> None:
 
 def run_import(
     door: Door, sources: "list[Source]", *, project: str | None = None, from_history: bool = True
-) -> "Tally":
+) -> "TranscriptTally":
     from signet_mcp.capture.bulk import import_sources
 
     with progress() as show:
 
-        def report(share: float, tally: "Tally") -> None:
+        def report(share: float, tally: "TranscriptTally") -> None:
             show(f"Importing: {share:.0%}, {tally.counts['turns']:,} new turns")
 
         return import_sources(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from signet_mcp.connecting.outcome import Outcome
+from signet_mcp.connecting.outcome import ConnectionChange
 from signet_mcp.connecting.preparing import prepare_workspace
 from signet_mcp.errors import SignetError
 from signet_mcp.settings_file import SettingsFile
@@ -41,7 +41,7 @@ class Connector:
             )
         return found
 
-    def connect(self, installation: Installation, *, dry_run: bool = False) -> Outcome:
+    def connect(self, installation: Installation, *, dry_run: bool = False) -> ConnectionChange:
         since = self._recorded(installation.name).connected_at or datetime.now(UTC)
         block = block_change(self.workspace, self._settings.read(), installation)
         plan = Connection(installation, self.launch).plan_connect(block)
@@ -49,9 +49,9 @@ class Connector:
             prepare_workspace(self.workspace)
             plan.apply()
             self._record(installation.name, replace(installation, connected_at=since).recorded())
-        return Outcome.of("connect", installation, plan, dry_run)
+        return ConnectionChange.of("connect", installation, plan, dry_run)
 
-    def disconnect(self, name: str, *, dry_run: bool = False) -> Outcome:
+    def disconnect(self, name: str, *, dry_run: bool = False) -> ConnectionChange:
         installation, recorded = self._recorded(name), self._settings.read().harnesses.get(name)
         others = (instruction_file(other) for other in self.connected() if other.name != name)
         shared = frozenset(file.resolve() for file in others if file)
@@ -63,7 +63,7 @@ class Connector:
             except BaseException:
                 self._record(name, recorded)
                 raise
-        return Outcome.of("disconnect", installation, plan, dry_run)
+        return ConnectionChange.of("disconnect", installation, plan, dry_run)
 
     def _recorded(self, name: str) -> Installation:
         return locate(name, self._settings.read().harnesses.get(name))

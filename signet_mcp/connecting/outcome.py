@@ -15,7 +15,7 @@ class FileChange(Record):
     diff: str | None = None
 
 
-class Outcome(Reply):
+class ConnectionChange(Reply):
     action: Action
     harness: str
     title: str
@@ -24,7 +24,9 @@ class Outcome(Reply):
     notes: list[str]
 
     @classmethod
-    def of(cls, action: Action, installation: Installation, plan: Plan, dry_run: bool) -> "Outcome":
+    def of(
+        cls, action: Action, installation: Installation, plan: Plan, dry_run: bool
+    ) -> "ConnectionChange":
         harness = installation.harness
         return cls(
             action=action,

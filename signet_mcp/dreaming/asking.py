@@ -10,7 +10,7 @@ from signet_mcp.dreaming.backlog import LOOK_AHEAD_ROWS
 from signet_mcp.dreaming.budget import spent_today
 from signet_mcp.dreaming.desk import ScopedDesk
 from signet_mcp.dreaming.passes import RULES_BATCH, window_of
-from signet_mcp.dreaming.records import Ending, PassRecord, Tally
+from signet_mcp.dreaming.records import DreamTally, Ending, PassRecord
 from signet_mcp.dreaming.roster import Member, roster
 from signet_mcp.dreaming.schedule import Schedule
 from signet_mcp.dreaming.submitting import submit
@@ -32,7 +32,7 @@ class DreamRequest(Request):
     retry: bool = False
 
 
-class Dreamt(Tally, Reply):
+class Dreamt(DreamTally, Reply):
     ending: Ending
     problem: str | None
     pending: int

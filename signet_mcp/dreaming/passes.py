@@ -6,7 +6,7 @@ from functools import partial
 from signet_mcp.dreaming.backlog import Helping
 from signet_mcp.dreaming.desk import ScopedDesk, ScopedView
 from signet_mcp.dreaming.dreamer import BudgetSpent, Outage, Unusable, Window
-from signet_mcp.dreaming.records import Ending, PassKind, PassRecord, Tally
+from signet_mcp.dreaming.records import DreamTally, Ending, PassKind, PassRecord
 from signet_mcp.dreaming.roster import Member
 from signet_mcp.dreaming.submitting import submit
 from signet_mcp.dreaming.untidy import scopes_of, unreviewed
@@ -64,7 +64,7 @@ class Pass:
             self._backlog.consume(helping, excluded)
             self.record.evidence += sorted(ids)
             self.record.excluded += sorted(excluded)
-            self._save(Tally(read=len(ids)))
+            self._save(DreamTally(read=len(ids)))
 
     def _tidy(self) -> Iterator[None]:
         progress, windows = self._backlog.progress, 0
@@ -85,13 +85,13 @@ class Pass:
         with self._store.transaction():
             self._write(desk, operations or [])
             self._backlog.progress.mark_reviewed(digests)
-            self._save(Tally(read=len(digests)))
+            self._save(DreamTally(read=len(digests)))
 
     def _dream(self, window: Window, desk: ScopedDesk) -> list[GraphOperation] | None:
         try:
             return self._member.dreamer(self._runtime).dream(window, desk)
         except Unusable as unusable:
-            self.record.add(Tally(refused={unusable.flaw: 1}))
+            self.record.add(DreamTally(refused={unusable.flaw: 1}))
             return None
 
     def _batches(self, operations: list[GraphOperation]) -> list[list[GraphOperation]]:
@@ -104,17 +104,17 @@ class Pass:
         verdicts = submit(partial(apply_batch, self._runtime, desk.author), operations)
         for _, outcome in verdicts.accepted:
             if outcome.result in ("applied", "proposed") and outcome.operation != "flag":
-                self.record.add(Tally.model_validate({outcome.result: 1}))
+                self.record.add(DreamTally.model_validate({outcome.result: 1}))
                 self.record.written.append(outcome.id)
         for _, fault in verdicts.refused:
-            self.record.add(Tally(refused={fault: 1}))
+            self.record.add(DreamTally(refused={fault: 1}))
         mendable = (operation for operation, fault in verdicts.refused if fault != "tombstoned")
         cited = {citation.source_ref for operation in mendable for citation in operation.evidence}
         return cited if self._member.is_model else set()
 
     def _desk(self, scope: Scope) -> ScopedDesk:
         def on_spend(tokens: int) -> None:
-            self._save(Tally(tokens=tokens))
+            self._save(DreamTally(tokens=tokens))
 
         name, history = self.record.dreamer, self._member.diet.history
         return ScopedDesk(self._runtime, name, scope, history, on_spend)
@@ -122,10 +122,10 @@ class Pass:
     def _end(self, ending: Ending) -> None:
         self.record.ending = ending
         with self._store.transaction():
-            self._save(Tally())
+            self._save(DreamTally())
             Dreams(self._store.database).drop_old_passes(self.record.time)
 
-    def _save(self, more: Tally) -> None:
+    def _save(self, more: DreamTally) -> None:
         record = self.record
         record.add(more)
         if record.read or record.tokens or record.ending == "outage":

@@ -15,7 +15,7 @@ PassKind = Literal["content", "hygiene"]
 Ending = Literal["unfinished", "done", "outage", "budget"]
 
 
-class Tally(Record):
+class DreamTally(Record):
     read: int = 0
     applied: int = 0
     proposed: int = 0
@@ -23,7 +23,7 @@ class Tally(Record):
     refused: dict[str, int] = Field(default_factory=dict)
     tokens: int = 0
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "DreamTally") -> None:
         self.read += other.read
         self.applied += other.applied
         self.proposed += other.proposed
@@ -37,7 +37,7 @@ class Tally(Record):
         return ", ".join([*parts, f"spent {self.tokens:,} tokens"])
 
 
-class PassRecord(Tally):
+class PassRecord(DreamTally):
     id: str = Field(default_factory=lambda: uuid.uuid4().hex[:12])
     dreamer: str
     kind: PassKind

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from signet_mcp.knowledge.batch import Outcome
+from signet_mcp.knowledge.batch import OperationOutcome
 from signet_mcp.knowledge.operations import Fault, GraphOperation, Refusal
 
-Gate = Callable[[Sequence[GraphOperation]], list[Outcome]]
+Gate = Callable[[Sequence[GraphOperation]], list[OperationOutcome]]
 
 
 @dataclass
 class Verdicts:
-    accepted: list[tuple[GraphOperation, Outcome]] = field(default_factory=list)
+    accepted: list[tuple[GraphOperation, OperationOutcome]] = field(default_factory=list)
     refused: list[tuple[GraphOperation, Fault]] = field(default_factory=list)
 
 

@@ -10,8 +10,8 @@ from signet_mcp import arguments as args
 from signet_mcp.erasure.eraser import Eraser
 from signet_mcp.erasure.finishing import FAILED
 from signet_mcp.erasure.order import (
+    ErasureOutcome,
     Order,
-    Outcome,
     order_file,
     outcome_file,
     read_order,
@@ -44,7 +44,7 @@ class EraseRequest(Request):
     reason: args.Sentence
 
 
-class Erased(Outcome, Reply):
+class Erased(ErasureOutcome, Reply):
     out_of_reach: list[str] = OUT_OF_REACH
 
     def text(self) -> str:
@@ -85,11 +85,11 @@ def erase_memories(call: Call, request: EraseRequest) -> Erased:
     return Erased(**outcome.model_dump())
 
 
-def _take_outcome(call: Call, ids: list[str]) -> Outcome | None:
+def _take_outcome(call: Call, ids: list[str]) -> ErasureOutcome | None:
     path = outcome_file(call.runtime.workspace)
     if not path.is_file() or order_file(call.runtime.workspace).exists():
         return None
-    outcome = Outcome.model_validate_json(path.read_bytes())
+    outcome = ErasureOutcome.model_validate_json(path.read_bytes())
     if not set(ids) <= set(outcome.ids):
         return None
     path.unlink()

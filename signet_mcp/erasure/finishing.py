@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from signet_mcp.erasure.eraser import Eraser
-from signet_mcp.erasure.order import Order, Outcome, order_file, outcome_file, read_order
+from signet_mcp.erasure.order import ErasureOutcome, Order, order_file, outcome_file, read_order
 from signet_mcp.workspace import IDENTITY_FILES, MEMORY_FILE, Workspace
 from signet_store.erasing import erase_from
 from signet_store.errors import StoreError
@@ -31,7 +31,7 @@ def finish_erasure(workspace: Workspace) -> dict[str, str]:
     return {}
 
 
-def _carry_out(workspace: Workspace, order: Order) -> Outcome:
+def _carry_out(workspace: Workspace, order: Order) -> ErasureOutcome:
     eraser = Eraser(order)
     _remove_caches_and_drafts(workspace)
     other_rows = erase_from(workspace.database, eraser) if workspace.database.exists() else 0
@@ -40,7 +40,7 @@ def _carry_out(workspace: Workspace, order: Order) -> Outcome:
     rewritten = faults.count(None)
     faults += [_erase_file(path, eraser) for path in _our_files(workspace)]
     left = [*filter(None, faults), *_not_ours_to_change(workspace, eraser)]
-    return Outcome(ids=order.ids, other_rows=other_rows, backups=rewritten, left=left)
+    return ErasureOutcome(ids=order.ids, other_rows=other_rows, backups=rewritten, left=left)
 
 
 def _remove_caches_and_drafts(workspace: Workspace) -> None:

@@ -16,7 +16,7 @@ class Order(BaseModel, defer_build=True):
     fingerprints: list[tuple[str, Fingerprint]] = Field(default_factory=list)
 
 
-class Outcome(BaseModel, defer_build=True):
+class ErasureOutcome(BaseModel, defer_build=True):
     ids: list[str]
     other_rows: int
     backups: int

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from signet_mcp.recall.terms import TERMS_VERSION, terms
+from signet_mcp.language.terms import TERMS_VERSION, terms
 from signet_mcp.runtime import Runtime
 from signet_store.keyword_index import KeywordIndex
 from signet_store.records import Entry

@@ -26,7 +26,7 @@ class Author:
     projects: Sequence[str] | None = None
 
 
-class Outcome(Record):
+class OperationOutcome(Record):
     operation: str
     # `unchanged` is in the log already, and `rejected` was turned down by a person before.
     result: Literal["applied", "proposed", "unchanged", "rejected"]
@@ -34,14 +34,14 @@ class Outcome(Record):
     held: Hold | None = None
 
 
-class Batch:
+class OperationBatch:
     def __init__(self, runtime: Runtime, author: Author) -> None:
         self.runtime = runtime
         self.author = author
         self.view = View(runtime, agent_viewer(runtime.store, author.agent, author.projects))
         self.graph = self.view.graph
         self.entries: list[LogEntry] = []
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[OperationOutcome] = []
         self.statements: defaultdict[Slot, list[Statement]] = defaultdict(list)
 
     def draft(self, body: Body) -> LogEntry:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from signet_mcp.knowledge.batch import Batch, Outcome, asked_hold
+from signet_mcp.knowledge.batch import OperationBatch, OperationOutcome, asked_hold
 from signet_mcp.knowledge.citing import Proof, Sources, admitted
 from signet_mcp.knowledge.claims import Slot, replaces, resolve, tombstone
 from signet_mcp.knowledge.entries import KINDS, Hold, Kind, Said, Scope, Standing, Words
@@ -12,7 +12,9 @@ from signet_mcp.knowledge.operations import GraphOperation, Payload, Refusal
 from signet_mcp.knowledge.statements import Statement, standing_of
 
 
-def plan_content(batch: Batch, sources: Sources, operation: GraphOperation) -> Outcome:
+def plan_content(
+    batch: OperationBatch, sources: Sources, operation: GraphOperation
+) -> OperationOutcome:
     if not operation.evidence:
         raise Refusal("invalid", "It cites nothing. Add `evidence`: a source_ref and a quote.")
     kind = KINDS[operation.operation]
@@ -46,7 +48,7 @@ def _words(payload: Payload, kind: Kind) -> Words:
     )
 
 
-def _usual_name(batch: Batch, scope: Scope, name: str) -> str:
+def _usual_name(batch: OperationBatch, scope: Scope, name: str) -> str:
     """An alias stands for its entity, unless it is hearsay or names an entity of its own."""
     index, named, home = batch.graph.index, entity_id(name), batch.graph.home(scope)
     if any(claim.slot.scope == home for claim in index.by_entity.get(named, ())):
@@ -59,14 +61,14 @@ def _usual_name(batch: Batch, scope: Scope, name: str) -> str:
     return min(bearers, default=name)
 
 
-def _standing(batch: Batch, proofs: Sequence[Proof]) -> Standing:
+def _standing(batch: OperationBatch, proofs: Sequence[Proof]) -> Standing:
     standing = standing_of(batch.runtime.store.catalog, [proof.source for proof in proofs])
     if standing is None:
         raise Refusal("scope_mismatch", "It cites several projects or agents. Cite only one.")
     return standing
 
 
-def _grounds(batch: Batch, proofs: list[Proof], bearing: list[Proof]) -> list[list[Proof]]:
+def _grounds(batch: OperationBatch, proofs: list[Proof], bearing: list[Proof]) -> list[list[Proof]]:
     """Each quote that bears the value out is a ground by itself, with its own time and trust, so
     an irrelevant one lends neither. Quotes from different scopes stand or fall together."""
     scope = _standing(batch, proofs).scope
@@ -76,7 +78,11 @@ def _grounds(batch: Batch, proofs: list[Proof], bearing: list[Proof]) -> list[li
 
 
 def _said(
-    batch: Batch, operation: GraphOperation, words: Words, proofs: list[Proof], hold: Hold | None
+    batch: OperationBatch,
+    operation: GraphOperation,
+    words: Words,
+    proofs: list[Proof],
+    hold: Hold | None,
 ) -> Statement:
     payload, catalog = operation.payload, batch.runtime.store.catalog
     rows = [proof.source.number for proof in proofs]
@@ -99,7 +105,7 @@ def _said(
     return statement
 
 
-def _plan(batch: Batch, new: Statement) -> Outcome:
+def _plan(batch: OperationBatch, new: Statement) -> OperationOutcome:
     slot, verb = batch.graph.slot_for(new.said, new.standing.scope), new.said.operation
     _require_unforgotten(batch, slot, new)
     if new.said.held is None and _overrules_a_person(batch, slot, new):
@@ -113,8 +119,8 @@ def _plan(batch: Batch, new: Statement) -> Outcome:
     if (own := twin or new).is_accepted:
         first = min((s for s in (own, *earlier) if s.is_accepted), key=lambda s: s.entry.order)
         result = "unchanged" if twin else "applied"
-        return Outcome(operation=verb, result=result, id=as_id(CLAIM, first.entry.id))
-    return Outcome(
+        return OperationOutcome(operation=verb, result=result, id=as_id(CLAIM, first.entry.id))
+    return OperationOutcome(
         operation=verb,
         result="rejected" if own.rejected else "unchanged" if twin else "proposed",
         id=as_id(PROPOSAL, own.entry.id),
@@ -122,7 +128,7 @@ def _plan(batch: Batch, new: Statement) -> Outcome:
     )
 
 
-def _same_value(batch: Batch, slot: Slot, new: Statement) -> list[Statement]:
+def _same_value(batch: OperationBatch, slot: Slot, new: Statement) -> list[Statement]:
     return [s for s in batch.said_in(slot) if s.said.address.value == new.said.address.value]
 
 
@@ -136,7 +142,7 @@ def _repeats(new: Statement, old: Statement) -> bool:
     return is_same_source and (new.is_pending or new.said.operation == old.said.operation)
 
 
-def _require_unforgotten(batch: Batch, slot: Slot, new: Statement) -> None:
+def _require_unforgotten(batch: OperationBatch, slot: Slot, new: Statement) -> None:
     """What was forgotten globally is forgotten in every project, and privacy is no way round."""
     agent, project, _ = slot.scope
     for scope in {Scope(agent, p, private) for p in (project, None) for private in (False, True)}:
@@ -152,7 +158,7 @@ def _is_saved_anew(new: Statement, mark: Statement) -> bool:
     return new.trust == "confirmed" and is_later and mark.verdict != "forget"
 
 
-def _overrules_a_person(batch: Batch, slot: Slot, new: Statement) -> bool:
+def _overrules_a_person(batch: OperationBatch, slot: Slot, new: Statement) -> bool:
     if new.trust == "confirmed":
         return False
     statements = batch.said_in(slot)

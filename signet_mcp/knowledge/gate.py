@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from signet_mcp.arguments import MAX_BATCH
-from signet_mcp.knowledge.batch import Author, Batch, Outcome
+from signet_mcp.knowledge.batch import Author, OperationBatch, OperationOutcome
 from signet_mcp.knowledge.citing import Sources
 from signet_mcp.knowledge.content import plan_content
 from signet_mcp.knowledge.entries import KINDS
@@ -16,7 +16,7 @@ from signet_mcp.runtime import Runtime
 
 def check_batch(
     runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
-) -> list[Outcome]:
+) -> list[OperationOutcome]:
     """What `apply_batch` would do, with nothing written. Raises a Refusal for the first fault."""
     with runtime.store.lock:
         return _planned(runtime, author, operations).outcomes
@@ -24,7 +24,7 @@ def check_batch(
 
 def apply_batch(
     runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
-) -> list[Outcome]:
+) -> list[OperationOutcome]:
     """One outcome for each operation. It joins the caller's transaction, if one is open, and a
     Refusal leaves that usable. The evidence that it cites must be committed already."""
     with runtime.store.lock:
@@ -34,10 +34,12 @@ def apply_batch(
         return batch.outcomes
 
 
-def _planned(runtime: Runtime, author: Author, operations: Sequence[GraphOperation]) -> Batch:
+def _planned(
+    runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
+) -> OperationBatch:
     if len(operations) > MAX_BATCH:
         raise Refusal("invalid", f"A batch holds at most {MAX_BATCH}. Split it.", MAX_BATCH)
-    batch, store = Batch(runtime, author), runtime.store
+    batch, store = OperationBatch(runtime, author), runtime.store
     cited = [citation for operation in operations for citation in operation.evidence]
     sources = Sources(store, batch.graph, agent_viewer(store, author.agent, None), cited)
     for index, operation in enumerate(operations):
@@ -48,7 +50,7 @@ def _planned(runtime: Runtime, author: Author, operations: Sequence[GraphOperati
     return batch
 
 
-def _plan(batch: Batch, sources: Sources, operation: GraphOperation) -> Outcome:
+def _plan(batch: OperationBatch, sources: Sources, operation: GraphOperation) -> OperationOutcome:
     if operation.operation in KINDS:
         return plan_content(batch, sources, operation)
     for citation in operation.evidence:

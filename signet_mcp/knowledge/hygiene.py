@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from signet_mcp.knowledge.batch import Batch, Outcome, asked_hold
+from signet_mcp.knowledge.batch import OperationBatch, OperationOutcome, asked_hold
 from signet_mcp.knowledge.citing import admitted
 from signet_mcp.knowledge.claims import Claim
 from signet_mcp.knowledge.entries import LogEntry, Scope, Tidying
@@ -13,7 +13,7 @@ from signet_mcp.knowledge.view import View
 MOST_OPEN_FLAGS = 100
 
 
-def plan_hygiene(batch: Batch, operation: GraphOperation) -> Outcome:
+def plan_hygiene(batch: OperationBatch, operation: GraphOperation) -> OperationOutcome:
     if operation.reason:
         admitted(batch.runtime, Scope(batch.author.agent, None, False), [operation.reason])
     if operation.operation == "flag":
@@ -37,12 +37,12 @@ def open_flags(view: View) -> list[tuple[LogEntry, Tidying]]:
     ]
 
 
-def _body(batch: Batch, operation: GraphOperation, **fields: object) -> Tidying:
+def _body(batch: OperationBatch, operation: GraphOperation, **fields: object) -> Tidying:
     common = {"operation": operation.operation, "by": batch.author.name, "reason": operation.reason}
     return Tidying.model_validate(common | fields)
 
 
-def _plan_flag(batch: Batch, operation: GraphOperation) -> Outcome:
+def _plan_flag(batch: OperationBatch, operation: GraphOperation) -> OperationOutcome:
     targets, waiting = _targets(_subject(batch, operation)), open_flags(batch.view)
     waiting += [
         (e, e.body) for e in batch.entries if isinstance(e.body, Tidying) and not e.body.flag
@@ -50,18 +50,18 @@ def _plan_flag(batch: Batch, operation: GraphOperation) -> Outcome:
     spent = _spent(batch)
     waiting = [(entry, flag) for entry, flag in waiting if entry.id not in spent]
     if twin := next((entry for entry, flag in waiting if flag.targets == targets), None):
-        return Outcome(operation="flag", result="unchanged", id=as_id(FLAG, twin.id))
+        return OperationOutcome(operation="flag", result="unchanged", id=as_id(FLAG, twin.id))
     if len(waiting) >= MOST_OPEN_FLAGS:
         raise Refusal("invalid", f"{MOST_OPEN_FLAGS} flags are open. Spend or decline some first.")
     batch.entries.append(entry := batch.draft(_body(batch, operation, targets=targets)))
-    return Outcome(operation="flag", result="applied", id=as_id(FLAG, entry.id))
+    return OperationOutcome(operation="flag", result="applied", id=as_id(FLAG, entry.id))
 
 
-def _spent(batch: Batch) -> set[str | None]:
+def _spent(batch: OperationBatch) -> set[str | None]:
     return {entry.body.flag for entry in batch.entries if isinstance(entry.body, Tidying)}
 
 
-def _unspent_flag(batch: Batch, provenance: str | None) -> tuple[str, Tidying]:
+def _unspent_flag(batch: OperationBatch, provenance: str | None) -> tuple[str, Tidying]:
     named = (provenance or "").removeprefix("attention:")
     earlier = {f"${index}": outcome.id for index, outcome in enumerate(batch.outcomes)}
     flag_id = as_id(ENTRY, earlier.get(named, named))
@@ -76,7 +76,7 @@ def _unspent_flag(batch: Batch, provenance: str | None) -> tuple[str, Tidying]:
     )
 
 
-def _change(batch: Batch, operation: GraphOperation, flag: Tidying) -> dict[str, Any]:
+def _change(batch: OperationBatch, operation: GraphOperation, flag: Tidying) -> dict[str, Any]:
     flagged = set(flag.targets)
     claims = [c for c in _subject(batch, operation) if not flagged.isdisjoint(_targets([c]))]
     change: dict[str, Any] = {}
@@ -98,7 +98,7 @@ def _change(batch: Batch, operation: GraphOperation, flag: Tidying) -> dict[str,
     return change | {"targets": _targets(claims), "held": held}
 
 
-def _plan_change(batch: Batch, body: Tidying) -> Outcome:
+def _plan_change(batch: OperationBatch, body: Tidying) -> OperationOutcome:
     """What a person has been asked once is not asked again, but its flag is spent."""
     verb, ledger = body.operation, batch.graph.ledger
     for old in ledger.about(body.targets[0]):
@@ -107,12 +107,12 @@ def _plan_change(batch: Batch, body: Tidying) -> Outcome:
             declined = Tidying(operation="decline_attention", by=body.by, flag=body.flag)
             batch.entries.append(batch.draft(declined))
             result = "rejected" if ledger.ruling(old.id) else "unchanged"
-            return Outcome(operation=verb, result=result, id=as_id(PROPOSAL, old.id))
+            return OperationOutcome(operation=verb, result=result, id=as_id(PROPOSAL, old.id))
     batch.entries.append(entry := batch.draft(body))
     if body.held:
         proposal = as_id(PROPOSAL, entry.id)
-        return Outcome(operation=verb, result="proposed", id=proposal, held=body.held)
-    return Outcome(operation=verb, result="applied", id=entry.id)
+        return OperationOutcome(operation=verb, result="proposed", id=proposal, held=body.held)
+    return OperationOutcome(operation=verb, result="applied", id=entry.id)
 
 
 def _entities(view: View, name: str) -> set[str]:
@@ -121,7 +121,7 @@ def _entities(view: View, name: str) -> set[str]:
     raise Refusal("invalid", f"There is no entity {name!r}. knowledge_tree lists them.")
 
 
-def _subject(batch: Batch, operation: GraphOperation) -> list[Claim]:
+def _subject(batch: OperationBatch, operation: GraphOperation) -> list[Claim]:
     """The agent's own claims that a payload names."""
     payload, view = operation.payload, batch.view
     named = {e for name in (payload.entity or "", *payload.aliases) for e in _entities(view, name)}

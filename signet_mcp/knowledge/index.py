@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from signet_mcp.knowledge.claims import Claim, Slot
 from signet_mcp.knowledge.names import entity_id
 from signet_mcp.knowledge.support import content_terms
-from signet_mcp.recall.terms import terms
+from signet_mcp.language.terms import terms
 
 
 class ClaimIndex:

@@ -12,9 +12,9 @@ from signet_mcp.knowledge.outdated import successors, superseded_in
 from signet_mcp.knowledge.records import moment
 from signet_mcp.knowledge.support import content_terms
 from signet_mcp.knowledge.view import View
+from signet_mcp.language.terms import query_terms, terms
 from signet_mcp.recall.corpus import Pool, Scores
 from signet_mcp.recall.query import Query
-from signet_mcp.recall.terms import query_terms, terms
 from signet_mcp.scope.projects import project_name
 from signet_mcp.text import one_line
 from signet_store.catalog import Mask

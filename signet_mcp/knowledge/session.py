@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, SkipValidation
 
 from signet_mcp import arguments as args
 from signet_mcp.errors import SignetError
-from signet_mcp.knowledge.batch import Author, Outcome
+from signet_mcp.knowledge.batch import Author, OperationOutcome
 from signet_mcp.knowledge.gate import apply_batch
 from signet_mcp.knowledge.keeper import graph_of
 from signet_mcp.knowledge.operations import GraphOperation, parse_operations
@@ -99,7 +99,7 @@ class ApplyRequest(Request):
 
 
 class Applied(Reply):
-    outcomes: list[Outcome]
+    outcomes: list[OperationOutcome]
 
     def text(self) -> str:
         return "\n".join(

@@ -4,8 +4,8 @@ fails here is not lost, but waits for a person."""
 import re
 
 from signet_mcp.knowledge.entries import Kind, Words
-from signet_mcp.recall.english import STOP_WORDS
-from signet_mcp.recall.terms import query_terms, terms
+from signet_mcp.language.english import STOP_WORDS
+from signet_mcp.language.terms import query_terms, terms
 
 FEWEST_WORDS = 3
 # How many words ahead of itself a "not" reaches.

@@ -10,10 +10,10 @@ from signet_mcp.knowledge.claims import Claim
 from signet_mcp.knowledge.keeper import graph_of
 from signet_mcp.knowledge.names import ENTRY, as_id, entity_id
 from signet_mcp.knowledge.statements import TRUSTS, Statement
+from signet_mcp.language.terms import query_terms
 from signet_mcp.memory.visibility import Viewer, viewer_of, visible_rows
 from signet_mcp.memory.withholding import recheck_once
 from signet_mcp.operation import Call
-from signet_mcp.recall.terms import query_terms
 from signet_mcp.review.rescan import rows_to_rescan
 from signet_mcp.runtime import Runtime
 

@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 
 from signet_mcp.arguments import normal_tags
 from signet_mcp.errors import SignetError
+from signet_mcp.language.passages import split_passages
 from signet_mcp.memory.forgotten_wording import find_forgotten, text_without_erased, without_erased
 from signet_mcp.memory.withholding import judge
-from signet_mcp.recall.passages import split_passages
 from signet_mcp.runtime import Runtime
 from signet_mcp.safety.credentials import is_secret_name, scrub
 from signet_mcp.secrets.scrubbing import vault_values

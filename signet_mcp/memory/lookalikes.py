@@ -3,9 +3,9 @@
 import numpy as np
 
 from signet_mcp.indexing.keywords import Keywords
+from signet_mcp.language.terms import query_terms
 from signet_mcp.memory.visibility import agent_viewer, in_scope, visible_passages, visible_rows
 from signet_mcp.operation import Call
-from signet_mcp.recall.terms import query_terms
 from signet_store.records import Evidence
 from signet_store.store import Store
 

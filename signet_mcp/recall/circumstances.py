@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from signet_mcp.language.periods import Period
+from signet_mcp.language.terms import QUESTION_MARK, query_terms
 from signet_mcp.recall.corpus import Corpus, Pool, Scores
-from signet_mcp.recall.periods import Period
 from signet_mcp.recall.query import TIME_TERMS, Query
-from signet_mcp.recall.terms import QUESTION_MARK, query_terms
 from signet_store.catalog import Mask
 
 DAY = 86_400

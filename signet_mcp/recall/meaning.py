@@ -8,9 +8,9 @@ from signet_mcp.embedding.embedder import Embedder, EmbedderUnavailable
 from signet_mcp.embedding.embedder import Vectors as Matrix
 from signet_mcp.indexing.model import PENDING, UNAVAILABLE, Model
 from signet_mcp.indexing.vectors import EMBEDDING_SLICE, Vectors
+from signet_mcp.language.passages import split_passages
 from signet_mcp.memory.visibility import live_passages
 from signet_mcp.recall.corpus import Numbers, Scores
-from signet_mcp.recall.passages import split_passages
 from signet_mcp.runtime import Runtime
 from signet_store.catalog import Mask
 

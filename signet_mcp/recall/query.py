@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from signet_mcp.recall.english import (
+from signet_mcp.language.english import (
     ASKS_OF_THE_PAST,
     ASKS_WHEN,
     ROUTINE_WORK,
     SMALL_TALK,
     TIME_WORDS,
 )
-from signet_mcp.recall.periods import Period, read_periods
-from signet_mcp.recall.terms import query_terms
+from signet_mcp.language.periods import Period, read_periods
+from signet_mcp.language.terms import query_terms
 
 # Anything longer is pasted text, whose dates and names are not what is being asked about.
 QUESTION_CHARACTERS = 400

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from signet_mcp.language.terms import query_terms
 from signet_mcp.memory.filters import Filters
 from signet_mcp.operation import Call
 from signet_mcp.recall.arms import Scored
@@ -11,7 +12,6 @@ from signet_mcp.recall.corpus import Scores
 from signet_mcp.recall.fusion import Match
 from signet_mcp.recall.query import COMMONPLACE_TERMS, SMALL_TALK_TERMS
 from signet_mcp.recall.ranking import ranking
-from signet_mcp.recall.terms import query_terms
 from signet_store.catalog import Mask
 
 # Relevance is likeness in meaning, plus this much for holding all of the prompt's words.

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from signet_mcp import arguments as args
+from signet_mcp.language.passages import PASSAGE_BYTES
 from signet_mcp.memory.filters import Filters
 from signet_mcp.memory.summary import Summary, excerpt_length, footnotes, summarise
 from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_mcp.recall.fusion import TURNS_PER_SESSION, Ranked
-from signet_mcp.recall.passages import PASSAGE_BYTES
 from signet_mcp.recall.ranking import ranking
 from signet_mcp.text import unbroken
 from signet_store.records import Evidence

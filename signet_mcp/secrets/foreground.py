@@ -5,12 +5,12 @@ import os
 import sys
 from typing import BinaryIO
 
-from signet_mcp.secrets.jobs import ExecResult, Job
+from signet_mcp.secrets.jobs import ExecResult, RunningCommand
 from signet_mcp.secrets.launch import Launch
-from signet_mcp.secrets.run import Outcome, Run, Sink
+from signet_mcp.secrets.run import CommandOutcome, Run, Sink
 
 
-def run_streaming(launch: Launch, seconds: float | None) -> Outcome:
+def run_streaming(launch: Launch, seconds: float | None) -> CommandOutcome:
     """Pass all of its output on as it comes, at the pace of whoever reads it."""
     sinks = _writer(sys.stdout.buffer), _writer(sys.stderr.buffer)
     run = Run(launch, seconds or math.inf, *sinks, stdin=None)
@@ -22,7 +22,7 @@ def run_streaming(launch: Launch, seconds: float | None) -> Outcome:
 
 
 def run_collecting(launch: Launch, seconds: float | None) -> ExecResult:
-    job = Job(launch, seconds or math.inf, share_stdin=True)
+    job = RunningCommand(launch, seconds or math.inf, share_stdin=True)
     job.ended.wait()
     return job.result()
 

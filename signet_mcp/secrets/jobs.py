@@ -8,7 +8,7 @@ from typing import Literal
 from signet_mcp.errors import SignetError
 from signet_mcp.operation import Reply
 from signet_mcp.secrets.launch import Launch
-from signet_mcp.secrets.run import Outcome, Run
+from signet_mcp.secrets.run import CommandOutcome, Run
 
 KEPT_BYTES = 8 * 1024  # At each end of each stream.
 MAX_RUNNING = 8
@@ -30,7 +30,7 @@ class ExecResult(Reply):
         return "\n".join([head, *(f"{name}:\n{text}" for name, text in streams.items() if text)])
 
 
-class Excerpt:
+class OutputExcerpt:
     """The beginning and the end of a stream. It is cut after redaction, so never in a secret."""
 
     def __init__(self) -> None:
@@ -53,12 +53,12 @@ class Excerpt:
         return whole.decode(errors="replace")
 
 
-class Job:
+class RunningCommand:
     def __init__(self, launch: Launch, seconds: float, *, share_stdin: bool = False) -> None:
         self.id = f"job-{uuid.uuid4().hex[:8]}"
         self.ended = threading.Event()
-        self._stdout, self._stderr = Excerpt(), Excerpt()
-        self._outcome: Outcome | None = None
+        self._stdout, self._stderr = OutputExcerpt(), OutputExcerpt()
+        self._outcome: CommandOutcome | None = None
         self._run = Run(
             launch,
             seconds,
@@ -91,9 +91,9 @@ class Jobs:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, RunningCommand] = {}
 
-    def start(self, launch: Launch, seconds: float) -> Job:
+    def start(self, launch: Launch, seconds: float) -> RunningCommand:
         with self._lock:
             ended = [job.id for job in self._jobs.values() if job.ended.is_set()]
             if len(self._jobs) - len(ended) >= MAX_RUNNING:
@@ -103,11 +103,11 @@ class Jobs:
                 )
             for job_id in ended[:-MAX_REMEMBERED]:
                 del self._jobs[job_id]
-            job = Job(launch, seconds)
+            job = RunningCommand(launch, seconds)
             self._jobs[job.id] = job
             return job
 
-    def get(self, job_id: str) -> Job:
+    def get(self, job_id: str) -> RunningCommand:
         if job := self._jobs.get(job_id):
             return job
         raise SignetError(

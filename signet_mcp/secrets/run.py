@@ -22,7 +22,7 @@ DRAIN_SECONDS = 5
 Sink = Callable[[bytes], None]
 
 
-class Outcome(BaseModel):
+class CommandOutcome(BaseModel):
     status: Literal["completed", "failed", "timed_out", "stopped"]
     exit_code: int | None = None
 
@@ -63,14 +63,14 @@ class Run:
         with suppress(OSError):  # It has already ended.
             self._lifeline.shutdown(socket.SHUT_WR)
 
-    def wait(self, drain_seconds: float | None = DRAIN_SECONDS) -> Outcome:
+    def wait(self, drain_seconds: float | None = DRAIN_SECONDS) -> CommandOutcome:
         """Return once the command and all that it started have ended."""
         self._supervisor.wait()
         with self._lifeline, suppress(OSError):
             self._report = self._lifeline.recv(4096)
         for pump in self._pumps:
             pump.join(drain_seconds)  # A process that we may not signal can hold a pipe open.
-        return Outcome.model_validate_json(self._report or '{"status": "stopped"}')
+        return CommandOutcome.model_validate_json(self._report or '{"status": "stopped"}')
 
 
 def _request(launch: Launch, seconds: float) -> bytes:

@@ -4,7 +4,7 @@ has that harness's folder, environment and sandbox, and ends with it."""
 import asyncio
 
 from signet_mcp.operation import Reply, parse_request
-from signet_mcp.secrets.jobs import ExecResult, Job, Jobs
+from signet_mcp.secrets.jobs import ExecResult, Jobs, RunningCommand
 from signet_mcp.secrets.keeping import list_secrets, open_vault
 from signet_mcp.secrets.launch import prepare_launch
 from signet_mcp.secrets.requests import REQUESTS, ExecRequest, StatusRequest
@@ -43,7 +43,7 @@ class SecretTools:
             raise
 
 
-async def _result_within(seconds: float, job: Job) -> ExecResult:
+async def _result_within(seconds: float, job: RunningCommand) -> ExecResult:
     """Polls, because a thread parked for each job would starve the other tools of theirs."""
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds

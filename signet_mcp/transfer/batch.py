@@ -12,7 +12,7 @@ from signet_mcp.text import counted
 from signet_store.store import Store
 
 
-class Batch(Request):
+class RecordBatch(Request):
     records: list[dict[str, Any]] = Field(max_length=1000)
     dry_run: bool = False
 
@@ -32,7 +32,7 @@ class _Rehearsed(Exception):
     pass
 
 
-class Outcome(Record):
+class RecordOutcome(Record):
     # `noted` is for the records of a log that are not evidence, and go uncounted.
     status: Literal["imported", "duplicate", "rejected", "noted"]
     id: str | None = None
@@ -41,7 +41,7 @@ class Outcome(Record):
     scrubbed: bool | None = None
 
     @classmethod
-    def imported(cls, admission: Admission) -> "Outcome":
+    def imported(cls, admission: Admission) -> "RecordOutcome":
         return cls(
             status="imported",
             id=admission.entry.evidence.id,
@@ -51,7 +51,7 @@ class Outcome(Record):
 
 
 class Outcomes(Reply):
-    outcomes: list[Outcome]
+    outcomes: list[RecordOutcome]
 
     def text(self) -> str:
         return counted(len(self.outcomes), "record")

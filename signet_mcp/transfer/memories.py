@@ -7,13 +7,13 @@ from signet_mcp.memory.intake import Admission, admit, keep, new_id
 from signet_mcp.memory.lookalikes import find_duplicate
 from signet_mcp.memory.storing import StoreRequest, draft_of
 from signet_mcp.operation import Call, operation, parse_request
-from signet_mcp.transfer.batch import Batch, Outcome, Outcomes, rehearsal
+from signet_mcp.transfer.batch import Outcomes, RecordBatch, RecordOutcome, rehearsal
 from signet_store.history import Event
 from signet_store.records import Evidence
 
 
-@operation("memory_import", Batch.access)
-def import_memories(call: Call, request: Batch) -> Outcomes:
+@operation("memory_import", RecordBatch.access)
+def import_memories(call: Call, request: RecordBatch) -> Outcomes:
     """Each record holds the arguments of `memory_store`."""
     with rehearsal(call.store) if request.dry_run else call.store.transaction():
         new: dict[str, Admission] = {}
@@ -25,20 +25,20 @@ def import_memories(call: Call, request: Batch) -> Outcomes:
     return Outcomes(outcomes=outcomes)
 
 
-def _consider(call: Call, fields: dict[str, Any], new: dict[str, Admission]) -> Outcome:
+def _consider(call: Call, fields: dict[str, Any], new: dict[str, Admission]) -> RecordOutcome:
     try:
         admission = _admitted(call, fields)
     except SignetError as error:
-        return Outcome(status="rejected", cause=str(error))
+        return RecordOutcome(status="rejected", cause=str(error))
     evidence = admission.entry.evidence
     if (
         evidence.id in new
         or call.store.evidence.find(evidence.id)
         or find_duplicate(call.store, evidence)
     ):
-        return Outcome(status="duplicate")
+        return RecordOutcome(status="duplicate")
     new[evidence.id] = admission
-    return Outcome.imported(admission)
+    return RecordOutcome.imported(admission)
 
 
 def _admitted(call: Call, fields: dict[str, Any]) -> Admission:

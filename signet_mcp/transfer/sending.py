@@ -7,7 +7,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.leader.client import Answer, LeaderClient
 from signet_mcp.soundness import require_sound
 from signet_mcp.transfer.log.lines import RECORD_BYTES, RECORD_TOO_LARGE
-from signet_mcp.transfer.tally import Tally
+from signet_mcp.transfer.tally import ImportTally
 from signet_sync.imports.rows import Rejection, Row
 
 BATCH_RECORDS, BATCH_BYTES = 200, 2_000_000
@@ -22,7 +22,7 @@ def send_all(
     dry_run: bool,
     on_progress: Callable[[str], None],
 ) -> Answer:
-    tally, taken = Tally(dry_run), set()
+    tally, taken = ImportTally(dry_run), set()
     for batch in _batches(_sendable(rows, tally)):
         arguments = {"records": [row.fields for row in batch], "dry_run": dry_run}
         answer = leader.call(operation, arguments, timeout=BATCH_DEADLINE_SECONDS)
@@ -37,7 +37,7 @@ def send_all(
     return tally.answer()
 
 
-def _sendable(rows: Iterable[Row | Rejection], tally: Tally) -> Iterator[tuple[Row, int]]:
+def _sendable(rows: Iterable[Row | Rejection], tally: ImportTally) -> Iterator[tuple[Row, int]]:
     """What would make the leader refuse a whole batch is rejected here, by itself."""
     for row in rows:
         if isinstance(row, Rejection):

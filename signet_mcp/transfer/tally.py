@@ -9,7 +9,7 @@ MOST_LINES = 50
 
 
 @dataclass
-class Tally:
+class ImportTally:
     dry_run: bool
     imported: int = 0
     duplicate: int = 0
@@ -23,7 +23,7 @@ class Tally:
         self.rejections.append({"place": place, **line, "cause": cause})
 
     def count(self, place: str, outcome: dict[str, Any]) -> None:
-        """`outcome` is an `Outcome`, as the leader sent it."""
+        """`outcome` is a `RecordOutcome`, as the leader sent it."""
         if outcome["status"] == "rejected":
             self.reject(place, outcome["cause"])
         self.imported += outcome["status"] == "imported"

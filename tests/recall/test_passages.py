@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signet_mcp.recall.passages import PASSAGE_BYTES, split_passages
+from signet_mcp.language.passages import PASSAGE_BYTES, split_passages
 
 
 def passages(text):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signet_mcp.recall.periods import read_periods
+from signet_mcp.language.periods import read_periods
 
 NOW = datetime(2026, 3, 12, 15, tzinfo=UTC)  # A Thursday.
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signet_mcp.recall.terms import query_terms, terms
+from signet_mcp.language.terms import query_terms, terms
 
 
 def finds(query, text):

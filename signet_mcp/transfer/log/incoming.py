@@ -11,7 +11,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.knowledge.exchange import accept_entries
 from signet_mcp.memory.intake import admit, clean_note, keep
 from signet_mcp.runtime import Runtime
-from signet_mcp.transfer.batch import Outcome, rehearsal
+from signet_mcp.transfer.batch import RecordOutcome, rehearsal
 from signet_mcp.transfer.log import records
 from signet_mcp.transfer.log.changes import apply_change
 from signet_mcp.transfer.log.scopes import accept_agent, accept_project
@@ -20,7 +20,7 @@ from signet_store.history import Event
 from signet_store.records import Evidence
 from signet_store.tombstones import Tombstone
 
-NOTED = Outcome(status="noted")
+NOTED = RecordOutcome(status="noted")
 
 
 class Incoming:
@@ -28,7 +28,7 @@ class Incoming:
         self._runtime, self._store, self._dry_run = runtime, runtime.store, dry_run
         # Ids of the memories that arrived or changed, and so may now have a twin.
         self.touched: set[str] = set()
-        self._takers: dict[type, Callable[[Any], Sequence[Outcome] | None]] = {
+        self._takers: dict[type, Callable[[Any], Sequence[RecordOutcome] | None]] = {
             records.AgentRecord: self._agents,
             records.ProjectRecord: self._projects,
             records.TombstoneRecord: self._tombstones,
@@ -39,13 +39,13 @@ class Incoming:
             records.OperationRecord: self._operations,
         }
 
-    def accept(self, portables: Sequence[Mapping[str, Any]]) -> list[Outcome]:
+    def accept(self, portables: Sequence[Mapping[str, Any]]) -> list[RecordOutcome]:
         """One outcome for each record. Each run of one kind is committed before the next."""
-        outcomes: list[Outcome] = []
+        outcomes: list[RecordOutcome] = []
         for kind, grouped in groupby(map(_parsed, portables), key=type):
             run = list(grouped)
-            if kind is Outcome:
-                outcomes += cast(list[Outcome], run)
+            if kind is RecordOutcome:
+                outcomes += cast(list[RecordOutcome], run)
                 continue
             with self._transaction():
                 outcomes += self._takers[kind](run) or [NOTED] * len(run)
@@ -79,21 +79,21 @@ class Incoming:
             if not (known and known.decided_at and known.decided_at >= record.changed_at):
                 captures.decide(record.id, forgotten=record.forgotten, at=record.changed_at)
 
-    def _evidence(self, run: list[records.EvidenceRecord]) -> list[Outcome]:
+    def _evidence(self, run: list[records.EvidenceRecord]) -> list[RecordOutcome]:
         known = set(self._store.evidence.find_all(record.id for record in run))
         standing = self._store.tombstones.standing.by_evidence
         outcomes, admissions = [], []
         for record in run:
             if record.id in known:
-                outcomes.append(Outcome(status="duplicate"))
+                outcomes.append(RecordOutcome(status="duplicate"))
             elif record.id in standing and standing[record.id].erased:
-                outcomes.append(Outcome(status="rejected", cause="It was erased."))
+                outcomes.append(RecordOutcome(status="rejected", cause="It was erased."))
             elif (admission := admit(self._runtime, [record.draft()])[0]).entry.evidence.content:
                 known.add(record.id)
                 admissions.append(admission)
-                outcomes.append(Outcome.imported(admission))
+                outcomes.append(RecordOutcome.imported(admission))
             else:
-                outcomes.append(Outcome(status="rejected", cause="It has no text."))
+                outcomes.append(RecordOutcome(status="rejected", cause="It has no text."))
         keep(self._store, admissions)
         self.touched.update(record.id for record in run if record.kind == "memory")
         return outcomes
@@ -120,14 +120,14 @@ class Incoming:
         reason, detail = (clean_note(self._runtime, about, n) for n in (event.reason, event.detail))
         return replace(event, reason=reason, detail=detail)
 
-    def _operations(self, run: list[records.OperationRecord]) -> list[Outcome]:
+    def _operations(self, run: list[records.OperationRecord]) -> list[RecordOutcome]:
         refused = accept_entries(self._runtime, [record.entry for record in run]).refused
-        rejected = [Outcome(status="rejected", cause=cause) for cause in refused]
+        rejected = [RecordOutcome(status="rejected", cause=cause) for cause in refused]
         return [*rejected, *[NOTED] * (len(run) - len(rejected))]
 
 
-def _parsed(portable: Mapping[str, Any]) -> records.LogRecord | Outcome:
+def _parsed(portable: Mapping[str, Any]) -> records.LogRecord | RecordOutcome:
     try:
         return records.parse_record(dict(portable))
     except SignetError as error:
-        return Outcome(status="rejected", cause=str(error))
+        return RecordOutcome(status="rejected", cause=str(error))

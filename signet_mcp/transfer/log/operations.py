@@ -8,7 +8,7 @@ from signet_mcp import arguments as args
 from signet_mcp.erasure.adopting import step_down_to_erase
 from signet_mcp.operation import Call, Record, Reply, Request, operation
 from signet_mcp.text import counted
-from signet_mcp.transfer.batch import Batch, Outcome, Outcomes
+from signet_mcp.transfer.batch import Outcomes, RecordBatch, RecordOutcome
 from signet_mcp.transfer.log.incoming import Incoming
 from signet_mcp.transfer.log.outgoing import Outgoing
 from signet_mcp.transfer.log.twins import merge_twins
@@ -46,13 +46,13 @@ def export_log(call: Call, request: ExportRequest) -> ExportPage:
 
 
 @operation("log_import", "free")
-def import_log(call: Call, request: Batch) -> Outcomes:
+def import_log(call: Call, request: RecordBatch) -> Outcomes:
     if not request.dry_run:
         call.runtime.require_unfrozen()
     incoming = Incoming(call.runtime, dry_run=request.dry_run)
     outcomes = incoming.accept(request.records)
     if not request.dry_run:
         twins = merge_twins(call.store, incoming.touched)
-        outcomes = [Outcome(status="duplicate") if o.id in twins else o for o in outcomes]
+        outcomes = [RecordOutcome(status="duplicate") if o.id in twins else o for o in outcomes]
         step_down_to_erase(call.runtime)
     return Outcomes(outcomes=outcomes)

@@ -13,7 +13,7 @@ from itertools import chain
 
 import Stemmer
 
-from signet_mcp.recall.english import IRREGULAR_FORMS, STOP_WORDS
+from signet_mcp.language.english import IRREGULAR_FORMS, STOP_WORDS
 
 # Raise this whenever a text's terms change: the keyword index is then rebuilt.
 TERMS_VERSION = 2
