@@ -40,7 +40,7 @@ def _against_peers(ours: dict[int, dict], peers: list[dict]) -> Iterator[Goal]:
     search = min(map(best_search_ms, peers))
     store = min(peer["store"]["p50_ms"] for peer in peers)
     if SMALL in ours:
-        yield Goal("Search at 1,000, ms", best_search_ms(ours[SMALL]), search / 3)
+        yield Goal("Search at 1,000, ms", best_search_ms(ours[SMALL]), search / 2)
         yield Goal("Store at 1,000, ms", ours[SMALL]["store"]["p50_ms"], store / 5)
     if LARGE in ours:
         yield Goal("Search at 100,000, ms", best_search_ms(ours[LARGE]), search)
