@@ -110,18 +110,27 @@ def connect(door: Door, harness: str | None, dry_run: bool, print_: bool) -> Non
 
 
 @click.command(epilog=HARNESSES)
-@click.argument("harness", shell_complete=completing.harnesses)
+@click.argument("harness", required=False, shell_complete=completing.harnesses)
+@click.option("--all", "all_", is_flag=True, help="Disconnect every harness.")
 @dry_run_option
 @pass_door
-def disconnect(door: Door, harness: str, dry_run: bool) -> None:
+def disconnect(door: Door, harness: str | None, all_: bool, dry_run: bool) -> None:
     """Take out of a harness everything that `connect` put in. Your memory stays.
 
     \b
     signet disconnect codex
+    signet disconnect --all
     """
     from signet_mcp.connecting.connector import Connector
 
-    outcome = Connector(door.workspace).disconnect(harness, dry_run=dry_run)
+    if all_ == (harness is not None):
+        raise click.UsageError(f"Give either a harness or --all. {HARNESSES}")
+    connector = Connector(door.workspace)
+    outcome = (
+        connector.disconnect_all(dry_run=dry_run)
+        if harness is None
+        else connector.disconnect(harness, dry_run=dry_run)
+    )
     door.show(outcome.model_dump(exclude_none=True), outcome.text())
 
 

@@ -7,13 +7,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from signet_mcp.connecting.outcome import ConnectionChange
+from signet_mcp.connecting.outcome import ConnectionChange, Disconnections
 from signet_mcp.connecting.preparing import prepare_workspace
 from signet_mcp.errors import SignetError
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.sidecar.wanted import block_change
 from signet_mcp.workspace import Workspace
 from signet_sync.harnesses.connection import Connection
+from signet_sync.harnesses.hook_io import harness_names
 from signet_sync.harnesses.installation import Installation, detect, locate, locate_all
 from signet_sync.harnesses.launch import Launch
 from signet_sync.harnesses.routes import instruction_file
@@ -64,6 +65,11 @@ class Connector:
                 self._record(name, recorded)
                 raise
         return ConnectionChange.of("disconnect", installation, plan, dry_run)
+
+    def disconnect_all(self, *, dry_run: bool = False) -> Disconnections:
+        """Every harness is looked at, since the settings may have lost the record of one."""
+        outcomes = (self.disconnect(name, dry_run=dry_run) for name in harness_names())
+        return Disconnections(harnesses=[each for each in outcomes if each.changes])
 
     def _recorded(self, name: str) -> Installation:
         return locate(name, self._settings.read().harnesses.get(name))

@@ -138,12 +138,16 @@ class Doctor:
         return Check.failed("model", fault) if fault else Check("model", f"{embedding.model}.")
 
     def _harnesses(self, status: dict[str, Any] | None) -> Iterator[tuple[str, Check]]:
-        for installation in self._connector.connected():
+        connected, unconnected = self._connector.connected(), self._connector.unconnected()
+        if not connected and not unconnected:
+            advice = "None was found. Install one, then run `signet setup`."
+            yield "signet", Check("harnesses", advice)
+        for installation in connected:
             for check in check_harness(Connection(installation, self._connector.launch)):
                 yield installation.name, check
             if status:
                 yield installation.name, _last_capture(installation, status)
-        for found in self._connector.unconnected():
+        for found in unconnected:
             advice = f"Installed but not connected; `signet connect {found.name}` would connect it."
             yield found.name, Check("config", advice)
 

@@ -55,3 +55,10 @@ class ConnectionChange(Reply):
 
     def files(self) -> list[str]:
         return [f"  {change.change:<6} {change.path}" for change in self.changes]
+
+
+class Disconnections(Reply):
+    harnesses: list[ConnectionChange]
+
+    def text(self) -> str:
+        return "\n".join(each.text() for each in self.harnesses) or "No harness is connected."

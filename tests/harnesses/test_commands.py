@@ -53,6 +53,19 @@ def test_disconnecting_a_harness_that_never_was_connected_is_no_error(signet, ho
     assert recorded(signet) == {}
 
 
+def test_disconnecting_all_names_only_what_was_connected(signet, home):
+    for harness in ("codex", "gemini-cli"):
+        signet.json("connect", harness)
+    assert "either a harness or --all" in signet.run("disconnect").stderr
+    assert "-[mcp_servers.signet]" in signet.run("disconnect", "--all", "--dry-run").stdout
+
+    undone = signet.json("disconnect", "--all")["harnesses"]
+
+    assert [each["harness"] for each in undone] == ["codex", "gemini-cli"]
+    assert recorded(signet) == {} and not (home / ".codex").exists()
+    assert signet.run("disconnect", "--all").stdout == "No harness is connected.\n"
+
+
 def test_the_printed_entry_starts_a_server_in_an_empty_environment(signet):
     id = signet.client("reviewer").store("The printed entry works", private=True)
     printed = signet.run("connect", "--print", "--agent", "reviewer").stdout
@@ -110,6 +123,13 @@ def test_doctor_mends_a_config_but_leaves_trust_to_the_user(signet, home):
     signet.json("disconnect", "codex")
     assert (home / ".codex/config.toml").read_text() == 'model = "mine"\n'
     assert signet.run("doctor").returncode == 0
+
+
+def test_doctor_says_when_there_is_no_harness_to_check(signet, home):
+    assert "None was found" in signet.run("doctor").stdout
+    (home / ".codex").mkdir()
+    report = signet.run("doctor").stdout
+    assert "signet connect codex" in report and "None was found" not in report
 
 
 def test_doctor_reports_a_store_or_settings_that_cannot_be_used(signet):
