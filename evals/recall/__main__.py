@@ -10,11 +10,12 @@ from evals.recall.embeddings import default_model
 from evals.recall.locomo import LOCOMO
 from evals.recall.longmemeval import LONGMEMEVAL
 from evals.recall.memorycode import MEMORYCODE
+from evals.recall.pasted import PASTED
 from evals.recall.running import Run, Selection
 from evals.recall.summary import lines, shortfalls, summarise
 from evals.speed.stdio import ServerFailed
 
-BENCHMARKS = {each.name: each for each in (LOCOMO, LONGMEMEVAL, MEMORYCODE, CODING)}
+BENCHMARKS = {each.name: each for each in (LOCOMO, LONGMEMEVAL, MEMORYCODE, PASTED, CODING)}
 
 
 def parse(words: list[str] | None) -> argparse.Namespace:

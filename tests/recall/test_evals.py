@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from evals.recall import longmemeval, memorycode
+from evals.recall import longmemeval, memorycode, pasted
 from evals.recall.__main__ import main
 from evals.recall.running import Selection
 
@@ -80,8 +80,8 @@ def test_a_missing_data_set_is_named(tmp_path):
         main(["locomo", str(tmp_path)])
 
 
-def test_no_longmemeval_label_reaches_the_product(tmp_path):
-    item = {
+def longmemeval_item(turns):
+    return {
         "question_id": "q",
         "question_type": "multi-session",
         "question": "?",
@@ -89,14 +89,27 @@ def test_no_longmemeval_label_reaches_the_product(tmp_path):
         "question_date": "2023/05/30 (Tue) 23:40",
         "haystack_session_ids": ["answer_1"],
         "haystack_dates": ["2023/05/20 (Sat) 02:21"],
-        "haystack_sessions": [[{"role": "user", "content": "Hello", "has_answer": True}]],
+        "haystack_sessions": [turns],
         "answer_session_ids": ["answer_1"],
     }
+
+
+def test_no_longmemeval_label_reaches_the_product(tmp_path):
+    item = longmemeval_item([{"role": "user", "content": "Hello", "has_answer": True}])
     items = [item, item | {"question_id": "q_abs"}]
     (tmp_path / "longmemeval_s_cleaned.json").write_text(json.dumps(items))
     [haystack] = longmemeval.load(tmp_path)
     assert "answer" not in json.dumps(haystack.sessions)
     assert haystack.questions[0].gold == [haystack.sessions[0]["session_key"]]
+
+
+def test_a_pasted_query_is_not_in_the_store_that_it_searches(tmp_path):
+    turns = [{"role": "user", "content": f"Turn {n}. " * 100} for n in range(8)]
+    (tmp_path / "longmemeval_s_cleaned.json").write_text(json.dumps([longmemeval_item(turns)] * 2))
+    [haystack] = pasted.load(tmp_path)
+    [session], [question] = haystack.sessions, haystack.questions
+    assert session["messages"] == turns[:4]
+    assert (question.text, question.gold) == (turns[7]["content"], [session["session_key"]])
 
 
 def test_a_memorycode_question_names_no_version_of_its_rule(tmp_path):
