@@ -15,8 +15,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("part", choices=["storm", "steps"])
     parser.add_argument("work", type=Path, help="A new folder, for the logs and report.json.")
     parser.add_argument("--seed", type=int, default=1, help="storm: decides work and faults.")
-    parser.add_argument("--kills", type=int, default=1000, help="storm: end after this many,")
+    parser.add_argument("--kills", type=int, default=1000, help="storm: calm after this many,")
     parser.add_argument("--minutes", type=float, default=60, help="or after this long.")
+    parser.add_argument("--calm-minutes", type=float, default=15, help="storm: with one leader.")
     parser.add_argument("--stride", type=int, default=1, help="steps: try every Nth only.")
     return parser.parse_args()
 
@@ -42,7 +43,8 @@ def main() -> None:
     if arguments.part == "steps":
         report = sweep_steps(stage, arguments.stride)
     else:
-        report = Storm(stage, arguments.seed).run(arguments.kills, arguments.minutes * 60)
+        storm = Storm(stage, arguments.seed)
+        report = storm.run(arguments.kills, arguments.minutes * 60, arguments.calm_minutes * 60)
     for log in stage.workspace.run.glob("*.log"):  # The workspace's disk goes with this process.
         (work / log.name).write_bytes(log.read_bytes())
     (work / "report.json").write_text(text := json.dumps(report, indent=2) + "\n")

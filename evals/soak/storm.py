@@ -18,9 +18,7 @@ from evals.soak.stage import Stage, Stuck
 from evals.soak.workload import Agent, Harness, Person, Worker
 
 SERVERS = 8
-# The share of a run in which the leader is spared, so that a leak in it would have time to show.
-CALM_SHARE = 0.25
-SAMPLES = 6
+SAMPLES = 10
 
 
 class Storm:
@@ -34,31 +32,38 @@ class Storm:
         self._faults = Faults(stage, self._ledger, f"{seed} faults", agents, self._inspector)
         self._usage: dict[str, list[dict[str, int]]] = {"server": [], "leader": []}
 
-    def run(self, kills: int, seconds: float) -> dict[str, Any]:
+    def run(self, kills: int, seconds: float, calm_seconds: float) -> dict[str, Any]:
         started = time.monotonic()
-
-        def progress() -> float:
-            return max(self._faults.kills.total() / kills, (time.monotonic() - started) / seconds)
-
         try:
             with self._working():
-                for name in self._chance.sample(list(TO_ANYTHING), len(TO_ANYTHING)):
-                    self._inject(name)
-                while progress() < 1 - CALM_SHARE:
-                    self._inject(*self._chance.choices(*zip(*TO_ANYTHING.items(), strict=True)))
-                    self._sample("server", self._inspector.process.pid, progress())
-                self._stage.control.clock_shift = 0
-                leader = self._stage.insist("status")["leader"]["pid"]
-                while (done := progress()) < 1:
-                    self._inject(*self._chance.choices(*zip(*TO_CLIENTS.items(), strict=True)))
-                    self._sample("server", self._inspector.process.pid, done)
-                    self._sample("leader", leader, 1 - (1 - done) / CALM_SHARE)
+                self._strike_anything(kills, seconds)
+                self._spare_the_leader(calm_seconds)
             for worker in (*self._workers, self._faults.person):
                 worker.finish()
             audit(self._stage, self._ledger, self._inspector)
         except (Stuck, psutil.NoSuchProcess) as error:
             self._ledger.violations.append(str(error))
         return self._report(time.monotonic() - started)
+
+    def _strike_anything(self, kills: int, seconds: float) -> None:
+        started = time.monotonic()
+
+        def progress() -> float:
+            return max(self._faults.kills.total() / kills, (time.monotonic() - started) / seconds)
+
+        for name in self._chance.sample(list(TO_ANYTHING), len(TO_ANYTHING)):
+            self._inject(name)
+        while (done := progress()) < 1:
+            self._inject(*self._chance.choices(*zip(*TO_ANYTHING.items(), strict=True)))
+            self._sample("server", self._inspector.process.pid, done)
+
+    def _spare_the_leader(self, seconds: float) -> None:
+        """So that a leak in it has time to show. Its clients are still killed."""
+        self._stage.control.clock_shift = 0
+        leader, started = self._stage.insist("status")["leader"]["pid"], time.monotonic()
+        while (elapsed := time.monotonic() - started) < seconds:
+            self._inject(*self._chance.choices(*zip(*TO_CLIENTS.items(), strict=True)))
+            self._sample("leader", leader, elapsed / seconds)
 
     def _inject(self, name: str) -> None:
         self._faults.inject(name)

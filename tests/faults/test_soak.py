@@ -28,9 +28,10 @@ def soak(real_model, tmp_path):
 
 @pytest.mark.timeout(600)
 def test_the_store_holds_what_its_clients_were_told_after_one_of_every_fault(soak):
-    report = soak("storm", "--kills", "1")
+    report = soak("storm", "--kills", "1", "--calm-minutes", "0.05")
     assert report["violations"] == [] and set(report["faults"]) == set(TO_ANYTHING)
     assert report["kills"]["leader"] and report["facts"]["memory kept"]
+    assert report["usage"]["leader"]
 
 
 def test_a_kill_part_way_through_a_commit_migration_save_or_erasure_loses_nothing(soak):
