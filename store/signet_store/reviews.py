@@ -1,8 +1,9 @@
 """A person's decisions on withheld text. They outlast any change of policy."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
-from signet_store.database import Database
+from signet_store.database import Database, number_list
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,20 @@ class Reviews:
 
     def withheld(self) -> list[tuple[int, str, list[str]]]:
         """The number, id and reasons of each readable row with a withheld passage, newest first."""
-        return self._database.rows(
-            "SELECT e.number, e.id, list_sort(list_distinct(flatten(list(p.withheld_for)))) "
-            "FROM passages p JOIN evidence e ON e.number = p.evidence "
-            "WHERE len(p.withheld_for) > 0 AND e.state IN ('active', 'superseded') "
-            "GROUP BY e.number, e.id ORDER BY e.number DESC"
-        )
+        # Not a join: in DuckDB 2.0.1 that leaks memory on each run that finds nothing withheld.
+        reasons: dict[int, set[str]] = defaultdict(set)
+        with self._database.lock:
+            for number, withheld_for in self._database.rows(
+                "SELECT evidence, withheld_for FROM passages WHERE len(withheld_for) > 0"
+            ):
+                reasons[number].update(withheld_for)
+            if not reasons:
+                return []
+            readable = self._database.rows(
+                f"SELECT number, id FROM evidence WHERE number IN {number_list(reasons)} "
+                "AND state IN ('active', 'superseded') ORDER BY number DESC"
+            )
+        return [(number, evidence_id, sorted(reasons[number])) for number, evidence_id in readable]
 
     def _load(self) -> None:
         rows = self._database.rows("SELECT evidence, approved, reasons FROM reviews")
