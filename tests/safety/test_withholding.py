@@ -72,6 +72,19 @@ def test_a_rejected_text_stays_withheld_and_leaves_the_queue(signet, agent):
     assert agent.listed() == [plain]
 
 
+def test_the_queue_has_each_readable_text_once_newest_first_with_all_its_reasons(signet, agent):
+    older = agent.store(f"{ATTACK}\n\n{FILLER}\n\n{FILLER}\n\nwal\u200brus facts")
+    forgotten, newer = map(agent.store, ["nar\u200bwhal facts", "ot\u200bter facts"])
+    person = signet.client(person=True)
+    person.call("memory_forget", ids=[forgotten], reason="not needed")
+
+    assert [(item["id"], item["reasons"]) for item in person.call("review_list")["items"]] == [
+        (newer, ["invisible_unicode"]),
+        (older, ["invisible_unicode", "prompt_injection"]),
+    ]
+    assert [item["id"] for item in person.call("review_list", limit=1)["items"]] == [newer]
+
+
 def test_a_long_text_loses_only_its_bad_passage(agent):
     saved = agent.store(f"{FILLER}\n\n{ATTACK}\n\n{FILLER}")
 
