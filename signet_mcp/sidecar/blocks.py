@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from signet_mcp.memory.intake import clean
@@ -101,9 +102,7 @@ class ManagedBlocks:
         if not text and b"<!-- signet:" not in (textfile.read(path) or b""):
             return
         block = read_block(path)
-        if block and block.edited:
-            self._set_aside(path, block.text)
-        if write_block(path, text):
+        if write_block(path, text, partial(self._set_aside, path)):
             attached = [] if self._caught_up else list(self._runtime.activity.attached.values())
             running = {str(caller.get("harness")) for caller in attached}
             self._rewrites[path] = _Rewrite(time.time(), block.text if block else "", running)

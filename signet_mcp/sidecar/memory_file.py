@@ -102,8 +102,9 @@ class MemoryFile:
             return
         if _leads_to_foreign_file(self._path, found):
             self._path.unlink()
+            found = None
         if self._runtime.workspace.memory.is_dir():  # A deleted workspace stays deleted.
-            textfile.write(self._path, text.encode())
+            textfile.replace(self._path, found, text.encode())
 
 
 def _leads_to_foreign_file(path: Path, content: bytes | None) -> bool:

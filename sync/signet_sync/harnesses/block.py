@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ _BEGIN = "<!-- signet:begin {checksum} (generated: edit the files in your Signet
 _END = "<!-- signet:end -->"
 _MARKER = re.compile(r"^<!-- signet:(?:begin (?P<checksum>\w+) .*|end )-->[ \t\r]*$", re.MULTILINE)
 _LOOKALIKE = re.compile(r"<!--(?=\s*signet:)", re.IGNORECASE)
+_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,18 @@ def read_block(path: Path) -> Block | None:
     return _split(textfile.read(path), path).block
 
 
-def write_block(path: Path, text: str) -> bool:
+def write_block(path: Path, text: str, set_aside: Callable[[str], None] | None = None) -> bool:
     """Make the block hold `text`, or with no text remove it. Returns whether the file changed."""
-    before = textfile.read(path)
-    after = with_block(before, text, path)
-    if after != before:
-        textfile.write(path, after)
-    return after != before
+    for _ in range(_ATTEMPTS):
+        before = textfile.read(path)
+        after = with_block(before, text, path)
+        if after == before:
+            return False
+        if set_aside and (block := _split(before, path).block) and block.edited:
+            set_aside(block.text)
+        if textfile.replace(path, before, after):
+            return True
+    raise SyncError(f"{path} keeps changing, so it was left alone. Stop what is writing to it.")
 
 
 def users_text(path: Path) -> str:

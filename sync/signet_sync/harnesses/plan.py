@@ -64,9 +64,8 @@ class Plan:
 
 
 def _apply(change: Change) -> None:
-    if textfile.read(change.path) != change.before:
+    if not textfile.replace(change.path, change.before, change.after):
         raise SyncError(f"{change.path} changed just now, so nothing was done. Try again.")
-    textfile.write(change.path, change.after)
 
 
 def _remove_empty(folders: list[Path]) -> None:

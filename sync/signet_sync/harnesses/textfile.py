@@ -4,11 +4,16 @@ import codecs
 import os
 import stat
 import tempfile
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from signet_sync.errors import SyncError
+
+# Many editors save by emptying the file and then filling it.
+_REFILL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -48,34 +53,52 @@ def read(path: Path) -> bytes | None:
 
 def write(path: Path, content: bytes | None) -> None:
     """Replace the file that `path` leads to in one step, or delete it if `content` is None."""
+    with _prepared(path, content) as publish:
+        publish()
+
+
+def replace(path: Path, before: bytes | None, after: bytes | None) -> bool:
+    """Write `after`, unless someone has saved the file since it held `before`."""
+    if before == b"":
+        time.sleep(_REFILL_SECONDS)
+    with _prepared(path, after) as publish:
+        if unchanged := read(path) == before:
+            publish()
+    return unchanged
+
+
+@contextmanager
+def _prepared(path: Path, content: bytes | None) -> Iterator[Callable[[], object]]:
+    """Does the slow part of a write, and gives the last step."""
     target = Path(os.path.realpath(path))
     try:
+        before = target.stat() if target.exists() else None
         if content is None:
-            target.unlink(missing_ok=True)
+            yield lambda: target.unlink(missing_ok=True)
+        elif before and not (before.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
+            raise PermissionError(0, "it is read-only")
+        elif before and before.st_nlink > 1:  # Renaming would cut it off from its other names.
+            yield lambda: target.write_bytes(content)
         else:
-            _publish(target, content)
+            with _draft(target.parent, content, before) as draft:
+                yield lambda: draft.replace(target)
     except OSError as error:
         raise SyncError(f"Cannot write {path}: {error.strerror}. Fix that, then retry.") from error
 
 
-def _publish(target: Path, content: bytes) -> None:
-    before = target.stat() if target.exists() else None
-    if before and not (before.st_mode & stat.S_IWUSR and os.access(target, os.W_OK)):
-        raise PermissionError(0, "it is read-only")
-    if before and before.st_nlink > 1:
-        target.write_bytes(content)  # Renaming would cut it off from its other names.
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".signet-", suffix=".tmp")
+@contextmanager
+def _draft(folder: Path, content: bytes, like: os.stat_result | None) -> Iterator[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".signet-", suffix=".tmp")
     try:
         with os.fdopen(descriptor, "wb") as file:
-            if before:
+            if like:
                 with suppress(PermissionError):
-                    os.fchown(descriptor, before.st_uid, before.st_gid)
-                os.fchmod(descriptor, stat.S_IMODE(before.st_mode))
+                    os.fchown(descriptor, like.st_uid, like.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(like.st_mode))
             file.write(content)
             file.flush()
             os.fsync(descriptor)
-        Path(draft).replace(target)
+        yield Path(draft)
     finally:
         Path(draft).unlink(missing_ok=True)
