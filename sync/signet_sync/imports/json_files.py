@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from signet_sync.errors import SyncError
-from signet_sync.imports.rows import Rejection, Row, known_fields, plain_name
+from signet_sync.imports.observations import is_observation_export, read_observations
+from signet_sync.imports.rows import Rejection, Row, known_fields, plain_name, row_of
 from signet_sync.nesting import MAX_NESTING
 
 LISTS = ("memories", "results", "items", "data", "notes", "entities", "relations")
+CONVERSATIONS = "it holds conversations, not memories; use `signet import transcripts`"
 _SPACE = re.compile(r"\s*")
 
 
@@ -56,6 +58,9 @@ def _read_sequence(text: str, first_error: Exception) -> Iterator[Row | Rejectio
 
 
 def _read_value(value: Any, place: str, is_whole_file: bool = False) -> Iterator[Row | Rejection]:
+    if is_observation_export(value):
+        yield from read_observations(value)
+        return
     if isinstance(value, dict) and "content" not in known_fields(value):
         lists = [v for k, v in value.items() if plain_name(k) in LISTS and isinstance(v, list)]
         value = [item for each in lists for item in each] if lists else value
@@ -77,6 +82,12 @@ def _read_item(item: Any, place: str) -> Iterator[Row | Rejection]:
         case {"record": "evidence", "kind": str(), "origin": str()}:
             # Read as plain rows, its turns and superseded text would all become memories.
             raise SyncError("it is an export that has lost its header; give it as it was written")
+        case {"mapping": dict(), "currentnode": _} | {"chatmessages": list()}:
+            raise SyncError(CONVERSATIONS)
+        case {"mapping": dict()} | {"messages": list()} | {"conversations": list()} if (
+            "content" not in known_fields(item)
+        ):
+            raise SyncError(CONVERSATIONS)
         case {"name": str(name), "observations": list(observations)} as entity:
             kind = str(entity.get("entitytype") or "")
             for observation in observations or [kind]:
@@ -84,7 +95,7 @@ def _read_item(item: Any, place: str) -> Iterator[Row | Rejection]:
         case {"from": str(source), "to": str(target), "relationtype": str(relation)}:
             yield Row(place, {"content": f"{source} {relation.replace('_', ' ')} {target}"})
         case _:
-            yield Row(place, known_fields(item))
+            yield row_of(place, item)
 
 
 def _skip_space(text: str, at: int) -> int:

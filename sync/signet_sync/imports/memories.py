@@ -1,13 +1,15 @@
 """Reading a file or folder of memories, whatever its format."""
 
 import re
+import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from signet_sync.dates import AmbiguousDate, infer_day_first
 from signet_sync.decoding import decode
 from signet_sync.errors import SyncError
-from signet_sync.imports.json_files import read_json
+from signet_sync.imports.json_files import CONVERSATIONS, read_json
 from signet_sync.imports.markdown import read_markdown
 from signet_sync.imports.rows import DATES, Rejection, Row, typed_fields
 from signet_sync.imports.tables import has_header, read_table
@@ -16,6 +18,8 @@ from signet_sync.sources.folder import MAX_DOCUMENT_BYTES
 MARKDOWN = (".md", ".markdown")
 TABLES = (".csv", ".tsv")
 JSON = (".json", ".jsonl", ".ndjson")
+# The file in which ChatGPT and Claude.ai both export conversations.
+CHAT_EXPORT = "conversations*.json"
 _FENCED = re.compile(r"(\n*)```\w*(\n.*)\n```", re.DOTALL)
 
 
@@ -36,7 +40,7 @@ def read_memories(path: Path, day_first: bool | None = None) -> list[Row | Rejec
 
 def _typed(row: Row, day_first: bool | None) -> Row | Rejection:
     try:
-        return Row(row.place, typed_fields(row.fields, day_first))
+        return replace(row, fields=typed_fields(row.fields, day_first))
     except AmbiguousDate as error:
         raise SyncError(f"{row.place}: {error}") from error
     except SyncError as error:
@@ -57,6 +61,8 @@ def _read_file(path: Path) -> Iterator[Row | Rejection]:
 
 def _read_folder(folder: Path) -> Iterator[Row | Rejection]:
     """Its Markdown files, or those of the `memory` folders under it, as Claude Code keeps them."""
+    if any(folder.glob(CHAT_EXPORT)):
+        raise SyncError(CONVERSATIONS)
     for pattern in ("*", "memory/*", "*/memory/*"):
         if files := sorted(p for p in folder.glob(pattern) if p.suffix.lower() in MARKDOWN):
             break
@@ -65,7 +71,7 @@ def _read_folder(folder: Path) -> Iterator[Row | Rejection]:
         try:
             # The index only points at the files beside it.
             for row in read_markdown(_text_of(path), skip_index=path.name == "MEMORY.md"):
-                yield Row(f"{name} {row.place}", row.fields)
+                yield replace(row, place=f"{name} {row.place}")
         except SyncError as error:
             yield Rejection(str(name), str(error))
 
@@ -76,8 +82,18 @@ def _text_of(path: Path) -> str:
             data = file.read(MAX_DOCUMENT_BYTES + 1)
     except OSError as error:
         raise SyncError(f"it cannot be read ({error.strerror}); check the path") from error
+    if data.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+        advice = "it is a spreadsheet or an archive; save it as CSV, or unpack it"
+        raise SyncError(CONVERSATIONS if _is_zipped_chat_export(path) else advice)
     if len(data) > MAX_DOCUMENT_BYTES:
-        raise SyncError("it is over the limit of 100 MB; split it")
-    if data.startswith(b"PK\x03\x04"):
-        raise SyncError("it is a spreadsheet or an archive; save it as CSV, or unpack it")
+        advice = "it is over the limit of 100 MB; split it"
+        raise SyncError(CONVERSATIONS if path.match(CHAT_EXPORT) else advice)
     return decode(data)
+
+
+def _is_zipped_chat_export(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(Path(name).match(CHAT_EXPORT) for name in archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return False

@@ -3,12 +3,13 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from signet_sync.dates import parse_date
 from signet_sync.errors import SyncError
+from signet_sync.imports.negation import is_negative, under
 
 # Our name, then the others that mean the same, best first.
 NAMES = {
@@ -23,18 +24,47 @@ NAMES = {
     "project": ("project",),
     "occurred_at": ("occurred_at", "date", "time", "created_at", "created", "timestamp", "when"),
     "valid_from": ("valid_from",),
-    "valid_until": ("valid_until", "expires", "expires_at"),
+    "valid_until": (
+        *("valid_until", "expires", "expires_at", "expiration_date", "expiration", "expiry"),
+        *("expiry_date", "expires_on", "expire_at", "expired_at", "valid_to", "invalid_at"),
+        "forget_after",
+    ),
     "structured": ("structured",),
 }
 DATES = ("occurred_at", "valid_from", "valid_until")
 _YES, _NO = ("true", "yes", "y", "1", "x", "on"), ("false", "no", "n", "0", "off")
 _NOTHING = ("", "null", "none", "nan", "n/a", "na", "#n/a", "-")
+# What programs write in a date that was never set. The last is Go's zero time.
+_NO_DATE = ("0", "false", "never", "0000-00-00", "0000-00-00 00:00:00", "0001-01-01t00:00:00z")
+
+# Each may be a `state` or `status`, or name a column: `deleted`, `is_deleted`, `deleted_at`.
+RETIRED = (
+    *("deleted", "archived", "removed", "trashed", "forgotten", "expired", "superseded", "stale"),
+    *("inactive", "paused", "disabled", "invalidated", "retracted", "obsolete", "deprecated"),
+)
+_LIVE_FLAGS = ("active", "isactive", "enabled", "islatest")
+# The original Signet's `source_type` for a document's chunk, and for what its own models wrote.
+UNVERIFIED_SOURCES = (
+    *("document", "extract", "aggregate-recall", "session_end", "checkpoint", "dreaming"),
+)
 
 
 @dataclass(frozen=True)
 class Row:
     place: str  # Such as "line 3", for a message.
     fields: Mapping[str, Any]
+    # Whether it is a document's text or a model's own inference, which nobody saved on purpose.
+    unverified: bool = False
+    # How an earlier release misread it, as changes to `fields`. Importing again corrects those.
+    earlier: Sequence[Mapping[str, Any]] = ()
+
+    def reworded(self, labels: list[str]) -> "Row":
+        """With the labels that govern it in front of its text."""
+        bare = self.fields["content"]
+        if (content := under(labels, bare)) == bare:
+            return self
+        earlier = self.earlier or [{"content": bare}]
+        return replace(self, fields={**self.fields, "content": content}, earlier=earlier)
 
 
 @dataclass(frozen=True)
@@ -43,12 +73,62 @@ class Rejection:
     cause: str
 
 
-def known_fields(written: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields that mean something to us, under our names, leaving out the empty ones."""
+class Skipped(Rejection):
+    """Left out on purpose: nothing is wrong with it."""
+
+
+def row_of(place: str, written: Mapping[str, Any]) -> Row | Rejection:
+    """One record of another tool, with what its other fields say about its text."""
+    given, fields = _by_plain_name(written), known_fields(written)
+    if state := _retired_state(given):
+        return Skipped(place, state)
+    row = Row(place, fields, unverified=is_unverified(written))
+    if "valid_until" in fields and not given.keys() & {"validuntil", "expires", "expiresat"}:
+        row = replace(row, earlier=[{"valid_until": None}])
+    if not isinstance(fields.get("content"), str):
+        return row
+    labels = (given.get(name) for name in ("section", "heading", "category", "type", "kind"))
+    return row.reworded(
+        [each for each in labels if isinstance(each, str) and is_negative(each)][:1]
+    )
+
+
+def is_unverified(written: Mapping[str, Any]) -> bool:
+    """By the original Signet's columns, which its database and its export bundle share."""
+    return (
+        written.get("type") == "document_chunk"
+        or written.get("memory_kind") == "derived"
+        or written.get("source_type") in UNVERIFIED_SOURCES
+    )
+
+
+def _retired_state(given: Mapping[str, Any]) -> str | None:
+    states = [str(given.get(name)).strip().lower() for name in ("state", "status", "visibility")]
+    for word in RETIRED:
+        marks = [word, f"is{word}", f"{word}by"]
+        # A restored row keeps its old date, and the date of an expiry is read as `valid_until`.
+        if "active" not in states and word != "expired":
+            marks += [f"{word}at", f"{word}on", f"{word}date"]
+        if word in states or any(_is_set(given.get(mark)) for mark in marks):
+            return word
+    flags = (str(given.get(name)).strip().lower() for name in _LIVE_FLAGS)
+    return "inactive" if any(flag in _NO for flag in flags) else None
+
+
+def _is_set(value: Any) -> bool:
+    word = str(value).strip().lower().removesuffix(".0")
+    return bool(value) and word not in (*_NOTHING, *_NO, *_NO_DATE, "f")
+
+
+def _by_plain_name(written: Mapping[str, Any]) -> dict[str, Any]:
     metadata = next((v for k, v in written.items() if plain_name(k) == "metadata"), None)
     merged = {**metadata, **written} if isinstance(metadata, dict) else written
-    given = {plain_name(name): value for name, value in merged.items()}
-    fields = {}
+    return {plain_name(name): value for name, value in merged.items()}
+
+
+def known_fields(written: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields that mean something to us, under our names, leaving out the empty ones."""
+    given, fields = _by_plain_name(written), {}
     for name, spellings in NAMES.items():
         values = (given.get(plain_name(spelling)) for spelling in spellings)
         present = [value for value in values if not _is_empty(name, value)]
@@ -84,6 +164,8 @@ def typed_fields(fields: Mapping[str, Any], day_first: bool | None) -> dict[str,
 
 
 def _is_empty(name: str, value: Any) -> bool:
+    if name in DATES and str(value).strip().lower() in _NO_DATE:
+        return True
     if isinstance(value, str):
         return not value.strip() or (name != "content" and value.strip().lower() in _NOTHING)
     return value is None
