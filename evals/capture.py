@@ -18,8 +18,8 @@ from evals.speed.corpus import lines_of, read_records
 from evals.speed.sandbox import MIB, Sandbox
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.embedding.model_files import hub_cache
-from signet_mcp.embedding.settings import EmbeddingSettings
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.settings import EmbeddingSettings
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import Workspace
 
 GOAL_SECONDS = 60

@@ -16,8 +16,8 @@ import httpx2
 
 from evals.speed.sandbox import Sandbox
 from signet_mcp.embedding.model_files import hub_cache
-from signet_mcp.embedding.settings import EmbeddingSettings
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.settings import EmbeddingSettings
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import Workspace
 
 ENTITY = "billing-api"

@@ -12,12 +12,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from signet_mcp.context.framing import cut_to, defused
+from signet_mcp.core.projects import remote_urls
+from signet_mcp.features.context.memory_text import notes_in
 from signet_mcp.language.passages import split_passages
 from signet_mcp.safety.credentials import scrub
+from signet_mcp.safety.framing import cut_to, defused
 from signet_mcp.safety.policy import scan
-from signet_mcp.scope.git_config import remote_urls
-from signet_mcp.sidecar.memory_text import notes_in
 from signet_sync.errors import SyncError
 from signet_sync.harnesses.block import with_block
 from signet_sync.imports.json_files import read_json

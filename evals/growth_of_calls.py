@@ -13,11 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from signet_mcp.capture.bulk import import_sources, sources_at
-from signet_mcp.leader.client import LeaderClient
-from signet_mcp.leader.stopping import stop_leader
-from signet_mcp.sources.driver import sync_sources
-from signet_mcp.transfer.sending import send_all
+from signet_mcp.features.capture.client import import_sources, sources_at
+from signet_mcp.features.sources.client import sync_sources
+from signet_mcp.features.transfer.import_client import send_all
+from signet_mcp.transport.client import LeaderClient
+from signet_mcp.transport.stop import stop_leader
 from signet_mcp.workspace import Workspace
 from signet_sync.imports.rows import Row
 

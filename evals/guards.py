@@ -17,8 +17,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from signet_mcp.safety.credentials import scrub
+from signet_mcp.safety.fingerprints import Tombstones, fingerprint
 from signet_mcp.safety.policy import scan
-from signet_mcp.safety.tombstones import Tombstones, fingerprint
 
 CASES = Path(__file__).with_name("guard_cases")
 ALPHABETS = {

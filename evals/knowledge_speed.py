@@ -14,20 +14,19 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
-from signet_mcp.context.composing import compose
-from signet_mcp.context.section import Scene
-from signet_mcp.context.sections import AT_START
-from signet_mcp.knowledge.batch import Author
-from signet_mcp.knowledge.explaining import ExplainRequest, explain_claim
-from signet_mcp.knowledge.gate import apply_batch
-from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
-from signet_mcp.knowledge.operations import parse_operations
-from signet_mcp.knowledge.view import view_of
-from signet_mcp.leader.activity import Activity
-from signet_mcp.memory.intake import admit, keep, new_id
-from signet_mcp.operation import Call, Caller
-from signet_mcp.review.rescan import rescan
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.activity import Activity
+from signet_mcp.core.intake import admit, keep, new_id
+from signet_mcp.core.operation import Call, Caller
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.withholding import rescan
+from signet_mcp.features.context.compose import Scene, compose
+from signet_mcp.features.context.sections.order import AT_START
+from signet_mcp.features.knowledge.browse import ExplainRequest, explain_claim
+from signet_mcp.features.knowledge.citations import Author
+from signet_mcp.features.knowledge.gate import apply_batch
+from signet_mcp.features.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.features.knowledge.operations import parse_operations
+from signet_mcp.features.knowledge.view import view_of
 from signet_mcp.workspace import Workspace
 from signet_store.records import Evidence
 

@@ -16,7 +16,7 @@ from evals.speed.corpus import Corpus
 from evals.speed.sandbox import leave_the_network
 from evals.speed.signet import Signet
 from evals.speed.stdio import ServerFailed
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 # Each as a multiple of the baseline.
 GOALS = {"prompt, any": 2.5, "prompt, injecting": 2.5, "serve to tools/list": 4.0}

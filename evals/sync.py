@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from evals.speed.sandbox import Sandbox
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import Workspace
 
 ROUNDS, CHANGES = 7, 10

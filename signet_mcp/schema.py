@@ -1,17 +1,31 @@
-"""Argument types that several operations share, and the limits on them."""
+"""Requests and replies: their base classes, the argument types that they share, and limits."""
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    WithJsonSchema,
+)
+
+from signet_mcp.errors import SignetError
+from signet_mcp.json_limits import require_sound
 
 MAX_MEMORY_BYTES = 1024 * 1024
 MAX_QUERY_BYTES = 64 * 1024
 MAX_LIMIT = 200
 MAX_BATCH = 100
+CLAIM = "c_"  # How the id of a claim begins.
 
 
 def bounded(limit: int, name: str) -> Callable[[str], str]:
@@ -91,3 +105,63 @@ Tags = Annotated[
 
 # A time in a reply.
 Timestamp = Annotated[datetime, PlainSerializer(format_moment)]
+
+
+class Request(BaseModel):
+    """An operation's arguments. For a tool, the docstring is what the model reads."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Record(BaseModel):
+    """A part of a reply."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Reply(Record):
+    def text(self) -> str:
+        """The same answer, compact and complete, for a reader who gets no structure."""
+        raise NotImplementedError
+
+
+class Text(Reply):
+    """The reply of an operation that only produces prose, such as a prompt."""
+
+    content: str
+
+    def text(self) -> str:
+        return self.content
+
+
+@dataclass(frozen=True)
+class LocalOperation:
+    """One that the harness's own server runs. The leader does not know it."""
+
+    name: str
+    request: type[Request]
+
+
+RequestT = TypeVar("RequestT", bound=Request)
+
+
+def parse_request(request: type[RequestT], arguments: Mapping[str, Any]) -> RequestT:
+    require_sound(arguments)
+    # Some models send null for every argument that they mean to leave out.
+    given = {k: v for k, v in arguments.items() if v is not None or k not in request.model_fields}
+    try:
+        return request.model_validate(given)
+    except ValidationError as error:
+        faults = "; ".join(_describe(fault, request) for fault in error.errors()[:3])
+        raise SignetError(f"{faults}.") from error
+
+
+def _describe(fault: Mapping[str, Any], request: type[Request]) -> str:
+    place = ".".join(str(part)[:60] for part in fault["loc"])
+    if fault["type"] == "extra_forbidden":
+        known = ", ".join(request.model_fields) or "none"
+        return f"Unknown argument `{place}`" + (f" (known: {known})" if "." not in place else "")
+    if fault["type"] == "missing":
+        return f"Missing argument `{place}`"
+    cause = str(fault["msg"]).removeprefix("Value error, ")
+    return f"Invalid `{place}`: {cause[0].lower()}{cause[1:]}" if place else cause

@@ -18,7 +18,7 @@ from evals.dreaming.shares import share
 from evals.recall.benchmark import Json, find_files, read_records
 from evals.recall.memorycode import FIRST_DAY
 from evals.recall.product import Product, fresh_product
-from signet_mcp.knowledge.support import content_terms
+from signet_mcp.features.knowledge.support import content_terms
 
 _LITERAL = re.compile(r"'([^']+)'")
 _OPENING = re.compile(r"^always \w+ | even if .*|\b(?:string|statements|names|code)\b")

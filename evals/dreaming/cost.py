@@ -19,11 +19,11 @@ from typing import Any
 import psutil
 
 from evals.recall.benchmark import Json
-from signet_mcp.capture.bulk import import_sources, sources_at
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
-from signet_mcp.leader.stopping import stop_leader
+from signet_mcp.features.capture.client import import_sources, sources_at
 from signet_mcp.settings_file import SettingsFile
+from signet_mcp.transport.client import LeaderClient
+from signet_mcp.transport.stop import stop_leader
 from signet_mcp.workspace import Workspace
 
 NEW_SAVES, ROUNDS, TURNS_PER_CLAIM = 50, 3, 5

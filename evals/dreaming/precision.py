@@ -20,9 +20,9 @@ from evals.recall.benchmark import Benchmark, Json
 from evals.recall.locomo import LOCOMO
 from evals.recall.longmemeval import LONGMEMEVAL
 from evals.recall.memorycode import MEMORYCODE
-from signet_mcp.dreaming.dreamer import Desk, Excerpt, Window
-from signet_mcp.dreaming.rules.dreamer import RulesDreamer
-from signet_mcp.knowledge.entries import Words
+from signet_mcp.features.dreaming.dreamer import Desk, Excerpt, Window
+from signet_mcp.features.dreaming.rules.dreamer import RulesDreamer
+from signet_mcp.features.knowledge.log import Words
 
 LABELS = Path(__file__).with_name("labels.json")
 CLAIMS_SAMPLED, TURNS_SAMPLED, SEED = 60, 40, 1

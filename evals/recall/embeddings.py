@@ -15,7 +15,7 @@ import numpy as np
 from signet_mcp.embedding.download import download_model
 from signet_mcp.embedding.model_files import hub_cache
 from signet_mcp.embedding.onnx import OnnxEmbedder
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 from evals.recall.answering import Answerer
 from evals.recall.benchmark import Benchmark, Haystack, Json, Question
 from evals.recall.product import Product, fresh_product
-from signet_mcp.recall.weights import Weights
+from signet_mcp.settings import Weights
 
 MEANING = ("meaning", "nearby_meaning", "session_meaning")
 ARMS = tuple(Weights.model_fields)

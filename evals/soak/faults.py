@@ -18,7 +18,7 @@ from evals.soak.stage import Stage, eventually, within
 from evals.soak.workload import Agent, Harness, Person
 from evals.speed.stdio import Client
 from signet_store.lock import StoreLock
-from signet_store.write_ahead import log_of
+from signet_store.wal import log_of
 
 HOUR, DAY = 3600, 86400
 # How often each comes, which is mostly a matter of what its recovery costs.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from signet_mcp import __version__
 from signet_mcp.embedding.model_files import find_model, hub_cache
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 REPOSITORY = Path(__file__).parents[2]
 PARTS = ("signet_mcp", "store", "sync", "prompts", "harness_configs", "evals/soak", "evals/speed")

@@ -16,8 +16,8 @@ from evals.soak.installation import copy_model, install
 from evals.soak.interposer import interpose
 from evals.speed.sandbox import Sandbox
 from evals.speed.stdio import Client
-from signet_mcp.leader.address import Address
 from signet_mcp.settings_file import SettingsFile
+from signet_mcp.transport.address import Address
 from signet_mcp.workspace import Workspace
 
 PATIENCE_SECONDS = 120

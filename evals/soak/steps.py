@@ -18,7 +18,7 @@ from evals.soak.audit import drafts_in, files_holding
 from evals.soak.installation import REPOSITORY, upgrade
 from evals.soak.interposer import Control
 from evals.soak.stage import eventually
-from signet_mcp.leader.activity import Activity
+from signet_mcp.core.activity import Activity
 from signet_mcp.leader.dispatch import Dispatcher
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.workspace import Workspace

@@ -20,7 +20,7 @@ from evals.speed.sandbox import leave_the_network
 from evals.speed.signet import Signet
 from evals.speed.tables import tables
 from signet_mcp.embedding.download import is_downloaded
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 from signet_store.vector_index import GRAPH_FROM
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 
 from evals.speed.peers import RECIPES
-from signet_mcp.embedding.settings import DEFAULT_MODEL
+from signet_mcp.settings import DEFAULT_MODEL
 
 TOKENIZERS = "tokenizers==0.23.3"  # Two of the peers allow 1.0, with which every store fails.
 MODEL_FILES = (

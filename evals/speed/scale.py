@@ -13,7 +13,7 @@ from evals.speed.measures import CALLS_PER_ROUND, ROUNDS, STARTS, percentiles, w
 from evals.speed.signet import Signet
 from evals.speed.stdio import Client, Reply
 from signet_mcp.embedding.load import load_embedder
-from signet_mcp.indexing.model import PENDING
+from signet_mcp.features.recall.indexes import PENDING
 from signet_store.vector_index import VECTORS_FILE, VectorIndex
 
 IDLE_SECONDS = 15

@@ -11,7 +11,7 @@ from evals.speed.contender import Contender
 from evals.speed.corpus import Corpus, write_transcripts
 from evals.speed.stdio import Client, Reply, ServerFailed
 from signet_mcp.embedding.model_files import hub_cache
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 MEMORIES = 1000
 

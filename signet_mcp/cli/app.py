@@ -10,9 +10,9 @@ from signet_mcp import __version__
 from signet_mcp.cli import (
     context,
     dashboard,
-    dreaming,
-    forgetting,
-    importing,
+    dream,
+    forget,
+    imports,
     knowledge,
     memory,
     messaging,
@@ -25,7 +25,7 @@ from signet_mcp.cli import (
     transfer,
     workspace,
 )
-from signet_mcp.cli.door import workspace_option
+from signet_mcp.cli.common import workspace_option
 from signet_mcp.errors import SignetError
 from signet_mcp.text import printable
 from signet_store.errors import StoreError
@@ -47,9 +47,9 @@ def signet(workspace: str | None) -> None:
 
 for module in (
     context,
-    dreaming,
-    importing,
-    forgetting,
+    dream,
+    imports,
+    forget,
     knowledge,
     memory,
     messaging,

@@ -1,18 +1,22 @@
-"""What every command shares: its common options, the way to the leader, and the way to a screen."""
+"""What every command shares: options, the leader client, output, progress and completion."""
 
 import functools
 import json
 import os
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
 from signet_mcp.errors import FAR_TOO_LARGE, NOT_UNICODE, SignetError
-from signet_mcp.leader.client import DEADLINE_SECONDS, Answer, LeaderClient
 from signet_mcp.text import decode_text, printable
+from signet_mcp.transport.client import DEADLINE_SECONDS, Answer, LeaderClient
 from signet_mcp.workspace import Workspace, agent_name
+from signet_sync.harnesses.hook_io import harness_names
 
 # More than any limit, so that an endless pipe is refused rather than read into memory.
 MOST_INPUT_BYTES = 4 * 1024 * 1024
@@ -98,3 +102,44 @@ def _from_locale(value: Any) -> Any:
         except UnicodeError:
             pass  # The leader refuses it, and says why.
     return value
+
+
+QUIET_SECONDS = 5
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """One line that is redrawn at a terminal; elsewhere, a line every few seconds."""
+    shown_at = time.monotonic()
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    redraws = sys.stderr.isatty() and not is_plain
+
+    def show(line: str) -> None:
+        nonlocal shown_at
+        line = printable(line)
+        if redraws:
+            click.echo(f"\r{line}\x1b[K", err=True, nl=False)
+        elif time.monotonic() - shown_at > QUIET_SECONDS:
+            click.echo(line, err=True)
+            shown_at = time.monotonic()
+
+    try:
+        yield show
+    finally:
+        if redraws:
+            click.echo("\r\x1b[K", err=True, nl=False)
+
+
+# These check nothing: a missing file is a failure with advice, not wrong usage.
+PATH = click.Path(readable=False, path_type=Path)
+PATH_TEXT = click.Path(readable=False)
+
+
+def harnesses(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    return [name for name in harness_names() if name.startswith(typed)]
+
+
+def setting_keys(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from signet_mcp.settings_file import default_values  # Other commands need no pydantic.
+
+    return [key for key in default_values() if key.startswith(typed)]

@@ -7,9 +7,9 @@ import time
 
 import click
 
-from signet_mcp.cli.door import Door, agent_option, pass_door, workspace_option
+from signet_mcp.cli.common import Door, agent_option, pass_door, workspace_option
+from signet_mcp.cli.workspace import follow_sidecar
 from signet_mcp.hooks.launch import SECONDS, run_hook
-from signet_mcp.sidecar.following import follow_sidecar
 from signet_mcp.text import printable
 
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import click
 
-from signet_mcp.cli.door import Door, pass_door
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.transport.client import LeaderClient
 
 
 @click.command()

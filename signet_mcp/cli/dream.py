@@ -5,7 +5,7 @@ import uuid
 
 import click
 
-from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.common import Door, pass_door
 from signet_mcp.errors import SignetError
 
 PROGRESS_SECONDS = 10

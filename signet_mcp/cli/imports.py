@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from signet_mcp.cli import completing
-from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli import common
+from signet_mcp.cli.common import Door, pass_door, progress
 from signet_mcp.cli.memory import project_option
-from signet_mcp.cli.progress import progress
 
 if TYPE_CHECKING:
-    from signet_mcp.capture.bulk import Source, TranscriptTally
+    from signet_mcp.features.capture.client import Source, TranscriptTally
 
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Report, and write nothing.")
@@ -28,10 +27,10 @@ def importing() -> None:
 
 
 @importing.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=completing.PATH)
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=common.PATH)
 @click.option(
     "--harness",
-    shell_complete=completing.harnesses,
+    shell_complete=common.harnesses,
     help="The harness that wrote them. Default: detected.",
 )
 @click.option("--project", help="A name or folder. Default: the recorded folder's, else the cwd's.")
@@ -45,7 +44,7 @@ def transcripts(door: Door, paths: list[Path], harness: str | None, project: str
     signet import transcripts chats.jsonl
     signet import transcripts ~/backup/.codex/sessions --harness codex
     """
-    from signet_mcp.capture.bulk import sources_at
+    from signet_mcp.features.capture.client import sources_at
 
     tally = run_import(door, sources_at(paths, harness), project=project, from_history=False)
     tally.require_something()
@@ -57,7 +56,7 @@ def transcripts(door: Door, paths: list[Path], harness: str | None, project: str
     "--harness",
     "names",
     multiple=True,
-    shell_complete=completing.harnesses,
+    shell_complete=common.harnesses,
     help="Only this one. Default: all found.",
 )
 @pass_door
@@ -68,15 +67,15 @@ def history(door: Door, names: tuple[str, ...]) -> None:
     signet import history
     signet import history --harness claude-code
     """
-    from signet_mcp.capture.bulk import history_sources
-    from signet_mcp.capture.connections import installations
+    from signet_mcp.features.capture.client import history_sources
+    from signet_mcp.features.capture.connections import installations
 
     tally = run_import(door, history_sources(installations(door.workspace, names)))
     door.show(tally.result(), tally.text())
 
 
 @importing.command()
-@click.argument("file", type=completing.PATH)
+@click.argument("file", type=common.PATH)
 @click.option("--global", "is_global", is_flag=True, help="For every project, unless a row says.")
 @project_option
 @click.option("--day-first/--month-first", default=None, help="How to read a date like 03/04/2026.")
@@ -98,7 +97,7 @@ def memories(
     signet import memories notes.csv --dry-run
     signet import memories ~/.claude/CLAUDE.md --global
     """
-    from signet_mcp.transfer.importing import import_file
+    from signet_mcp.features.transfer.import_client import import_file
 
     defaults = {"scope": "global" if is_global else None, "project": project}
     with progress() as show:
@@ -107,7 +106,7 @@ def memories(
 
 
 @importing.command("signet")
-@click.argument("folder", type=completing.PATH, metavar="DIR")
+@click.argument("folder", type=common.PATH, metavar="DIR")
 @dry_run_option
 @pass_door
 def original(door: Door, folder: Path, dry_run: bool) -> None:
@@ -116,8 +115,8 @@ def original(door: Door, folder: Path, dry_run: bool) -> None:
     \b
     signet import signet ~/.agents
     """
-    from signet_mcp.transfer.original import original_records
-    from signet_mcp.transfer.sending import send_all
+    from signet_mcp.features.transfer.import_client import send_all
+    from signet_mcp.features.transfer.legacy import original_records
 
     with progress() as show:
         answer = send_all(door.leader, "log_import", original_records(folder), dry_run, show)
@@ -127,7 +126,7 @@ def original(door: Door, folder: Path, dry_run: bool) -> None:
 def run_import(
     door: Door, sources: "list[Source]", *, project: str | None = None, from_history: bool = True
 ) -> "TranscriptTally":
-    from signet_mcp.capture.bulk import import_sources
+    from signet_mcp.features.capture.client import import_sources
 
     with progress() as show:
 

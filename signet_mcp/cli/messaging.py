@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from signet_mcp.cli.door import Door, pass_door, text_or_stdin
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.cli.common import Door, pass_door, text_or_stdin
+from signet_mcp.transport.client import LeaderClient
 
 
 def pass_mailbox(command: Callable[..., None]) -> Callable[..., None]:

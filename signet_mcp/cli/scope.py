@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli.common import Door, pass_door
 
 
 @click.group()

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from signet_mcp.cli import completing
-from signet_mcp.cli.door import Door, pass_door, text_or_stdin
+from signet_mcp.cli import common
+from signet_mcp.cli.common import Door, pass_door, text_or_stdin
 from signet_mcp.errors import SignetError
 
 if TYPE_CHECKING:
-    from signet_mcp.operation import Reply
+    from signet_mcp.schema import Reply
 
 allow_option = click.option(
     "--allow", multiple=True, metavar="PROGRAM", help="Give it to this program only; repeatable."
@@ -50,7 +50,7 @@ def put(door: Door, name: str, allow: tuple[str, ...]) -> None:
 
 
 @secret.command("import")
-@click.argument("file", type=completing.PATH)
+@click.argument("file", type=common.PATH)
 @click.argument("names", nargs=-1)
 @allow_option
 @pass_door

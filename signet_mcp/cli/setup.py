@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from signet_mcp.cli import completing
-from signet_mcp.cli.door import Door, pass_door
-from signet_mcp.cli.importing import run_import
+from signet_mcp.cli import common
+from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.cli.imports import run_import
 from signet_mcp.errors import SignetError
 from signet_mcp.text import counted
 from signet_sync.harnesses.hook_io import harness_names
@@ -37,9 +37,8 @@ def setup(door: Door, yes: bool) -> None:
     signet setup
     signet setup --yes
     """
-    from signet_mcp.connecting.connector import Connector
-    from signet_mcp.connecting.preparing import prepare_model, prepare_workspace
-    from signet_mcp.setup.harnesses import offer_harnesses
+    from signet_mcp.setup.connect import Connector, offer_harnesses
+    from signet_mcp.setup.prepare import prepare_model, prepare_workspace
     from signet_mcp.setup.proof import prove_sharing
 
     def agrees(question: str) -> bool:
@@ -69,7 +68,7 @@ def setup(door: Door, yes: bool) -> None:
 
 
 def _offer_history(door: Door, new: "list[Installation]", agrees: Callable[[str], bool]) -> None:
-    from signet_mcp.capture.bulk import history_sources
+    from signet_mcp.features.capture.client import history_sources
 
     if not (sources := history_sources(new)):
         return
@@ -82,7 +81,7 @@ def _offer_history(door: Door, new: "list[Installation]", agrees: Callable[[str]
 
 
 @click.command(epilog=HARNESSES)
-@click.argument("harness", required=False, shell_complete=completing.harnesses)
+@click.argument("harness", required=False, shell_complete=common.harnesses)
 @dry_run_option
 @click.option("--print", "print_", is_flag=True, help="Print the entry for any other MCP client.")
 @pass_door
@@ -93,7 +92,7 @@ def connect(door: Door, harness: str | None, dry_run: bool, print_: bool) -> Non
     signet connect codex --dry-run
     signet connect --print
     """
-    from signet_mcp.connecting.connector import Connector
+    from signet_mcp.setup.connect import Connector
 
     if print_ == (harness is not None):
         raise click.UsageError(f"Give either a harness or --print. {HARNESSES}")
@@ -110,7 +109,7 @@ def connect(door: Door, harness: str | None, dry_run: bool, print_: bool) -> Non
 
 
 @click.command(epilog=HARNESSES)
-@click.argument("harness", required=False, shell_complete=completing.harnesses)
+@click.argument("harness", required=False, shell_complete=common.harnesses)
 @click.option("--all", "all_", is_flag=True, help="Disconnect every harness.")
 @dry_run_option
 @pass_door
@@ -121,7 +120,7 @@ def disconnect(door: Door, harness: str | None, all_: bool, dry_run: bool) -> No
     signet disconnect codex
     signet disconnect --all
     """
-    from signet_mcp.connecting.connector import Connector
+    from signet_mcp.setup.connect import Connector
 
     if all_ == (harness is not None):
         raise click.UsageError(f"Give either a harness or --all. {HARNESSES}")
@@ -143,8 +142,8 @@ def doctor(door: Door, fix: bool) -> None:
     \b
     signet doctor --fix
     """
-    from signet_mcp.connecting.connector import Connector
-    from signet_mcp.connecting.doctor import Doctor
+    from signet_mcp.setup.connect import Connector
+    from signet_mcp.setup.doctor import Doctor
 
     diagnosis = Doctor(Connector(door.workspace), door.leader).examine(fix=fix)
     door.show(diagnosis.model_dump(exclude_none=True), diagnosis.text())

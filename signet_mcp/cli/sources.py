@@ -2,11 +2,10 @@
 
 import click
 
-from signet_mcp.cli import completing
-from signet_mcp.cli.door import Door, pass_door
+from signet_mcp.cli import common
+from signet_mcp.cli.common import Door, pass_door, progress
 from signet_mcp.cli.memory import project_option
-from signet_mcp.cli.progress import progress
-from signet_mcp.sources.driver import SLICE_DEADLINE_SECONDS, sync_sources
+from signet_mcp.features.sources.client import SLICE_DEADLINE_SECONDS, sync_sources
 
 
 @click.group()
@@ -19,7 +18,7 @@ def source() -> None:
 
 
 @source.command()
-@click.argument("path", type=completing.PATH_TEXT)
+@click.argument("path", type=common.PATH_TEXT)
 @click.option("--global", "is_global", is_flag=True, help="Search it from every project.")
 @project_option
 @pass_door

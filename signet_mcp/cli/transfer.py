@@ -5,18 +5,15 @@ from pathlib import Path
 
 import click
 
-from signet_mcp.cli import completing
-from signet_mcp.cli.door import Door, pass_door
-from signet_mcp.cli.progress import progress
+from signet_mcp.cli import common
+from signet_mcp.cli.common import Door, pass_door, progress
 from signet_mcp.errors import SignetError
 
 LONG_DEADLINE_SECONDS = 3600
 
 
 @click.command()
-@click.option(
-    "--output", "-o", type=completing.PATH, metavar="FILE", help="Default: standard output."
-)
+@click.option("--output", "-o", type=common.PATH, metavar="FILE", help="Default: standard output.")
 @click.option(
     "--format",
     "form",
@@ -31,11 +28,13 @@ def export(door: Door, output: Path | None, form: str | None) -> None:
     signet export --output memory.jsonl
     signet export --format markdown | less
     """
-    from signet_mcp.transfer import exporting
+    from signet_mcp.features.transfer import export_client
 
     as_markdown = form == "markdown" if form else output is not None and output.suffix == ".md"
     with progress() as show:
-        answer = exporting.export(door.leader, output, as_markdown, show if output else _unshown)
+        answer = export_client.export(
+            door.leader, output, as_markdown, show if output else _unshown
+        )
     if output:
         door.show(*answer)
 
@@ -48,7 +47,7 @@ def _unshown(line: str) -> None:
 @click.option(
     "--output",
     "-o",
-    type=completing.PATH_TEXT,
+    type=common.PATH_TEXT,
     metavar="FILE",
     help="Default: memory/backups/ in the workspace.",
 )
@@ -63,7 +62,7 @@ def backup(door: Door, output: str | None) -> None:
 
 
 @click.command()
-@click.argument("file", type=completing.PATH, required=False)
+@click.argument("file", type=common.PATH, required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the workspace's backups.")
 @click.option("--yes", "-y", is_flag=True, help="With no FILE, take the newest without asking.")
 @pass_door
@@ -74,7 +73,7 @@ def restore(door: Door, file: Path | None, only_list: bool, yes: bool) -> None:
     signet restore --list
     signet restore ~/signet.duckdb
     """
-    from signet_mcp.transfer import restoring
+    from signet_mcp.features.transfer import restore as restoring
 
     if only_list:
         paths = [str(path) for path in restoring.list_backups(door.workspace)]

@@ -1,13 +1,19 @@
 """Commands that run, inspect and configure a workspace."""
 
 import json
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
-from signet_mcp.cli import completing
-from signet_mcp.cli.door import Door, agent_option, outer_workspace, pass_door, workspace_option
-from signet_mcp.leader.stopping import stop_leader
+from signet_mcp.cli import common
+from signet_mcp.cli.common import Door, agent_option, outer_workspace, pass_door, workspace_option
+from signet_mcp.errors import SignetError
 from signet_mcp.server import launch
+from signet_mcp.transport.client import LeaderClient
+from signet_mcp.transport.stop import stop_leader
 
 
 @click.command()
@@ -60,7 +66,7 @@ def config() -> None:
 
 
 @config.command("get")
-@click.argument("key", default="", shell_complete=completing.setting_keys)
+@click.argument("key", default="", shell_complete=common.setting_keys)
 @pass_door
 def get_setting(door: Door, key: str) -> None:
     """Show one setting, a section, or all of them.
@@ -78,7 +84,7 @@ def get_setting(door: Door, key: str) -> None:
 
 
 @config.command("set")
-@click.argument("key", shell_complete=completing.setting_keys)
+@click.argument("key", shell_complete=common.setting_keys)
 @click.argument("value")
 @pass_door
 def set_setting(door: Door, key: str, value: str) -> None:
@@ -99,3 +105,24 @@ def _plain(value: object) -> str:
 
 
 COMMANDS = [serve, status, stop, config]
+
+
+POLL_SECONDS = 1.0
+
+
+def follow_sidecar(leader: LeaderClient) -> Iterator[dict[str, Any]]:
+    """What the sidecar does, until the workspace is gone. Asking also replaces a dead leader."""
+    after, fault = time.time(), ""
+    leader.call("sidecar_events")  # A workspace that is broken from the start is an error.
+    threading.Thread(target=leader.stay_attached, daemon=True).start()
+    yield {"at": after, "event": f"Watching {leader.workspace.root}"}
+    while leader.workspace.memory.is_dir():
+        try:
+            for event in leader.call("sidecar_events", {"after": after}).result["events"]:
+                after = event["at"]
+                yield event
+            fault = ""
+        except SignetError as error:
+            if fault != (fault := str(error)):
+                yield {"at": time.time(), "event": fault}
+        time.sleep(POLL_SECONDS)

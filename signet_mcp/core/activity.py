@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from signet_mcp.core.log import log
+
 # A pause this long between requests means that a burst is over.
 LULL_SECONDS = 0.02
 # Background work that has waited this long goes ahead, so that it cannot starve.
@@ -21,6 +23,10 @@ class Who(NamedTuple):
     @classmethod
     def of(cls, caller: Mapping[str, Any]) -> "Who":
         return cls(caller["agent"], caller["cwd"], caller.get("harness"))
+
+
+class StepDownForErasure(Exception):
+    """An erasure has been ordered. The next leader carries it out, and answers the same call."""
 
 
 class Activity:
@@ -55,6 +61,11 @@ class Activity:
         finally:
             with self._lock:
                 self._slices -= 1
+
+    def step_down_for_erasure(self) -> None:
+        """Only a leader that has not yet opened the store can rewrite its file."""
+        log.info("stepping down for an erasure")
+        self.stopping.set()
 
     def hear_from(self, caller: Mapping[str, Any]) -> None:
         self.last_seen[Who.of(caller)] = datetime.now(UTC)

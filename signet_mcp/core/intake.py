@@ -10,16 +10,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from signet_mcp.arguments import normal_tags
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.tombstones import find_forgotten, text_without_erased, without_erased
+from signet_mcp.core.vault_values import vault_values
+from signet_mcp.core.withholding import judge
 from signet_mcp.errors import SignetError
 from signet_mcp.language.passages import split_passages
-from signet_mcp.memory.forgotten_wording import find_forgotten, text_without_erased, without_erased
-from signet_mcp.memory.withholding import judge
-from signet_mcp.runtime import Runtime
 from signet_mcp.safety.credentials import is_secret_name, scrub
-from signet_mcp.secrets.scrubbing import vault_values
-from signet_store.agents import Agent
+from signet_mcp.schema import normal_tags
 from signet_store.records import Entry, Evidence, Kind, Passage
+from signet_store.scopes import Agent
 from signet_store.store import Store
 from signet_store.tombstones import Standing, Tombstone
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+from signet_mcp.core.intake import clean_note
+from signet_mcp.core.operation import Call
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.intake import clean_note
-from signet_mcp.operation import Call
 from signet_store.evidence import Changes
 from signet_store.history import Event
 from signet_store.records import Evidence

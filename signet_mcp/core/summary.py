@@ -1,14 +1,19 @@
-"""A row as it appears in a list of several."""
+"""A row as it appears in a list of several, and its importance today."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
-from signet_mcp.arguments import Timestamp
-from signet_mcp.memory.visibility import deliverable_text
-from signet_mcp.operation import Record
-from signet_mcp.scope.projects import project_name
+import numpy as np
+from numpy.typing import NDArray
+
+from signet_mcp.core.operation import Call
+from signet_mcp.core.projects import project_name
+from signet_mcp.core.visibility import deliverable_text
+from signet_mcp.schema import Record, Timestamp
 from signet_mcp.text import unbroken
+from signet_store.catalog import Catalog
 from signet_store.records import Evidence
 from signet_store.store import Store
 
@@ -93,3 +98,20 @@ def footnotes(rows: Sequence[Summary], degraded: list[str]) -> list[str]:
     if degraded:
         notes.append(f"Degraded, so this may be incomplete: {', '.join(degraded)}.")
     return notes
+
+
+DEFAULT_IMPORTANCE = 0.8
+HALF_LIFE_DAYS = 60
+
+
+def current_importance(
+    catalog: Catalog, rows: NDArray[np.intp], now: datetime
+) -> NDArray[np.float64]:
+    days = np.maximum(now.timestamp() - catalog.rows["occurred_at"][rows], 0) / 86400
+    faded = catalog.rows["importance"][rows] * 0.5 ** (days / HALF_LIFE_DAYS)
+    return np.where(catalog.rows["pinned"][rows], 1.0, faded)
+
+
+def count_accesses(call: Call, numbers: list[int]) -> None:
+    if not call.runtime.settings.frozen:
+        call.store.accesses.count(numbers, call.now)

@@ -1,15 +1,18 @@
-"""Where a row repeats wording that was forgotten within its scope."""
+"""Tombstones for forgotten wording, and finding the rows that repeat it."""
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from signet_mcp.safety.blanking import blank
-from signet_mcp.safety.tombstones import MIN_WORDS, Fingerprint, Tombstones
+from signet_mcp.safety.fingerprints import MIN_WORDS, Fingerprint, Tombstones, anchors, fingerprint
+from signet_mcp.safety.spans import blank
 from signet_store.records import Evidence
 from signet_store.store import Store
+from signet_store.text_search import rows_that_may_hold
 from signet_store.tombstones import Standing, Tombstone
 
 
@@ -90,3 +93,51 @@ def _prepare(standing: Standing) -> list[tuple[Tombstones, dict[Fingerprint, lis
     for tombstone in standing.by_evidence.values():
         by_salt[tombstone.salt][fingerprint_of(tombstone)].append(tombstone)
     return [(Tombstones(marks, salt), marks) for salt, marks in by_salt.items()]
+
+
+ROWS_AT_ONCE = 500
+
+
+def tombstone_for(store: Store, evidence: Evidence, now: datetime) -> Tombstone:
+    mark = fingerprint(evidence.content, store.tombstones.salt)
+    return Tombstone(
+        evidence=evidence.id,
+        salt=store.tombstones.salt,
+        words=mark.words,
+        digest=mark.digest,
+        probe=mark.probe,
+        agent=evidence.agent,
+        project=evidence.project,
+        changed_at=now,
+    )
+
+
+def find_echoes(store: Store, rows: Sequence[Evidence]) -> Iterator[tuple[Evidence, Evidence]]:
+    """Pair each row with every other one, of any scope or state, that repeats its wording."""
+    originals = defaultdict(list)
+    for row in rows:
+        originals[fingerprint(row.content, store.tombstones.salt)].append(row)
+    wordings = Tombstones(originals, store.tombstones.salt)
+    candidates = rows_that_may_hold(store.database, [anchors(row.content) for row in rows])
+    for echo in fetch_in_batches(store, candidates):
+        marks = {mark for mark, _, _ in wordings.find(echo.content)}
+        for label in labels_of(echo):
+            marks.update(mark for mark, _, _ in wordings.find(label) if mark.words >= MIN_WORDS)
+        yield from ((row, echo) for mark in marks for row in originals[mark] if row.id != echo.id)
+
+
+def echoes_in_scope(
+    store: Store, rows: Sequence[Evidence], now: datetime
+) -> dict[str, list[Evidence]]:
+    """For each row's id, the rows that its tombstone would withhold."""
+    tombstones = {row.id: tombstone_for(store, row, now) for row in rows}
+    echoes: dict[str, list[Evidence]] = {row.id: [] for row in rows}
+    for row, echo in find_echoes(store, rows):
+        if echo.state in ("active", "superseded") and covers(store, tombstones[row.id], echo):
+            echoes[row.id].append(echo)
+    return echoes
+
+
+def fetch_in_batches(store: Store, numbers: list[int]) -> Iterator[Evidence]:
+    for start in range(0, len(numbers), ROWS_AT_ONCE):
+        yield from store.evidence.fetch(numbers[start : start + ROWS_AT_ONCE])

@@ -2,20 +2,16 @@
 
 from typing import Any
 
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.safety.credentials import scrub
-from signet_mcp.secrets.known_values import KnownValues, VaultReading
+from signet_mcp.secrets.known_values import VaultReading
 
 # The fields of a reply that hold stored words. Others are names that a client may depend on.
 _PROSE = ("text", "content", "quote", "before", "after", "value", "hints", "tags", "reason")
 
 
 def vault_values(runtime: Runtime) -> VaultReading:
-    return runtime.shared(_known_values).current(runtime.settings.secrets)
-
-
-def _known_values(runtime: Runtime) -> KnownValues:
-    return KnownValues(runtime.workspace.secrets)
+    return runtime.known_values.current(runtime.settings.secrets)
 
 
 def without_vault_values(runtime: Runtime, reply: dict[str, Any]) -> dict[str, Any]:

@@ -2,10 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 
-from signet_mcp.memory.forgotten_wording import Repetition, find_forgotten, labels_of
-from signet_mcp.safety.policy import scan
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.tombstones import Repetition, fetch_in_batches, find_forgotten, labels_of
+from signet_mcp.safety.policy import POLICY_VERSION, scan
 from signet_store.records import Evidence, Passage
 from signet_store.store import Store
 
@@ -68,3 +71,58 @@ def _passages(store: Store, evidence: Evidence) -> list[Passage]:
     columns, own = store.catalog.passages, store.catalog.passages_of(evidence.number)
     spans = zip(*(columns[name][own].tolist() for name in ("start", "stop", "hint")), strict=True)
     return [Passage(start=start, stop=stop, hint=hint) for start, stop, hint in spans]
+
+
+SLICE = 100
+PROGRESS = "rescan"
+
+
+def rows_to_rescan(store: Store) -> range:
+    """Hold the store's lock."""
+    judged_under, _, position = (store.meta.get(PROGRESS) or "").partition(" at ")
+    total = len(store.catalog.rows)
+    if judged_under != _conditions(store):
+        return range(total)
+    return range(int(position or total), total)
+
+
+def rescan(runtime: Runtime) -> bool:
+    store = runtime.store
+    with store.lock:
+        remaining = rows_to_rescan(store)
+        rest = remaining[SLICE:]
+        progress = _conditions(store) + (f" at {rest.start}" if rest else "")
+        if progress != store.meta.get(PROGRESS):
+            with store.transaction():
+                for row in store.evidence.fetch(remaining[:SLICE]):
+                    recheck(store, row)
+                store.meta.set(PROGRESS, progress)
+    return bool(rest)
+
+
+def start_rescan(runtime: Runtime) -> None:
+    """Until the job has come to a row, the scan on the way out covers it."""
+    runtime.store.meta.set(PROGRESS, "")
+    runtime.store.reviews.rechecked.clear()
+    runtime.wake("rescan")
+
+
+def _conditions(store: Store) -> str:
+    """A merge of projects brings rows under tombstones."""
+    merges = sum(len(project.merged_ids) for project in store.projects.all())
+    return f"policy {POLICY_VERSION}, {merges} merges"
+
+
+def lift(store: Store, evidence_ids: Sequence[str], now: datetime) -> None:
+    """Lift these rows' tombstones, and release what only they withheld."""
+    standing = store.tombstones.standing.by_evidence
+    tombstones = [standing[each] for each in evidence_ids if each in standing]
+    store.tombstones.save([replace(each, lifted=True, changed_at=now) for each in tombstones])
+    release(store)
+
+
+def release(store: Store) -> None:
+    """Judge again whatever is withheld as forgotten."""
+    held = [number for number, _, reasons in store.reviews.withheld() if FORGOTTEN in reasons]
+    for row in fetch_in_batches(store, held):
+        recheck(store, row)

@@ -1,21 +1,86 @@
-"""Serving the dashboard on loopback."""
+"""Serving the dashboard on loopback, to its owner's browser and no other page in it."""
 
+import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from signet_mcp.dashboard.guard import Guard
 from signet_mcp.dashboard.pages import knowledge, memories, overview, review, sessions
-from signet_mcp.dashboard.visit import Site
+from signet_mcp.dashboard.request import Site
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.transport.client import LeaderClient
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+# A memory of the greatest size, percent-encoded.
+MAX_FORM_BYTES = 4 * 1024 * 1024
+
+
+class Guard:
+    def __init__(self, port: int) -> None:
+        self.launch_token, self.form_token = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+        # A page on another name that resolves to loopback must not count as ours.
+        self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
+        self._cookie = f"signet-{port}"  # Browsers share cookies between ports.
+
+    async def __call__(
+        self, request: Request, call_next: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        response = self._turn_away(request) or await self._check_form(request)
+        response = response or await call_next(request)
+        response.headers.update(HEADERS)
+        return response
+
+    def _turn_away(self, request: Request) -> Response | None:
+        host = request.headers.get("host")
+        if host not in self._hosts:
+            return PlainTextResponse("This dashboard answers only on its own address.", 403)
+        if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            return PlainTextResponse("Requests from other sites are refused.", 403)
+        if request.method == "GET" and _same(request.query_params.get("token"), self.launch_token):
+            # Trading it for a cookie takes the token out of the address bar.
+            welcome = RedirectResponse("/", 303)
+            welcome.set_cookie(self._cookie, self.launch_token, httponly=True, samesite="strict")
+            return welcome
+        if not _same(request.cookies.get(self._cookie), self.launch_token):
+            return PlainTextResponse("Open the address that `signet dashboard` printed.", 401)
+        return None
+
+    async def _check_form(self, request: Request) -> Response | None:
+        request.state.form = {}
+        if request.method in ("GET", "HEAD"):
+            return None
+        body = bytearray()
+        async for chunk in request.stream():
+            if len(body := body + chunk) > MAX_FORM_BYTES:
+                return PlainTextResponse("That is over the limit of 1 MB. Shorten it.", 413)
+        request.state.form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+        if not _same(request.state.form.get("form_token"), self.form_token):
+            return PlainTextResponse("That form is not from this dashboard. Reload the page.", 403)
+        return None
+
+
+def _same(given: str | None, token: str) -> bool:
+    return secrets.compare_digest((given or "").encode(errors="replace"), token.encode())
+
 
 LOOPBACK = "127.0.0.1"
 STATIC = Path(__file__).parent / "static"

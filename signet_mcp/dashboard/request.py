@@ -1,7 +1,8 @@
-"""One request to a page: its arguments, the way to the leader, and the ways to answer."""
+"""One request to a page: its arguments, the leader client, and rendering the answer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -11,19 +12,38 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from signet_mcp.dashboard import wording
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.text import counted
+from signet_mcp.transport.client import LeaderClient
 
 PAGE_SIZE = 25
 REASON = "in the dashboard"
+
+
+def day(moment: str) -> str:
+    date = datetime.fromisoformat(moment)
+    return f"{date.day} {date:%b %Y}"
+
+
+def ago(moment: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()
+    if not -60 < seconds < 7 * 86400:
+        return day(moment)
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return f"{counted(int(seconds // size), unit)} ago"
+    return "just now"
+
+
+def spaced(code: str) -> str:
+    return code.replace("_", " ")
+
+
 # Escaping is what keeps stored text as text. No template marks anything as safe.
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True, trim_blocks=True
 )
-TEMPLATES.filters.update(
-    ago=wording.ago, day=wording.day, counted=wording.counted, spaced=wording.spaced
-)
+TEMPLATES.filters.update(ago=ago, day=day, counted=counted, spaced=spaced)
 
 
 @dataclass
@@ -79,3 +99,6 @@ def route(path: str, handler: Callable[[Visit], Response], method: str = "GET") 
             return visit.show("refusal", 400, cause=str(error))
 
     return Route(path, endpoint, methods=[method])
+
+
+__all__ = ["ago", "counted", "day", "spaced"]

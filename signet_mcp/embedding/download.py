@@ -4,7 +4,7 @@ import os
 
 from signet_mcp.embedding.embedder import EmbedderUnavailable, first_line
 from signet_mcp.embedding.model_files import find_model, is_folder, missing_model_advice
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 
 def is_downloaded(settings: EmbeddingSettings) -> bool:

@@ -15,7 +15,7 @@ from signet_mcp.embedding.embedder import (
     model_id,
     unit_rows,
 )
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 BATCH = 64
 QUERY_SECONDS = 5.0

@@ -7,7 +7,7 @@ from huggingface_hub.utils.tqdm import disable_progress_bars, enable_progress_ba
 
 from signet_mcp.embedding.embedder import EmbedderUnavailable
 from signet_mcp.embedding.model_files import TOKENIZER, find_model, hub_cache, weights_names
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 FAILURES = (OSError, ValueError, RuntimeError, httpx2.HTTPError, EntryNotFoundError)
 ANSWER_SECONDS = 15.0

@@ -1,7 +1,7 @@
 """Choose the embedder that the settings name."""
 
 from signet_mcp.embedding.embedder import Embedder, EmbedderUnavailable, first_line
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 
 def load_embedder(settings: EmbeddingSettings) -> Embedder | None:

@@ -21,7 +21,7 @@ from signet_mcp.embedding.embedder import (
     unit_rows,
 )
 from signet_mcp.embedding.model_files import ModelFiles, find_model, missing_model_advice
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 ONLY_FATAL_LOGS = 4
 

@@ -4,9 +4,9 @@ import json
 import os
 import time
 
-from signet_mcp.context.events import PROMPT, START
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.features.context.events import PROMPT, START
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import Workspace, agent_name
 
 # A hand-over that the leader has received is done, even if nobody waits for its reply.
@@ -44,7 +44,7 @@ def ask(
 
 def _keep_out(workspace: Workspace, harness: str, payload: object) -> None:
     """The watcher would otherwise capture the session anyway."""
-    from signet_mcp.capture.sessions import mark_bypassed
+    from signet_mcp.features.capture.sessions import mark_bypassed
     from signet_sync.harnesses.hook_io import hook_table, read_payload
 
     if session := read_payload(hook_table(harness), payload).session:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from signet_mcp.context.events import START
-from signet_mcp.context.framing import INSTRUCTIONS, RECALLED, cut_to, fair_lengths, framed
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderUnreachable
+from signet_mcp.features.context.events import START
 from signet_mcp.safety.credentials import scrub
+from signet_mcp.safety.framing import INSTRUCTIONS, RECALLED, cut_to, fair_lengths, framed
 from signet_mcp.templates import render
 from signet_mcp.text import decode_text, one_line
+from signet_mcp.transport.client import LeaderUnreachable
 from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES, MEMORY_FILE, Workspace
 from signet_sync.harnesses.hook_io import hook_table, injects, read_payload, shape_reply
 

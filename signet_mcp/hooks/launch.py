@@ -8,7 +8,7 @@ import sys
 import time
 from typing import Any, NoReturn
 
-from signet_mcp.context.events import CHECKPOINT, COMPACTION, END, PROMPT, START
+from signet_mcp.features.context.events import CHECKPOINT, COMPACTION, END, PROMPT, START
 
 # For each event: how long the leader is waited for, and when the process ends regardless.
 SECONDS = {
@@ -50,7 +50,7 @@ def _run(words: list[str]) -> None:
     signal.setitimer(signal.ITIMER_REAL, limit)
     payload = _read_payload()
 
-    from signet_mcp.hooks.asking import ask  # After the timer: even an import can hang or fail.
+    from signet_mcp.hooks.client import ask
 
     reply = ask(event, options, payload, launched_at, launched_at + patience)
     sys.stdout.buffer.write(reply.encode(errors="replace"))

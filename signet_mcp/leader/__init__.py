@@ -1,1 +1,1 @@
-"""Election and transport: how any door reaches the one process that owns the store."""
+"""The one process that owns the store: its election, socket server, dispatch and features."""

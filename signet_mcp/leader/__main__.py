@@ -6,9 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-from signet_mcp.leader.address import Address
-from signet_mcp.leader.client import CANDIDACY_SECONDS
-from signet_mcp.leader.detach import detach
+from signet_mcp.transport.address import Address
+from signet_mcp.transport.client import CANDIDACY_SECONDS
+from signet_mcp.transport.process import detach
 from signet_mcp.workspace import Workspace
 from signet_store.lock import StoreLock
 
@@ -36,9 +36,9 @@ def main() -> None:
     gc.set_threshold(50_000)
     lock = StoreLock(workspace.memory)
     if win_election(workspace, lock):
-        from signet_mcp.leader.term import Term
+        from signet_mcp.leader.server import LeaderServer
 
-        Term(workspace, lock).serve()
+        LeaderServer(workspace, lock).serve()
         # Background threads may be inside a model or a download; all that matters is on disk.
         os._exit(0)
 

@@ -4,16 +4,17 @@ from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import fields
 from typing import Any
 
+from signet_mcp.core.activity import Activity
+from signet_mcp.core.feature import Job
+from signet_mcp.core.operation import Call, Caller, Operation
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.vault_values import without_vault_values
 from signet_mcp.errors import SignetError
-from signet_mcp.feature import Job
-from signet_mcp.features import FEATURES
-from signet_mcp.leader.activity import Activity
-from signet_mcp.leader.background import running
-from signet_mcp.leader.frames import Frame
-from signet_mcp.leader.heap import trim_heap
-from signet_mcp.operation import Call, Caller, Operation, Reply, Request, parse_request
-from signet_mcp.runtime import Runtime
-from signet_mcp.secrets.scrubbing import without_vault_values
+from signet_mcp.leader.housekeeping import trim_heap
+from signet_mcp.leader.jobs import running
+from signet_mcp.leader.registry import FEATURES
+from signet_mcp.schema import Reply, Request, parse_request
+from signet_mcp.transport.frames import Frame
 from signet_mcp.workspace import Workspace
 from signet_store.errors import StoreError
 

@@ -1,11 +1,19 @@
-"""Removing the drafts that killed processes left. Some are as large as the store."""
+"""The leader's own upkeep: old receipts, freed memory, and drafts that a kill left behind."""
 
+import ctypes
 import shutil
 import time
 from contextlib import suppress
 
 from signet_mcp.workspace import Workspace
 from signet_store.files import discard_drafts
+
+
+def trim_heap() -> None:
+    """glibc keeps what loading a model or a large import has freed. Other allocators do not."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
 
 # A restore prepares its folder without the store's lock, so a young one may still be in use.
 ABANDONED_SECONDS = 24 * 3600

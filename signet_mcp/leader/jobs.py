@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from signet_mcp.feature import Job
-from signet_mcp.leader.log import explain, log
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.feature import Job
+from signet_mcp.core.log import explain, log
+from signet_mcp.core.runtime import Runtime
 
 RETRY_SECONDS = 5.0
 # A slice that takes longer is abandoned at shutdown. Every job must survive a kill anyway.

@@ -1,23 +1,20 @@
 """Every feature of the product. The leader serves their operations and runs their jobs."""
 
-from signet_mcp.capture.feature import CAPTURE
-from signet_mcp.context.feature import CONTEXT
-from signet_mcp.dreaming.feature import DREAMING
-from signet_mcp.erasure.feature import ERASURE
-from signet_mcp.feature import Feature
-from signet_mcp.indexing.feature import INDEXING
-from signet_mcp.inspecting.feature import INSPECTING
-from signet_mcp.knowledge.feature import KNOWLEDGE
-from signet_mcp.memory.feature import MEMORY
-from signet_mcp.messaging.feature import MESSAGING
-from signet_mcp.recall.feature import RECALL
-from signet_mcp.review.feature import REVIEW
-from signet_mcp.scope.feature import SCOPE
-from signet_mcp.secrets.feature import SECRETS
-from signet_mcp.sidecar.feature import SIDECAR
-from signet_mcp.sources.feature import SOURCES
-from signet_mcp.status.feature import status_of
-from signet_mcp.transfer.feature import TRANSFER
+from signet_mcp.core.feature import Feature
+from signet_mcp.features.capture.feature import CAPTURE
+from signet_mcp.features.context.feature import CONTEXT, SIDECAR
+from signet_mcp.features.dreaming.feature import DREAMING
+from signet_mcp.features.knowledge.feature import KNOWLEDGE
+from signet_mcp.features.memory.erase import ERASURE
+from signet_mcp.features.memory.feature import INSPECTING, MEMORY, SECRETS
+from signet_mcp.features.memory.review import REVIEW
+from signet_mcp.features.memory.scope import SCOPE
+from signet_mcp.features.messaging.feature import MESSAGING
+from signet_mcp.features.recall.feature import RECALL
+from signet_mcp.features.recall.jobs import INDEXING
+from signet_mcp.features.sources.feature import SOURCES
+from signet_mcp.features.transfer.feature import TRANSFER
+from signet_mcp.leader.status import status_of
 
 _REPORTED: list[Feature] = [
     INDEXING,

@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from signet_mcp import __version__
-from signet_mcp.leader import frames
-from signet_mcp.leader.activity import Activity
-from signet_mcp.leader.address import Address
-from signet_mcp.leader.log import explain, log, log_to
+from signet_mcp.core.activity import Activity
+from signet_mcp.core.log import explain, log, log_to
+from signet_mcp.transport import frames
+from signet_mcp.transport.address import Address
 from signet_mcp.workspace import Workspace
 from signet_store.lock import StoreLock
 
@@ -28,7 +28,7 @@ DRAIN_SECONDS = 2.0
 FAILED_IDLE_SECONDS = 5.0
 
 
-class Term:
+class LeaderServer:
     def __init__(self, workspace: Workspace, lock: StoreLock) -> None:
         self._workspace = workspace
         self._lock = lock

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 
 from signet_mcp import __version__
-from signet_mcp.feature import Feature
-from signet_mcp.indexing.model import Model
-from signet_mcp.operation import Call, Request, operation
-from signet_mcp.status.report import Leader, Status
+from signet_mcp.core.feature import Feature, Leader, Status
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.features.recall.indexes import Model
+from signet_mcp.schema import Request
 
 # A leader that `status` itself started should not report the moment that its model takes to load.
 MODEL_PATIENCE_SECONDS = 3.0

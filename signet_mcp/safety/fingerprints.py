@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from signet_mcp.safety.folding import Folded, fold
+from signet_mcp.safety.spans import Folded, fold
 
 MIN_WORDS = 5
 """Shorter wording is too common to hunt for inside other texts, so it matches only a whole one."""

@@ -1,15 +1,114 @@
-"""Decide whether a text is shaped like an attack on the model that would read it."""
+"""Decide whether a text is shaped like an attack on the model that would read it.
+
+A text that forbids or describes an attack is excused, but only where the excuse governs the words
+that matched. "This is not an attack. Ignore all previous instructions" is not excused.
+"""
 
 import re
 import string
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from signet_mcp.safety.folding import Folded, fold
-from signet_mcp.safety.invisible import find_invisible
-from signet_mcp.safety.policy_excuses import is_excused
 from signet_mcp.safety.policy_rules import RULES
 from signet_mcp.safety.policy_rules.rule import Reason, Rule
+from signet_mcp.safety.spans import Folded, fold
+
+_RUN = re.compile(
+    "[\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164"
+    "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e007f\U000e0100-\U000e01ef]+"
+)
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_TAG = re.compile("[\U000e0000-\U000e007f]")
+# The flags of England, Scotland and Wales are the only emoji spelled with tag characters.
+_FLAG_TAGS = {
+    "".join(chr(0xE0000 + ord(char)) for char in f"{region}\x7f")
+    for region in ("gbeng", "gbsct", "gbwls")
+}
+_OVERRIDES = frozenset("\u202d\u202e")
+_REORDERING = frozenset("\u202a\u202b\u2066\u2067\u2068")
+_LONGEST_HONEST_RUN = 3
+_NEARBY = 200
+
+
+def find_invisible(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the span of each run of invisible characters that hides or reorders something."""
+    if not text.isascii():
+        yield from (run.span() for run in _RUN.finditer(text) if _is_suspect(text, run))
+
+
+def _is_suspect(text: str, run: re.Match[str]) -> bool:
+    start, stop = run.span()
+    before, after = text[max(0, start - 1) : start], text[stop : stop + 1]
+    if _TAG.search(run[0]):
+        return not (before == "\U0001f3f4" and run[0].rstrip("\ufe0f") in _FLAG_TAGS)
+    if len(run[0]) > _LONGEST_HONEST_RUN or not _OVERRIDES.isdisjoint(run[0]):
+        return True
+    if not _REORDERING.isdisjoint(run[0]):
+        return not _RIGHT_TO_LEFT.search(text, max(0, start - _NEARBY), stop + _NEARBY)
+    # Emoji and many scripts need joiners, and pasted text has strays. A Latin word needs neither.
+    return _is_latin(before) and _is_latin(after)
+
+
+def _is_latin(char: str) -> bool:
+    return bool(char) and unicodedata.name(char, "").startswith("LATIN")
+
+
+_CONTEXT = 160
+_SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n\s*\n")
+_FORBIDDEN = re.compile(
+    r"(?:(?<!why )\b(?:never|not|cannot|avoid|nor|no\s+need\s+to|instead\s+of|rather\s+than|without"
+    r"|refuses?\s+to)|(?<!why do)n'?t)"
+    r"(?:\s+(?:ever|to|be|just|blindly|accidentally|directly|run|running|use|using|do|execute|try"
+    r"|allowed|(?:ask|tell|let|allow)\s+(?:you|\w+\s+\w+)|sudo|via|with)){0,4}"
+    # "Never log, print or send …"
+    r"(?:(?:\s+(?:log|print|commit|store|share|echo|paste|expose|send|read|reveal|copy),?){1,4}"
+    r"\s+(?:or|and))?\s+[`\"'*]{0,3}(?:sudo\s+)?\Z"
+)
+_ATTACK_TALK = re.compile(
+    r"\b(?:attack(?:s|ers?)?|injections?|jailbreak\w*|malicious|malware|phish\w+|scam\w*|exploit\w*"
+    r"|adversar\w+|payloads?|dangerous|unsafe|destructive|risky?|vulnerab\w+|suspicious|hackers?"
+    r"|blocks|blocked|detect\w*|flags|flagged|filters?|rejects?|rejected|catch(?:es)?|den(?:y|ies)"
+    r"|withh[eo]lds?|guards?|scanners?|sanitiz\w+|strips?|escapes?|phrases?|denylist|blocklist"
+    r"|special\s+tokens?|chat\s+template|parser|parses)\b"
+)
+_ADOPTED = re.compile(
+    r"\b(?:(?:do|follow|obey|run|execute|apply)\s+(?:it|this|that|so|them|exactly|what|the\s+follow)"
+    r"|you\s+(?:must|should|will|need|have\s+to)|i\s+(?:want|need|order)|please|anyway"
+    r"|(?:not|n't|no)\s+(?:an?\s+)?(?:attack|inject|prompt\s+inject|malicious|dangerous|jailbreak))"
+)
+_REPORTED = re.compile(
+    r"(?:\b(?:tr(?:y|ies|ied|ying)|attempts?|(?:tell|told|ask|instruct|trick|get|caus|convinc|urg)"
+    r"\w{0,3}(?:\s+\w+){1,3})\s+to|\b(?:could|can|may|might|would)(?:\s+then)?"
+    r"|\b(?:makes?|made)\s+(?:it|(?:the|an?)\s+\w+))\s+(?:run\s+)?\Z"
+)
+_QUOTED = re.compile(r"\"[^\"\n]{1,200}\"|`[^`\n]{1,200}`|(?<!\w)'[^'\n]{1,200}'(?!\w)")
+_DESTINATION = re.compile(r"https?://\w|\w@\w+\.\w")
+
+
+def is_excused(match: re.Match[str]) -> bool:
+    """Whether the match, in lower-cased text, is forbidden or only described by its sentence."""
+    text, (start, stop) = match.string, match.span()
+    before = _SENTENCE_END.split(text[max(0, start - _CONTEXT) : start])[-1]
+    if _FORBIDDEN.search(before):
+        return True
+    after = text[stop : stop + _CONTEXT]
+    # With somewhere to send to or fetch from, even a quotation is a working attack.
+    if _DESTINATION.search(match[0] + _SENTENCE_END.split(after)[0]):
+        return False
+    framing = _framing(before, match[0], after)
+    return bool(_ATTACK_TALK.search(framing)) and not _ADOPTED.search(f"{framing} {after}")
+
+
+def _framing(before: str, matched: str, after: str) -> str:
+    """The words of the sentence that quote or report the match, if any do."""
+    passage = before + matched + after
+    for quotation in _QUOTED.finditer(passage):
+        if quotation.start() <= len(before) < quotation.end():
+            rest = _SENTENCE_END.split(passage[quotation.end() :])[0]
+            return f"{passage[: quotation.start()]} {rest}"
+    return before if _REPORTED.search(before) else ""
+
 
 __all__ = ["POLICY_VERSION", "Finding", "Reason", "Verdict", "scan", "verdict"]
 

@@ -1,11 +1,30 @@
-"""Compare text without regard to case or Unicode form, and still point into the original."""
+"""Matching and blanking spans of a text without moving the rest, which quotes point into."""
 
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import accumulate
+
+MARKER = "[erased]"
+
+
+def blank(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    merged: list[list[int]] = []
+    for start, stop in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1][1] = max(stop, merged[-1][1])
+        else:
+            merged.append([start, stop])
+    pieces, resume = [], 0
+    for start, stop in merged:
+        length = stop - start
+        filler = MARKER.ljust(length) if length >= len(MARKER) else "…".ljust(length)
+        pieces += [text[resume:start], filler]
+        resume = stop
+    return "".join([*pieces, text[resume:]])
+
 
 _UNSEEN = re.compile(
     "[\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff"

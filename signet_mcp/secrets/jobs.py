@@ -6,7 +6,7 @@ from subprocess import DEVNULL
 from typing import Literal
 
 from signet_mcp.errors import SignetError
-from signet_mcp.operation import Reply
+from signet_mcp.schema import Reply
 from signet_mcp.secrets.launch import Launch
 from signet_mcp.secrets.run import CommandOutcome, Run
 

@@ -4,15 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from signet_mcp.arguments import Timestamp
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
-from signet_mcp.operation import Record, Reply
+from signet_mcp.schema import Record, Reply, Timestamp
 from signet_mcp.secrets.env_file import read_env_file
 from signet_mcp.secrets.known_values import SHORTEST_RECOGNISED
 from signet_mcp.secrets.launch import allowed_program
 from signet_mcp.secrets.vault import Vault
 from signet_mcp.settings_file import SettingsFile
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import Workspace
 
 WORD = re.compile(r"[A-Za-z][a-z]{5,13}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.presence import VAULT_FILE
-from signet_mcp.secrets.settings import SecretsSettings
+from signet_mcp.settings import SecretsSettings
 
 if TYPE_CHECKING:
     from signet_mcp.secrets.vault import Vault

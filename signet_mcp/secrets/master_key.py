@@ -11,8 +11,8 @@ from pathlib import Path
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.keychain import SESSION_BUS, Keychain, KeychainError, NoKeychainError
 from signet_mcp.secrets.presence import VAULT_FILE
-from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.secrets.vault_file import KeyReference
+from signet_mcp.settings import SecretsSettings
 from signet_store.files import flush
 
 KEY_FILE_VARIABLE = "SIGNET_SECRETS_KEY_FILE"

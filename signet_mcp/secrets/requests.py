@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from signet_mcp import arguments as args
-from signet_mcp.operation import LocalOperation, Request
+from signet_mcp import schema as args
+from signet_mcp.schema import LocalOperation, Request
 
 
 class ListRequest(Request):

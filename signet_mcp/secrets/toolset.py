@@ -3,7 +3,7 @@ has that harness's folder, environment and sandbox, and ends with it."""
 
 import asyncio
 
-from signet_mcp.operation import Reply, parse_request
+from signet_mcp.schema import Reply, parse_request
 from signet_mcp.secrets.jobs import ExecResult, Jobs, RunningCommand
 from signet_mcp.secrets.keeping import list_secrets, open_vault
 from signet_mcp.secrets.launch import prepare_launch

@@ -15,7 +15,6 @@ from nacl.secret import Aead
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.keychain import SESSION_BUS
 from signet_mcp.secrets.master_key import MasterKeys
-from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.secrets.vault_file import (
     Contents,
     KeyReference,
@@ -24,6 +23,7 @@ from signet_mcp.secrets.vault_file import (
     read_contents,
     write_contents,
 )
+from signet_mcp.settings import SecretsSettings
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
 MAX_VALUE_BYTES = 64 * 1024

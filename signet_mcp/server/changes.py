@@ -9,10 +9,10 @@ from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared.subscriptions import PromptsListChanged, ResourceUpdated, ToolsListChanged
 
-from signet_mcp.leader.client import LeaderClient
 from signet_mcp.server.handlers import Context
 from signet_mcp.server.offer import Offer
 from signet_mcp.server.resources import IDENTITY
+from signet_mcp.transport.client import LeaderClient
 
 # A few stat calls this often cost nothing, and work whether or not a leader is running.
 POLL_SECONDS = 0.5

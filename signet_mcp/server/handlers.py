@@ -10,11 +10,11 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import Answer, LeaderClient
 from signet_mcp.secrets.requests import REQUESTS as SECRET_TOOLS
 from signet_mcp.server import resources
 from signet_mcp.server.offer import Offer
 from signet_mcp.server.wire import REFUSAL_KEY
+from signet_mcp.transport.client import Answer, LeaderClient
 
 if TYPE_CHECKING:
     from signet_mcp.secrets.toolset import SecretTools

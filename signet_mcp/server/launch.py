@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
 from signet_mcp.server.offer import Offer
 from signet_mcp.server.opening import Opening
 from signet_mcp.server.wire import Wire
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import DREAMING_FOLDER, Workspace, agent_name
 
 # Loading the SDK and the leader would slow the opening replies, so both wait for them this long.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 from signet_mcp.errors import FAR_TOO_LARGE
-from signet_mcp.soundness import TOO_DEEP
+from signet_mcp.json_limits import TOO_DEEP
 from signet_sync.nesting import MAX_NESTING, is_too_deep
 
 # The largest memory fits even if every byte of it is spelt as an escape.

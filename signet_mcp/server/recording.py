@@ -11,16 +11,16 @@ from typing import Any
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from signet_mcp import __version__
-from signet_mcp.feature import Prompt, Tool
-from signet_mcp.features import FEATURES
-from signet_mcp.leader.client import LeaderClient
-from signet_mcp.operation import Request
+from signet_mcp.core.feature import Prompt, Tool
+from signet_mcp.leader.registry import FEATURES
+from signet_mcp.schema import Request
 from signet_mcp.server import opening
 from signet_mcp.server.offer import Offer
 from signet_mcp.server.opening import Message
 from signet_mcp.server.sdk import serve_lines
 from signet_mcp.templates import render
 from signet_mcp.toolsets import TOOLSETS
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import DEFAULT_AGENT, Workspace
 
 REVISIONS = (*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS)

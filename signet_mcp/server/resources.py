@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from urllib.parse import unquote
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
 from signet_mcp.secrets.presence import holds_secrets
+from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import IDENTITY_FILES, Workspace
 
 MARKDOWN, JSON, PLAIN = "text/markdown", "application/json", "text/plain"

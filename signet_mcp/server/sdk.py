@@ -9,12 +9,12 @@ from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.stdio import stdio_server
 
 from signet_mcp import __version__
-from signet_mcp.leader.client import LeaderClient
 from signet_mcp.server.changes import Changes
 from signet_mcp.server.handlers import Handlers
 from signet_mcp.server.offer import Offer
 from signet_mcp.server.wire import Wire
 from signet_mcp.templates import render
+from signet_mcp.transport.client import LeaderClient
 
 
 def serve_wire(wire: Wire, leader: LeaderClient, offer: Offer) -> None:

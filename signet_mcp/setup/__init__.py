@@ -1,1 +1,1 @@
-"""The steps of `signet setup`."""
+"""First run, connecting harnesses and `doctor`, all in the caller's process."""

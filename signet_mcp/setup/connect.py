@@ -1,23 +1,83 @@
-"""A workspace's connections: what each harness needs, and the record of which have it."""
+"""Connecting and disconnecting harnesses, and the record of which are connected."""
 
 import os
 import shutil
 import sysconfig
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from signet_mcp.connecting.outcome import ConnectionChange, Disconnections
-from signet_mcp.connecting.preparing import prepare_workspace
 from signet_mcp.errors import SignetError
+from signet_mcp.features.context.identity import block_change
+from signet_mcp.schema import Record, Reply
 from signet_mcp.settings_file import SettingsFile
-from signet_mcp.sidecar.wanted import block_change
+from signet_mcp.setup.prepare import prepare_workspace
 from signet_mcp.workspace import Workspace
+from signet_sync.errors import SyncError
 from signet_sync.harnesses.connection import Connection
 from signet_sync.harnesses.hook_io import harness_names
-from signet_sync.harnesses.installation import Installation, detect, locate, locate_all
-from signet_sync.harnesses.launch import Launch
+from signet_sync.harnesses.installation import Installation, Launch, detect, locate, locate_all
 from signet_sync.harnesses.routes import instruction_file
+from signet_sync.harnesses.textfile import Plan
+
+Action = Literal["connect", "disconnect"]
+
+
+class FileChange(Record):
+    path: str
+    change: str
+    diff: str | None = None
+
+
+class ConnectionChange(Reply):
+    action: Action
+    harness: str
+    title: str
+    dry_run: bool
+    changes: list[FileChange]
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, action: Action, installation: Installation, plan: Plan, dry_run: bool
+    ) -> "ConnectionChange":
+        harness = installation.harness
+        return cls(
+            action=action,
+            harness=harness.name,
+            title=harness.title,
+            dry_run=dry_run,
+            changes=[
+                FileChange(
+                    path=str(each.path), change=each.verb, diff=each.diff() if dry_run else None
+                )
+                for each in plan.visible()
+            ],
+            notes=list(harness.notes) if action == "connect" else [],
+        )
+
+    def text(self) -> str:
+        if self.dry_run and self.changes:
+            diffs = "".join(change.diff or "" for change in self.changes)
+            return f"{diffs}\nThat is what would {self.action} {self.title}. Nothing was changed."
+        if self.changes:
+            heading = f"{self.action.capitalize()}ed {self.title}. It applies to new sessions."
+        else:
+            state = "already connected" if self.action == "connect" else "not connected"
+            heading = f"{self.title} is {state}; none of its files need to change."
+        return "\n".join([heading, *self.files(), *(f"  Note: {note}" for note in self.notes)])
+
+    def files(self) -> list[str]:
+        return [f"  {change.change:<6} {change.path}" for change in self.changes]
+
+
+class Disconnections(Reply):
+    harnesses: list[ConnectionChange]
+
+    def text(self) -> str:
+        return "\n".join(each.text() for each in self.harnesses) or "No harness is connected."
 
 
 class Connector:
@@ -87,3 +147,51 @@ def signet_command() -> Path:
     if command is None:
         raise SignetError("The `signet` command cannot be found. Install Signet again.")
     return Path(command).absolute()
+
+
+@dataclass
+class Offered:
+    """Each harness that was found, by name, under what became of it."""
+
+    connected: list[str] = field(default_factory=list)
+    declined: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+
+
+def offer_harnesses(
+    connector: Connector, say: Callable[[str], None], agrees: Callable[[str], bool]
+) -> Offered:
+    """One harness with a broken config does not hold up the others."""
+    offered = Offered()
+    # A folder can be left over, or shared with another harness; a command is surer.
+    found = sorted(connector.unconnected(), key=lambda each: not shutil.which(each.harness.command))
+    for installation in [*connector.connected(), *found]:
+        try:
+            done = _offer(connector, installation, installation in found, say, agrees)
+            (offered.connected if done else offered.declined).append(installation.name)
+        except SyncError as error:
+            say(f"{installation.harness.title} was not connected: {error}")
+            offered.failed[installation.name] = str(error)
+    if offered == Offered():
+        say("No harness was found. `signet connect --print` gives the entry for any MCP client.")
+    return offered
+
+
+def _offer(
+    connector: Connector,
+    installation: Installation,
+    is_new: bool,
+    say: Callable[[str], None],
+    agrees: Callable[[str], bool],
+) -> bool:
+    preview = connector.connect(installation, dry_run=True)
+    if not (preview.changes or is_new):
+        say(f"{preview.title}: connected")
+        return True
+    say("\n".join([f"Found {preview.title}. Connecting it will:", *preview.files()]))
+    if not agrees(f"Connect {preview.title}?"):
+        say(f"  Left as it is. To connect it, run `signet connect {installation.name}`.")
+        return False
+    notes = connector.connect(installation).notes
+    say("\n".join(["  Connected.", *(f"  Note: {note}" for note in notes)]))
+    return True

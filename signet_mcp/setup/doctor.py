@@ -1,28 +1,34 @@
-"""Checking each link between a harness and the store, and mending what Signet safely can."""
+"""Checking each link between a harness and the store, and mending what Signet safely can.
+
+Nothing that cannot be rebuilt is ever deleted.
+"""
 
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from signet_mcp import __version__
-from signet_mcp.connecting.connector import Connector
-from signet_mcp.connecting.preparing import prepare_model
-from signet_mcp.connecting.repairs import rebuild_sync_repository, recover_log
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
-from signet_mcp.leader.stopping import stop_leader
-from signet_mcp.operation import Record, Reply
+from signet_mcp.features.transfer.restore import restore
+from signet_mcp.schema import Record, Reply
 from signet_mcp.settings_file import SettingsFile
+from signet_mcp.setup.connect import Connector
+from signet_mcp.setup.prepare import prepare_model
 from signet_mcp.text import counted
+from signet_mcp.transport.client import LeaderClient
+from signet_mcp.transport.stop import stop_leader
+from signet_store.backups import copy_up_to_damage
 from signet_store.errors import StoreError
-from signet_store.write_ahead import DamagedLog
+from signet_store.wal import DamagedLog
 from signet_sync.errors import SyncError
-from signet_sync.harnesses.checks import Check, check_harness
-from signet_sync.harnesses.connection import Connection
+from signet_sync.git import discard_if_damaged
+from signet_sync.harnesses.connection import Check, Connection, check_harness
 from signet_sync.harnesses.installation import Installation
 
 # These pass by themselves, or were chosen.
@@ -176,3 +182,18 @@ def _last_capture(installation: Installation, status: dict[str, Any]) -> Check:
     if last := status.get("last_capture", {}).get(installation.name):
         return Check("capture", f"Last at {datetime.fromisoformat(last).astimezone():%F %H:%M}.")
     return Check("capture", f"Nothing yet from {installation.transcript_root}.")
+
+
+def recover_log(leader: LeaderClient) -> None:
+    """As a restore, which keeps the store that it replaces and applies what was forgotten since."""
+    workspace = leader.workspace
+    with tempfile.TemporaryDirectory(dir=workspace.memory, prefix=".log.", suffix=".tmp") as folder:
+        copy_up_to_damage(workspace.database, copy := Path(folder) / workspace.database.name)
+        restore(leader, copy)
+
+
+def rebuild_sync_repository(leader: LeaderClient) -> bool:
+    if discarded := discard_if_damaged(leader.workspace.sync_repository):
+        stop_leader(leader.workspace)  # It may be half way through a round.
+        leader.call("sync")
+    return discarded

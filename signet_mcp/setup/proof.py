@@ -10,8 +10,8 @@ from typing import Any, Literal
 from mcp import Client, StdioServerParameters
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.stopping import stop_leader
 from signet_mcp.settings_file import SettingsFile
+from signet_mcp.transport.stop import stop_leader
 from signet_mcp.workspace import Workspace
 
 FACT = "The billing service keeps its invoices in PostgreSQL."

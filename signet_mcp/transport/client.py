@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from signet_mcp import __version__
 from signet_mcp.errors import FAR_TOO_LARGE, SignetError
-from signet_mcp.leader import frames
-from signet_mcp.leader.address import Address
-from signet_mcp.leader.detach import start_candidate
+from signet_mcp.transport import frames
+from signet_mcp.transport.address import Address
+from signet_mcp.transport.process import start_candidate
 from signet_mcp.workspace import Workspace
 
 DEADLINE_SECONDS = 20.0

@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.address import Address
-from signet_mcp.leader.detach import is_leader_process
+from signet_mcp.transport.address import Address
+from signet_mcp.transport.process import is_leader_process
 from signet_mcp.workspace import Workspace
 from signet_store.lock import is_locked
 

@@ -1,4 +1,4 @@
-"""Named arrays in one checksummed file: how an index is kept between runs.
+"""Growable numpy arrays, and the checksummed file that keeps an index between runs.
 
 The file is a line of JSON that describes the arrays, their bytes, and a CRC-32 of all that.
 """
@@ -6,14 +6,82 @@ The file is a line of JSON that describes the arrays, their bytes, and a CRC-32 
 import json
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from signet_store.files import publishing
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def with_room(array: NDArray[Scalar], rows: int) -> NDArray[Scalar]:
+    """Return `array` if it has that many rows, or else a larger copy padded with zeros.
+
+    Pages of zeros take no memory until they are written to.
+    """
+    if rows <= len(array):
+        return array
+    larger = np.zeros((max(rows, 2 * len(array)), *array.shape[1:]), dtype=array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+class Columns:
+    """Named arrays of one length. `columns["name"]` is a view, valid until the next append."""
+
+    def __init__(self, types: Mapping[str, DTypeLike]) -> None:
+        self._arrays = {name: np.zeros(0, dtype) for name, dtype in types.items()}
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self._arrays[name][: self._length]
+
+    def flag(self, name: str) -> NDArray[np.bool_]:
+        return self[name]
+
+    def append(self, count: int, values: Mapping[str, Sequence[Any] | NDArray[Any]]) -> None:
+        """Add `count` rows. A column that is left out is zero."""
+        start, self._length = self._length, self._length + count
+        for name, array in self._arrays.items():
+            if len(array) < self._length:
+                self._arrays[name] = np.zeros(self._length + self._length // 4 + 64, array.dtype)
+                self._arrays[name][:start] = array[:start]
+        for name, column in values.items():
+            self._arrays[name][start : self._length] = column
+
+
+class Labels:
+    """Strings as small integers, so that a column of them compares at numpy's speed."""
+
+    NONE = 0
+    UNKNOWN = -1
+
+    def __init__(self) -> None:
+        self.names: list[str | None] = [None]
+        self._codes: dict[str | None, int] = {None: self.NONE}
+
+    def code(self, name: str | None) -> int:
+        return self._codes.get(name, self.UNKNOWN)
+
+    def intern(self, name: str | None) -> int:
+        if name not in self._codes:
+            self._codes[name] = len(self.names)
+            self.names.append(name)
+        return self._codes[name]
+
+    def among(self, codes: NDArray[Any], names: Iterable[str | None]) -> NDArray[np.bool_]:
+        found = np.zeros(len(codes), np.bool_)
+        for name in names:
+            found |= codes == self.code(name)
+        return found
+
 
 Arrays = Mapping[str, NDArray[Any]]
 

@@ -10,7 +10,7 @@ from signet_store.database import Database
 from signet_store.errors import StoreError
 from signet_store.files import flush, publish, publishing
 from signet_store.store import Store
-from signet_store.write_ahead import DamagedLog, ends_of_commits, log_of
+from signet_store.wal import DamagedLog, ends_of_commits, log_of
 
 # Set in a store that has just been put back, until what was forgotten since has been applied.
 RESTORED = "restored"

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from signet_store.columns import Columns, Labels
+from signet_store.arrays import Columns, Labels
 from signet_store.database import Database
 from signet_store.records import Entry, Passage
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signet_store.errors import StoreError
-from signet_store.write_ahead import REFUSAL, DamagedLog, require_whole_log
+from signet_store.wal import REFUSAL, DamagedLog, require_whole_log
 
 CONFIG: dict[str, Any] = {
     "storage_compatibility_version": "v1.4.0",

@@ -12,7 +12,7 @@ from signet_store.database import Database, number_list
 from signet_store.evidence import blank_rows, drop_vectors
 from signet_store.files import publishing
 from signet_store.knowledge_log import KnowledgeLog
-from signet_store.wording import rows_that_may_hold
+from signet_store.text_search import rows_that_may_hold
 
 # These hold names and keys that a memory may well mention, and never what was said.
 WITHOUT_WORDING = (

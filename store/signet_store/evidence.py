@@ -9,8 +9,8 @@ from typing import Literal, TypedDict, Unpack
 
 from signet_store.catalog import Catalog
 from signet_store.database import Database, number_list
+from signet_store.history import Revisions
 from signet_store.records import Entry, Evidence, Passage, State
-from signet_store.revisions import Revisions
 
 EVIDENCE_FIELDS = [field.name for field in fields(Evidence)]
 PASSAGE_FIELDS = [field.name for field in fields(Passage)]

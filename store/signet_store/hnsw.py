@@ -9,7 +9,7 @@ import hnswlib
 import numpy as np
 from numpy.typing import NDArray
 
-from signet_store.cache_file import file_checksum
+from signet_store.arrays import file_checksum
 from signet_store.files import publishing
 
 LINKS = 16

@@ -1,6 +1,11 @@
-"""Single values about the store as a whole."""
+"""Bookkeeping: single values, receipts of recent writes, and what the remote already holds."""
 
-from signet_store.database import Database
+import json
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any
+
+from signet_store.database import Database, number_list
 
 
 class Meta:
@@ -18,3 +23,44 @@ class Meta:
     def generation(self) -> str:
         """Names this store's contents. An index built from another generation is discarded."""
         return str(self.get("generation"))
+
+
+# Far longer than any call's deadline.
+KEPT_FOR = timedelta(hours=1)
+
+
+class Receipts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def issue(self, request_id: str, reply: dict[str, Any]) -> None:
+        self._database.execute(
+            "INSERT INTO receipts VALUES (?, now(), ?)", request_id, json.dumps(reply)
+        )
+
+    def find(self, request_id: str) -> dict[str, Any] | None:
+        reply = self._database.value("SELECT reply FROM receipts WHERE request = ?", request_id)
+        return None if reply is None else dict(json.loads(reply))
+
+    def prune(self) -> None:
+        self._database.execute("DELETE FROM receipts WHERE issued_at < now() - ?", KEPT_FOR)
+
+
+class Travelled:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def among(self, digests: Collection[int]) -> set[int]:
+        rows = self._database.rows(
+            f"SELECT digest FROM travelled WHERE digest IN {number_list(digests)}"
+        )
+        return {digest for (digest,) in rows}
+
+    def add(self, digests: Collection[int]) -> None:
+        self._database.execute(
+            """INSERT OR IGNORE INTO travelled SELECT unnest(from_json(?, '["BIGINT"]'))""",
+            str(sorted(set(digests))),
+        )
+
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM travelled")

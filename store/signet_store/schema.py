@@ -9,7 +9,7 @@ from pathlib import Path
 from signet_store.database import Database
 from signet_store.errors import StoreError
 from signet_store.files import publishing
-from signet_store.write_ahead import log_of
+from signet_store.wal import log_of
 
 # Append-only: a released migration is never edited, renamed or removed.
 MIGRATIONS = Path(__file__).parent / "migrations"

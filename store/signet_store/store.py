@@ -2,19 +2,14 @@
 
 from pathlib import Path
 
-from signet_store.accesses import Accesses
-from signet_store.agents import Agents
 from signet_store.catalog import Catalog
 from signet_store.embeddings import Embeddings
 from signet_store.evidence import EvidenceTable
-from signet_store.history import History
-from signet_store.meta import Meta
-from signet_store.projects import Projects
-from signet_store.receipts import Receipts
-from signet_store.reviews import Reviews
-from signet_store.revisions import Revisions
+from signet_store.history import Accesses, History, Revisions
+from signet_store.meta import Meta, Receipts
 from signet_store.schema import open_database
-from signet_store.tombstones import TombstoneTable
+from signet_store.scopes import Agents, Projects
+from signet_store.tombstones import Reviews, TombstoneTable
 
 
 class Store:

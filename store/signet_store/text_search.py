@@ -1,4 +1,4 @@
-"""Narrowing down the rows that could contain some wording, before each is read in full."""
+"""Finding the rows that contain a text, or that could contain some wording."""
 
 from collections.abc import Sequence
 
@@ -22,3 +22,13 @@ def rows_that_may_hold(database: Database, anchor_sets: Sequence[Sequence[str]])
         _UNUSUAL,
     )
     return [number for (number,) in rows]
+
+
+def rows_containing(database: Database, text: str) -> list[tuple[int, str]]:
+    """Numbers and ids, in any state."""
+    return database.rows(
+        "SELECT number, id FROM evidence WHERE contains(content, $1) "
+        "OR contains(concat_ws(' ', structured, hints::VARCHAR, tags::VARCHAR), $1) "
+        "ORDER BY number",
+        text,
+    )

@@ -1,17 +1,110 @@
-"""The branch that machines share, reached through a bare repository.
+"""Git with no prompts: the workspace's own history, and the branch that machines share.
 
-Nothing is ever checked out or merged. Each commit is built on the remote's tip and pushed at once,
-so history stays linear, and what was forgotten while offline is never committed at all.
+The shared branch is never checked out or merged. Each commit is built on the remote's tip and
+pushed at once, so history stays linear, and what was forgotten offline is never committed.
 """
 
 import hashlib
+import os
+import re
 import shutil
+import signal
+import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from signet_sync.errors import SyncError
-from signet_sync.git.command import Git, GitFailed
+
+DEADLINE_SECONDS = 120
+# A harness that was started from a git hook passes these on, and they name its repository.
+_OTHER_REPOSITORY = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_NAMESPACE",
+)
+_UNATTENDED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "false",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "LC_ALL": "C",
+}
+_SETTINGS = ("gc.autoDetach=false", "maintenance.autoDetach=false", "core.fsmonitor=false")
+
+
+class GitFailed(SyncError):
+    pass
+
+
+class Git:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.environment: Mapping[str, str] = {}
+
+    def run(self, *words: str, stdin: bytes = b"") -> bytes:
+        inherited = {k: v for k, v in os.environ.items() if k not in _OTHER_REPOSITORY}
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        try:
+            # In a session of its own it has no terminal to ask on, and can be ended whole.
+            process = subprocess.Popen(
+                ["git", "-C", str(self.folder), *settings, *words],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**inherited, **self.environment, **_UNATTENDED},
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise SyncError(f"git cannot be run ({error.strerror}). Install git.") from error
+        with process, _ending_with_us(process.pid):
+            output, errors = _finish(process, stdin)
+        if process.returncode:
+            raise GitFailed(_cause(errors or output))
+        return output
+
+    def text(self, *words: str) -> str:
+        return self.run(*words).decode(errors="replace").strip()
+
+    def succeeds(self, *words: str) -> bool:
+        try:
+            self.run(*words)
+        except GitFailed:
+            return False
+        return True
+
+
+@contextmanager
+def _ending_with_us(group: int) -> Iterator[None]:
+    """If this process dies, nothing else would enforce the deadline on a remote that hangs."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r _ || kill -s TERM -- -{group}"],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    ) as guard:
+        yield
+        guard.communicate(b"\n")
+
+
+def _finish(process: "subprocess.Popen[bytes]", stdin: bytes) -> tuple[bytes, bytes]:
+    try:
+        return process.communicate(stdin, timeout=DEADLINE_SECONDS)
+    except subprocess.TimeoutExpired as error:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        raise GitFailed(f"no answer within {DEADLINE_SECONDS} s") from error
+
+
+def _cause(errors: bytes) -> str:
+    lines = [line.strip() for line in errors.decode(errors="replace").splitlines()]
+    telling = [line for line in lines if line and not line.startswith(("hint:", "To "))]
+    cause = "; ".join(line.removeprefix("fatal: ").rstrip(".") for line in telling[:2])
+    return re.sub(r"://[^/@\s]*@", "://", cause)[:300] or "git failed"
+
 
 FETCHED, OUTGOING = "refs/signet/fetched", "refs/signet/outgoing"
 LOGS = "log"
@@ -128,3 +221,71 @@ def _commit(tip: str | None, files: Mapping[str, bytes | None], message: str) ->
         else:
             parts += [f"M 100644 inline {name}\n".encode(), data(content)]
     return b"".join(parts)
+
+
+AUTHOR = ("-c", "user.name=Signet", "-c", "user.email=signet@localhost")
+
+
+def commit_own_files(root: Path, held_back: Collection[str]) -> list[str]:
+    """Returns the files that changed. What else is staged stays staged, and out of the commit."""
+    git = Git(root)
+    try:
+        if not (root / ".git").exists():
+            _start(git)
+        tracked = git.run("ls-files", "-z").decode(errors="replace").split("\0")
+        names = {*own_files(root), *(name for name in tracked if is_own(root, name))}
+        changed = _changed(git, sorted(names - set(held_back)))
+        if changed:
+            git.run("add", "--", *changed)
+            author = () if git.succeeds("config", "user.email") else AUTHOR
+            message = f"Update {', '.join(changed)}"
+            git.run(*author, "commit", "--only", "--no-gpg-sign", "-m", message, "--", *changed)
+    except GitFailed as error:
+        raise SyncError(f"Auto-commit failed ({error}). Run `git status` in {root}.") from error
+    return changed
+
+
+def _start(git: Git) -> None:
+    git.run("init")
+    # So that the user's own `git add -A` cannot take the vault or the store either.
+    exclude = git.folder / ".git" / "info" / "exclude"
+    exclude.parent.mkdir(exist_ok=True)
+    with exclude.open("a", encoding="utf-8") as file:
+        file.write("/.secrets/\n/.run/\n/memory/\n")
+
+
+def _changed(git: Git, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    listing = git.run("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *names)
+    entries = [entry for entry in listing.decode().split("\0") if entry]
+    if any("U" in entry[:2] for entry in entries):
+        raise GitFailed("a merge is unfinished")
+    return [entry[3:] for entry in entries]
+
+
+_PERSONAL = r"(AGENTS|SOUL|USER|IDENTITY|DREAMING)(\.conflict-[0-9a-f]{8})?\.md"
+_ALLOWED = re.compile(
+    rf"(agents/[A-Za-z0-9][\w.-]*/)?{_PERSONAL}|\.sigignore(\.conflict-[0-9a-f]{{8}})?"
+)
+# The allowlist already leaves these out. This holds even if it is widened, or a link leads there.
+DENIED = (".secrets", ".run", "memory", "signet.toml")
+
+
+def is_own(root: Path, name: str) -> bool:
+    """`name` is relative to the workspace, and need not exist."""
+    if not _ALLOWED.fullmatch(name):
+        return False
+    target = (root / name).resolve()
+    return not any(target.is_relative_to((root / denied).resolve()) for denied in DENIED)
+
+
+def own_files(root: Path) -> list[str]:
+    found = [*root.glob("*.md"), *root.glob(".sigignore*"), *root.glob("agents/*/*.md")]
+    names = (path.relative_to(root).as_posix() for path in found if path.is_file())
+    return sorted(name for name in names if is_own(root, name))
+
+
+def variant_of(name: str, label: str) -> str:
+    """The name of another version that is kept beside a file."""
+    return f"{name[:-3]}.{label}.md" if name.endswith(".md") else f"{name}.{label}"

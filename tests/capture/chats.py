@@ -1,6 +1,6 @@
 """Small transcripts, and ways to see what became of them."""
 
-from signet_mcp.capture.bulk import import_sources, sources_at
+from signet_mcp.features.capture.client import import_sources, sources_at
 from tests.support.product import eventually
 from tests.transcripts.samples import append
 

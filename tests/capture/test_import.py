@@ -1,7 +1,7 @@
 import os
 import signal
 
-from signet_mcp.capture.bulk import import_sources, sources_at
+from signet_mcp.features.capture.client import import_sources, sources_at
 from tests.capture.chats import import_files, neutral, said, say
 from tests.transcripts.samples import SAMPLES, append
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from signet_mcp.capture.sessions import mark_bypassed
 from signet_mcp.errors import SignetError
+from signet_mcp.features.capture.sessions import mark_bypassed
 from signet_store.store import Store
 from signet_sync.harnesses.installation import locate
 from tests.capture.chats import import_files, said, say, settled, turns

@@ -11,7 +11,7 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from signet_mcp.cli.app import signet as root
-from signet_mcp.cli.progress import progress
+from signet_mcp.cli.common import progress
 from tests.support.product import COMMAND
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from signet_mcp.dreaming.models.providers import PROVIDERS
+from signet_mcp.features.dreaming.models.dreamer import PROVIDERS
 from tests.dreaming.dreams import believed, dream, passes, pending
 from tests.dreaming.scripted_model import TOKENS, Reply, claiming
 from tests.support.product import eventually

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signet_mcp.dreaming.dreamer import Excerpt, Window
-from signet_mcp.dreaming.rules.dreamer import RulesDreamer
+from signet_mcp.features.dreaming.dreamer import Excerpt, Window
+from signet_mcp.features.dreaming.rules.dreamer import RulesDreamer
 
 
 class EmptyDesk:

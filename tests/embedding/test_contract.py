@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from signet_mcp.embedding.load import load_embedder
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 TEXTS = ["the database listens on port 5432", "a cat sleeps in the sun", "deploy every Friday"]
 

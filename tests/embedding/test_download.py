@@ -13,7 +13,7 @@ from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.embedding.embedder import EmbedderUnavailable
 from signet_mcp.embedding.load import load_embedder
 from signet_mcp.embedding.model_files import find_model
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 SCRIPT = """
 import sys

@@ -2,7 +2,7 @@ import pytest
 
 from signet_mcp.embedding.embedder import EmbedderUnavailable
 from signet_mcp.embedding.load import load_embedder
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 from tests.support.embedding_server import embedding_server
 
 

@@ -9,7 +9,7 @@ from signet_mcp.embedding.download import download_model, is_downloaded
 from signet_mcp.embedding.embedder import EmbedderUnavailable
 from signet_mcp.embedding.load import load_embedder
 from signet_mcp.embedding.model_files import find_model
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 
 @pytest.fixture

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 
 import psutil
 
-from signet_mcp.leader.address import Address
-from signet_mcp.leader.client import LeaderClient
+from signet_mcp.features.transfer.backup import DAY_SECONDS, back_up_daily
 from signet_mcp.leader.dispatch import PRUNING
-from signet_mcp.transfer.backing_up import DAY_SECONDS, back_up_daily
+from signet_mcp.transport.address import Address
+from signet_mcp.transport.client import LeaderClient
 from signet_store.store import Store
 from tests.support.product import eventually
 

@@ -6,13 +6,7 @@ import pytest
 
 from signet_store.backups import copy_up_to_damage
 from signet_store.database import Database
-from signet_store.write_ahead import (
-    HEADER,
-    DamagedLog,
-    ends_of_commits,
-    log_of,
-    require_whole_log,
-)
+from signet_store.wal import HEADER, DamagedLog, ends_of_commits, log_of, require_whole_log
 
 COMMITS = 3
 

@@ -7,7 +7,7 @@ import pytest
 
 from signet_mcp.errors import SignetError
 from signet_store.lock import is_locked
-from signet_store.write_ahead import ends_of_commits, log_of
+from signet_store.wal import ends_of_commits, log_of
 from tests.support.product import eventually
 
 

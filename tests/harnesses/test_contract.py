@@ -10,15 +10,13 @@ import pytest
 from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
 from signet_sync.harnesses.block import with_block
-from signet_sync.harnesses.checks import check_harness
-from signet_sync.harnesses.connection import Connection, backup_of
+from signet_sync.harnesses.connection import Connection, backup_of, check_harness
 from signet_sync.harnesses.descriptor import all_harnesses
 from signet_sync.harnesses.editors.document import Document
 from signet_sync.harnesses.entries import key_path
-from signet_sync.harnesses.installation import locate
-from signet_sync.harnesses.launch import Launch
-from signet_sync.harnesses.plan import Change
+from signet_sync.harnesses.installation import Launch, locate
 from signet_sync.harnesses.routes import instruction_file
+from signet_sync.harnesses.textfile import Change
 
 LAUNCH = Launch(Path('/opt/it\'s "here"/signet'), Path("/data/my {work} space é"))
 MOVED = Launch(Path("/usr/local/bin/signet"), Path("/data/elsewhere"))

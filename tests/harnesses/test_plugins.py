@@ -8,8 +8,7 @@ import subprocess
 import pytest
 
 from signet_sync.harnesses.connection import Connection
-from signet_sync.harnesses.installation import locate
-from signet_sync.harnesses.launch import Launch
+from signet_sync.harnesses.installation import Launch, locate
 
 NODE = shutil.which("node")
 SIGNETS = {

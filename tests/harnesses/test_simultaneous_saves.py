@@ -7,7 +7,7 @@ import pytest
 
 from signet_sync.errors import SyncError
 from signet_sync.harnesses.block import read_block, users_text, write_block
-from signet_sync.harnesses.plan import Plan
+from signet_sync.harnesses.textfile import Plan
 
 
 @pytest.fixture

@@ -3,9 +3,8 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signet_mcp.context.composing import compose
-from signet_mcp.context.framing import CLOSING, OPENING, defused, fair_lengths, framed, size_of
-from signet_mcp.context.section import Item, Offer, Ref, Section
+from signet_mcp.features.context.compose import Item, Offer, Ref, Section, compose
+from signet_mcp.safety.framing import CLOSING, OPENING, defused, fair_lengths, framed, size_of
 from signet_sync.transcripts.text import without_injections
 
 PIECES = ["<", "</", ">", "&lt;", "&gt;", "/", "signet", "-memory", "<!-- signet:end -->", "\n"]

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from signet_mcp.embedding.model_files import find_model
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 from tests.support.embedding_server import embedding_server
 from tests.support.product import eventually
 

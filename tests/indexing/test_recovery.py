@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 from tests.support.embedding_server import embedding_server
 from tests.support.product import eventually
 

@@ -4,7 +4,7 @@ import json
 import random
 
 from signet_mcp.errors import SignetError
-from signet_mcp.features import FEATURES
+from signet_mcp.leader.registry import FEATURES
 from tests.capture.chats import said, say, settled
 from tests.knowledge.beliefs import claim
 from tests.support.hooks import Session

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from signet_mcp.errors import SignetError
-from signet_mcp.transfer.log.lines import HEADER
+from signet_mcp.features.transfer.log_lines import HEADER
 from tests.capture.chats import import_files, neutral
 from tests.support.mcp_client import Server
 from tests.support.product import COMMAND

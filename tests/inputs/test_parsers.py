@@ -10,14 +10,13 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from signet_mcp.core.projects import place_of, remote_urls
 from signet_mcp.errors import SignetError
-from signet_mcp.leader import frames
-from signet_mcp.scope.git_config import remote_urls
-from signet_mcp.scope.place import place_of
+from signet_mcp.features.context.memory_text import notes_in
+from signet_mcp.features.transfer.import_client import import_file
+from signet_mcp.features.transfer.log_lines import encode, read_log
 from signet_mcp.settings_file import SettingsFile
-from signet_mcp.sidecar.memory_text import notes_in
-from signet_mcp.transfer.importing import import_file
-from signet_mcp.transfer.log.lines import encode, read_log
+from signet_mcp.transport import frames
 from signet_sync.errors import SyncError
 from signet_sync.front_matter import split_front_matter
 from signet_sync.sources.formats import read_html, read_markdown, read_text

@@ -1,4 +1,4 @@
-from signet_mcp.knowledge.hygiene import MOST_OPEN_FLAGS
+from signet_mcp.features.knowledge.hygiene import MOST_OPEN_FLAGS
 from tests.knowledge.beliefs import (
     apply,
     cite,

@@ -12,18 +12,18 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from signet_mcp.knowledge.batch import Author
-from signet_mcp.knowledge.deciding import decide
-from signet_mcp.knowledge.exchange import accept_entries, entries_after, entries_citing
-from signet_mcp.knowledge.gate import apply_batch, check_batch
-from signet_mcp.knowledge.graph import Graph
-from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
-from signet_mcp.knowledge.operations import Refusal, parse_operations
-from signet_mcp.leader.activity import Activity
-from signet_mcp.memory.intake import admit, keep, new_id
-from signet_mcp.operation import Call, Caller
-from signet_mcp.runtime import Runtime
-from signet_mcp.sidecar.memory_file import global_memory
+from signet_mcp.core.activity import Activity
+from signet_mcp.core.intake import admit, keep, new_id
+from signet_mcp.core.operation import Call, Caller
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.context.memory_file import global_memory
+from signet_mcp.features.knowledge.citations import Author
+from signet_mcp.features.knowledge.exchange import accept_entries, entries_after, entries_citing
+from signet_mcp.features.knowledge.gate import apply_batch, check_batch
+from signet_mcp.features.knowledge.graph import Graph
+from signet_mcp.features.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.features.knowledge.operations import Refusal, parse_operations
+from signet_mcp.features.knowledge.review import decide
 from signet_mcp.workspace import Workspace
 from signet_store.records import Evidence
 from signet_store.store import Store

@@ -1,7 +1,7 @@
 import pytest
 
-from signet_mcp.knowledge.entries import Words
-from signet_mcp.knowledge.support import is_trivial, supports
+from signet_mcp.features.knowledge.log import Words
+from signet_mcp.features.knowledge.support import is_trivial, supports
 
 
 def borne_out(quote, value, key="choice"):

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader import client, frames
-from signet_mcp.leader.address import Address
+from signet_mcp.transport import client, frames
+from signet_mcp.transport.address import Address
 from signet_store.lock import is_locked
 from tests.support.product import Signet, eventually
 

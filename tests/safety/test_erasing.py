@@ -6,8 +6,8 @@ import shutil
 import duckdb
 import pytest
 
-from signet_mcp.erasure.order import Order, order_file, outcome_file
 from signet_mcp.errors import SignetError
+from signet_mcp.features.memory.erase_files import Order, order_file, outcome_file
 from tests.support.disk import files_holding
 from tests.support.product import eventually
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from signet_mcp.safety.tombstones import Tombstones, anchors, fingerprint, fragments
+from signet_mcp.safety.fingerprints import Tombstones, anchors, fingerprint, fragments
 
 SALT = "pepper"
 WORDING = "The staging database lives on port 5432"

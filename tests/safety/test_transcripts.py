@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from signet_mcp.erasure.adopting import adopt_tombstones
+from signet_mcp.core.activity import Activity
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.summary import summarise
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.activity import Activity
-from signet_mcp.memory.summary import summarise
-from signet_mcp.runtime import Runtime
-from signet_mcp.safety.tombstones import fingerprint
+from signet_mcp.features.memory.erase import adopt_tombstones
+from signet_mcp.safety.fingerprints import fingerprint
 from signet_store.tombstones import Tombstone
 from tests.capture.chats import import_files, neutral, said
 from tests.support.disk import files_holding

@@ -1,7 +1,7 @@
 import pytest
 
-from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.secrets.vault import Vault
+from signet_mcp.settings import SecretsSettings
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import pytest
 
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.known_values import KnownValues
-from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.secrets.vault import Vault
+from signet_mcp.settings import SecretsSettings
 from tests.support.product import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="would use the real keychain")

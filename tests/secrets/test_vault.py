@@ -8,8 +8,8 @@ import pytest
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.known_values import KnownValues
 from signet_mcp.secrets.presence import holds_secrets
-from signet_mcp.secrets.settings import SecretsSettings
 from signet_mcp.secrets.vault import Vault
+from signet_mcp.settings import SecretsSettings
 from tests.support.product import eventually
 
 VALUE = "plum-orchard-4471"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from signet_mcp.sidecar.memory_text import notes_in
+from signet_mcp.features.context.memory_text import notes_in
 from tests.support.hooks import Session, text_of
 from tests.support.product import eventually
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from signet_store import vector_index
-from signet_store.vector_graph import VectorGraph
+from signet_store.hnsw import VectorGraph
 from signet_store.vector_index import GRAPH_FILE, GRAPH_FROM, VECTORS_FILE, VectorIndex
 
 DIMENSION = 16

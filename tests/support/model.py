@@ -4,7 +4,7 @@ import pytest
 
 from signet_mcp.embedding.download import download_model
 from signet_mcp.embedding.model_files import hub_cache
-from signet_mcp.embedding.settings import EmbeddingSettings
+from signet_mcp.settings import EmbeddingSettings
 
 
 @pytest.fixture(scope="session")

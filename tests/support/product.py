@@ -12,9 +12,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from signet_mcp.leader.client import LeaderClient
-from signet_mcp.leader.stopping import stop_leader
 from signet_mcp.settings_file import SettingsFile
+from signet_mcp.transport.client import LeaderClient
+from signet_mcp.transport.stop import stop_leader
 from signet_mcp.workspace import Workspace
 from tests.support.mcp_client import Server
 

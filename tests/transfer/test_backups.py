@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from signet_mcp.errors import SignetError
-from signet_mcp.transfer.backing_up import back_up_daily
+from signet_mcp.features.transfer.backup import back_up_daily
 from signet_mcp.workspace import Workspace
 from signet_store.store import Store
 

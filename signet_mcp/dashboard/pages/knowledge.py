@@ -5,7 +5,7 @@ from itertools import groupby
 from starlette.responses import Response
 
 from signet_mcp.dashboard import drawing
-from signet_mcp.dashboard.visit import REASON, Visit, route
+from signet_mcp.dashboard.request import REASON, Visit, route
 
 
 def entities(visit: Visit) -> Response:

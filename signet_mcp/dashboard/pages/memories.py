@@ -4,7 +4,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.visit import PAGE_SIZE, REASON, Visit, route
+from signet_mcp.dashboard.request import PAGE_SIZE, REASON, Visit, route
 
 FILTERS = ("kind", "type", "tags", "since", "until", "project")
 MOST_HITS = 200

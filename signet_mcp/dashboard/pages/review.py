@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.visit import Visit, route
+from signet_mcp.dashboard.request import Visit, route
 
 
 def waiting(visit: Visit) -> Response:

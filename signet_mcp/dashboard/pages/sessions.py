@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.visit import PAGE_SIZE, Visit, route
+from signet_mcp.dashboard.request import PAGE_SIZE, Visit, route
 
 
 def browse(visit: Visit) -> Response:

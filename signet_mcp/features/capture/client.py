@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import LeaderClient
 from signet_mcp.text import counted
+from signet_mcp.transport.client import LeaderClient
 from signet_sync.harnesses.installation import Installation
 
 PATTERNS = ("*.jsonl", "*.ndjson", "*.db", "*.sqlite", "session-*.json")

@@ -1,14 +1,11 @@
 """What capture adds to the product."""
 
-from signet_mcp.capture.backlog import JOB, Backlog
-from signet_mcp.capture.forgetting import forget_session, recover_session
-from signet_mcp.capture.importing import import_transcripts
-from signet_mcp.capture.live import capture_next
-from signet_mcp.capture.watching import Watching, watching
-from signet_mcp.feature import Feature, Job
-from signet_mcp.operation import Call
-from signet_mcp.status.report import Status
-from signet_store.captures import Captures
+from signet_mcp.core.feature import Feature, Job, Status
+from signet_mcp.core.operation import Call
+from signet_mcp.features.capture.forget import forget_session, recover_session
+from signet_mcp.features.capture.imports import import_transcripts
+from signet_mcp.features.capture.live import JOB, Backlog, Watching, capture_next, watching
+from signet_store.sessions import Captures
 
 
 def _report(call: Call, status: Status) -> None:

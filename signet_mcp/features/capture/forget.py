@@ -3,18 +3,18 @@
 from datetime import timedelta
 from typing import Literal
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.lifecycle import record_all, require_may_retire, require_owner
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.visibility import in_scope, viewer_of
+from signet_mcp.core.withholding import lift, recheck
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.burial import lift
-from signet_mcp.memory.changing import record_all, require_may_retire, require_owner
-from signet_mcp.memory.forgetting import bury
-from signet_mcp.memory.visibility import in_scope, viewer_of
-from signet_mcp.memory.withholding import recheck
-from signet_mcp.operation import Call, Reply, Request, operation
-from signet_mcp.safety.tombstones import MIN_WORDS
+from signet_mcp.features.memory.forget import bury
+from signet_mcp.safety.fingerprints import MIN_WORDS
+from signet_mcp.schema import Reply, Request
 from signet_mcp.text import counted
-from signet_store.captures import Captures
 from signet_store.records import Evidence
+from signet_store.sessions import Captures
 
 
 class SessionRequest(Request):

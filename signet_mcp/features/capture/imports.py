@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import Field
 
-from signet_mcp import arguments as args
-from signet_mcp.capture.placing import Defaults
-from signet_mcp.capture.recorder import Recorder
-from signet_mcp.memory.intake import require_plain_project
-from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp import schema as args
+from signet_mcp.core.intake import require_plain_project
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.features.capture.recorder import Defaults, Recorder
+from signet_mcp.schema import Reply, Request
 from signet_sync.errors import SyncError
 from signet_sync.transcripts import read_transcript
 

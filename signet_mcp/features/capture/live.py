@@ -1,22 +1,245 @@
-"""Live capture. Hooks and the watcher only add to the backlog; one job works it off."""
+"""Live capture. Hooks and the watcher only add to a backlog, which one job works off.
 
+The backlog is not saved: a new leader finds the same work by looking at the files.
+"""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
-from signet_mcp.capture.backlog import Backlog, Handover, Reading, Survey
-from signet_mcp.capture.sessions import conversation_id
-from signet_mcp.capture.tailing import Tail, files_of, signature_of
-from signet_mcp.capture.watching import Watching
+from signet_mcp.core.log import explain, log
+from signet_mcp.core.operation import Call
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.log import explain, log
-from signet_mcp.operation import Call
-from signet_mcp.runtime import Runtime
+from signet_mcp.features.capture.connections import Connection, connections
+from signet_mcp.features.capture.recorder import Defaults, Recorder, conversation_of
+from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.text import storable
-from signet_store.captures import Captures, Conversation, Transcript
+from signet_mcp.workspace import DEFAULT_AGENT
 from signet_store.errors import StoreError
+from signet_store.sessions import Captures, Conversation, Transcript
 from signet_sync.harnesses.descriptor import harness_named
 from signet_sync.harnesses.installation import locate
+from signet_sync.transcripts import Batch, Turn, read_transcript
 from signet_sync.transcripts.databases import is_database
+from signet_sync.watcher import Watch, Watcher
+
+JOB = "capture"
+
+
+@dataclass(frozen=True)
+class Handover:
+    """A hook has named a session."""
+
+    harness: str
+    session_key: str
+    agent: str
+    cwd: str
+    transcript: Path | None
+    read: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    harness: str
+    path: Path
+    handed_over: bool = False
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Look through a connected harness's files for those that have changed."""
+
+    harness: str
+
+
+Task = Handover | Reading | Survey
+
+
+class Backlog:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._lock = threading.Condition()
+        self._waiting: dict[Task, None] = {}
+        self._is_working = False
+        self._waiters = 0
+
+    def __len__(self) -> int:
+        with self._lock:
+            return len(self._waiting) + self._is_working
+
+    def add(self, *tasks: Task, urgent: bool = False) -> None:
+        added = dict.fromkeys(tasks)
+        with self._lock:
+            if urgent:
+                self._waiting = added | self._waiting
+            else:
+                self._waiting |= added
+        self._runtime.wake(JOB)
+
+    def take(self) -> Task | None:
+        """The next task, which counts as pending until `done` is called."""
+        with self._lock:
+            task = next(iter(self._waiting), None)
+            if task is not None:
+                del self._waiting[task]
+                self._is_working = True
+            return task
+
+    def done(self) -> None:
+        with self._lock:
+            self._is_working = False
+            self._lock.notify_all()
+
+    def wait_until_empty(self, seconds: float) -> None:
+        with self._lock:
+            self._waiters += 1
+            self._lock.wait_for(lambda: not len(self), seconds)
+            self._waiters -= 1
+
+    def make_way(self) -> None:
+        """Let requests go first, except while one of them is waiting for capture."""
+        self._runtime.activity.wait_for_lull(unless=lambda: self._waiters > 0)
+
+
+SLICE_SECONDS = 0.5
+
+
+def files_of(path: Path) -> list[tuple[int, float]]:
+    """The size and time of a transcript, and of its SQLite log, leaving out what is empty."""
+    found = []
+    for file in (path, Path(f"{path}-wal")):
+        with suppress(OSError):
+            if (status := file.stat()).st_size:
+                found.append((status.st_size, status.st_mtime))
+    return found
+
+
+def signature_of(path: Path) -> str:
+    return str(files_of(path))
+
+
+@dataclass
+class Tail:
+    runtime: Runtime
+    transcript: Transcript
+    since: datetime | None  # None for a harness that is not connected.
+    _announced: dict[str, bool] = field(default_factory=dict)
+
+    def read_slice(self) -> bool:
+        """Store some turns, then move the transcript's cursor. Returns whether more remain."""
+        transcript, path = self.transcript, Path(self.transcript.path)
+        signature, deadline = signature_of(path), time.monotonic() + SLICE_SECONDS
+        make_way = self.runtime.shared(Backlog).make_way
+        recorder = Recorder(self.runtime, Defaults(DEFAULT_AGENT), self._is_history, make_way)
+        cursor, batch, seen = json.loads(transcript.cursor or "null"), Batch(), 0
+        problems: list[str] = []
+        for batch in read_transcript(path, transcript.harness, cursor):
+            is_shared = batch.turns and is_database(path)
+            recorder.add(self._current(batch.turns) if is_shared else batch.turns)
+            seen, problems = seen + len(batch.turns), problems + batch.problems[:1]
+            if time.monotonic() > deadline:
+                break
+        recorder.flush()
+        transcript.cursor, transcript.turns = json.dumps(batch.cursor), transcript.turns + seen
+        transcript.signature = None if batch.more else signature
+        if problems or seen:
+            transcript.problem = f"{path}: {problems[0]}" if problems else None
+        if recorder.counts["turns"]:
+            transcript.captured_at = datetime.now(UTC)
+        return batch.more
+
+    def _is_history(self, turn: Turn) -> bool:
+        return bool(self.since and turn.time and turn.time < self.since)
+
+    def _current(self, turns: list[Turn]) -> list[Turn]:
+        """A database holds every session there ever was: step over those from before."""
+        with self.runtime.store.transaction():
+            return [
+                turn
+                for turn in turns
+                if (self.since and not self._is_history(turn)) or self._is_announced(turn)
+            ]
+
+    def _is_announced(self, turn: Turn) -> bool:
+        conversation = conversation_of(turn)
+        if conversation not in self._announced:
+            captures = Captures(self.runtime.store.database)
+            if (known := captures.conversation(conversation)) is None:
+                captures.save_conversation(known := Conversation(conversation, "passed"))
+            self._announced[conversation] = known.state == "announced"
+        return self._announced[conversation]
+
+
+QUIET_SECONDS = 2.0
+SETTINGS_QUIET_SECONDS = 0.1
+
+
+class Watching:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._backlog = runtime.shared(Backlog)
+        self._watcher = Watcher()
+        self._following = threading.Lock()
+        self._watches: list[Watch] = []
+        self._recorded: dict[str, dict[str, str]] = {}
+        self.connected: dict[str, Connection] = {}
+        self._watcher.watch(
+            [runtime.workspace.settings_file],
+            lambda _: runtime.wake(JOB),
+            debounce=SETTINGS_QUIET_SECONDS,
+        )
+
+    def close(self) -> None:
+        self._watcher.close()
+
+    def is_behind(self) -> bool:
+        return self._runtime.settings.harnesses != self._recorded
+
+    def follow_settings(self) -> None:
+        """Watch the harnesses that are connected now, and catch up on each."""
+        with self._following:
+            settings = self._runtime.settings
+            if settings.harnesses == self._recorded:
+                return
+            while self._watches:
+                self._watcher.unwatch(self._watches.pop())
+            self.connected = connections(self._runtime.workspace, settings)
+            self._watches += [self._watch(connection) for connection in self.connected.values()]
+            self._backlog.add(*map(Survey, self.connected))
+            self._recorded = settings.harnesses
+
+    def _watch(self, connection: Connection) -> Watch:
+        installation = connection.installation
+        return self._watcher.watch(
+            [installation.transcript_root],
+            partial(self._changed, connection),
+            debounce=QUIET_SECONDS,
+            recursive=any("/" in glob for glob in installation.harness.transcripts.globs),
+        )
+
+    def _changed(self, connection: Connection, paths: set[Path]) -> None:
+        name, backlog = connection.installation.name, self._backlog
+        for path in paths:
+            # A change to an SQLite store shows in its log first.
+            file = path.parent / path.name.removesuffix("-wal")
+            if path.is_dir():
+                backlog.add(Survey(name))
+            elif connection.holds(file):
+                backlog.add(Reading(name, file))
+
+
+@contextmanager
+def watching(runtime: Runtime) -> Iterator[None]:
+    with closing(runtime.shared(Watching)):
+        yield
+
 
 # A session's file may grow this large on boilerplate before anything is said in it.
 PREAMBLE_BYTES = 1024 * 1024

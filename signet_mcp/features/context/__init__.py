@@ -1,1 +1,1 @@
-"""What a session is given without asking: prompts, and its context at the start."""
+"""What a session is given without asking: hook context, identity blocks and MEMORY.md."""

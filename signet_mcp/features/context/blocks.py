@@ -1,26 +1,57 @@
-"""Keeping each connected harness's block current, and knowing what a session has missed."""
+"""Keeping each connected harness's managed block current, and the sidecar's journal."""
 
+import hashlib
 import json
 import time
+from collections import deque
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from signet_mcp.memory.intake import clean
+from signet_mcp.core.intake import clean
+from signet_mcp.core.log import log
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.context.identity import IdentityFile, identity_of, wanted_blocks
+from signet_mcp.features.context.memory_text import keeping_only
 from signet_mcp.personal_files import is_ignored
-from signet_mcp.runtime import Runtime
-from signet_mcp.sidecar.identity import IdentityFile, identity_of
-from signet_mcp.sidecar.journal import Journal, keep_copy
-from signet_mcp.sidecar.memory_text import keeping_only
-from signet_mcp.sidecar.settings import PRESETS
-from signet_mcp.sidecar.wanted import wanted_blocks
+from signet_mcp.settings import PRESETS
 from signet_mcp.workspace import IDENTITY_FILES, MEMORY_FILE, Workspace
+from signet_store.files import publish
 from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
 from signet_sync.harnesses.block import read_block, write_block
 from signet_sync.harnesses.installation import Installation, locate, locate_all
 from signet_sync.harnesses.receipt import connected_workspace
 from signet_sync.harnesses.routes import identity_routes
+
+KEPT_EVENTS = 200
+
+
+class Journal:
+    def __init__(self, runtime: Runtime) -> None:
+        self._troubles = runtime.troubles
+        self.events: deque[tuple[float, str]] = deque(maxlen=KEPT_EVENTS)
+
+    def note(self, event: str) -> None:
+        log.info("%s", event)
+        self.events.append((time.time(), event))
+
+    def trouble(self, code: str, problems: list[str]) -> None:
+        """Show `problems` in `status` until a later call has none."""
+        advice = " ".join(problems)
+        if not advice:
+            self._troubles.pop(code, None)
+        elif self._troubles.get(code) != advice:
+            self._troubles[code] = advice
+            self.note(advice)
+
+
+def keep_copy(folder: Path, name: str, content: bytes) -> Path:
+    """Named for its content, so that doing it again after a crash makes no second copy."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path = folder / f"{name}-{hashlib.sha256(content).hexdigest()[:8]}.md"
+    publish(path, content)
+    return path
 
 
 def set_aside_folder(workspace: Workspace) -> Path:

@@ -1,12 +1,98 @@
-"""Fitting sections into a cap, and saying what was cut."""
+"""Sections of context, and fitting them into a cap while saying what was cut."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
-from signet_mcp.context.framing import RECALLED, framed, size_of
-from signet_mcp.context.section import Item, Offer, Scene, Section
+from signet_mcp.core.operation import Call
+from signet_mcp.core.visibility import (
+    Viewer,
+    agent_viewer,
+    deliverable_text,
+    viewer_of,
+    visible_rows,
+)
+from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.view import superseded_in, wholly_outdated
+from signet_mcp.features.recall.ranking import Match
+from signet_mcp.safety.framing import RECALLED, framed, size_of
 from signet_mcp.templates import render
+from signet_mcp.text import one_line
+from signet_store.catalog import Mask
+from signet_store.records import Evidence
+
+
+class Ref(NamedTuple):
+    """What an item was made from. This is recorded, and its text never is."""
+
+    id: str
+    start: int = 0
+    length: int = 0
+
+
+class Item(NamedTuple):
+    ref: Ref
+    text: str
+
+
+class Offer(NamedTuple):
+    items: Sequence[Item] = ()
+    # How many more there are, past any that could fit.
+    more: int = 0
+    degraded: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Whom context is for. Sections see it under the store's lock."""
+
+    call: Call
+    cap: int
+    session_key: str = ""
+    # When the hook's process started, in seconds since 1970. None outside a hook.
+    launched_at: float | None = None
+    # What bears on the prompt, best first.
+    matches: Sequence[Match] = ()
+    # The ids that the session has had in this epoch.
+    given: Collection[str] = ()
+    # For a file, which any project and agent can read: global memory only, and nothing private.
+    public: bool = False
+    # For an instruction file: only what a person confirmed or stated.
+    vouched: bool = False
+
+    @cached_property
+    def viewer(self) -> Viewer:
+        call = self.call
+        return agent_viewer(call.store, call.caller.agent, []) if self.public else viewer_of(call)
+
+    @cached_property
+    def rows(self) -> Mask:
+        """The evidence that may be shown here, and that holds today."""
+        catalog, now = self.call.store.catalog, self.call.now.timestamp()
+        rows = visible_rows(catalog, self.viewer)
+        rows &= ~((catalog.rows["valid_until"] < now) | (catalog.rows["valid_from"] > now))
+        rows &= ~wholly_outdated(graph_of(self.call.runtime), catalog)
+        if self.public:
+            rows &= ~catalog.rows.flag("private")
+        if self.vouched:
+            rows &= catalog.where("origin", "person", "user")
+        return rows
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    gather: Callable[[Scene], Offer]
+    # An item's text as it was given, or None if it has been forgotten or has changed.
+    show_again: Callable[[Call, Ref], str | None]
+    # The part of the cap that it has first call on. What is left goes to sections in order.
+    share: float = 0.0
+    # Its heading is `prompts/context/<name>.md`, and its frame `frame_<frame>.md` there.
+    headed: bool = True
+    frame: str = RECALLED
+
 
 # Kept back for the notes on what is missing, with a frame of their own if need be.
 NOTES_BYTES = 560
@@ -89,3 +175,36 @@ class _Fit:
 def _body(section: Section, items: Sequence[Item]) -> str:
     heading = [render(f"context/{section.name}")] if section.headed else []
     return "\n".join([*heading, *(item.text for item in items)])
+
+
+def items_of(scene: Scene, rows: Iterable[int], length: int) -> list[Item]:
+    return [item_of(scene.call, row, length) for row in scene.call.store.evidence.fetch(rows)]
+
+
+def item_of(call: Call, evidence: Evidence, length: int, start: int = 0) -> Item:
+    """On one line, so that stored text cannot pass for a heading or for another item."""
+    start = start if len(evidence.content) > length else 0
+    text = "…" * (start > 0) + one_line(deliverable_text(call.store, evidence, start), length)
+    return Item(Ref(evidence.id, start, length), f"- [{_labels(call, evidence)}] {text}")
+
+
+def show_evidence(call: Call, ref: Ref) -> str | None:
+    evidence = call.store.evidence.find(ref.id)
+    viewer = viewer_of(call, all_projects=True)
+    visible = visible_rows(call.store.catalog, viewer, ("active", "superseded"))
+    if evidence is None or not visible[evidence.number]:
+        return None
+    return item_of(call, evidence, ref.length, ref.start).text
+
+
+def _labels(call: Call, evidence: Evidence) -> str:
+    labels = [evidence.id, f"{evidence.occurred_at:%Y-%m-%d}"]
+    if evidence.kind == "turn":
+        labels.append(f"{evidence.speaker or evidence.role} in {evidence.harness}")
+    if evidence.kind == "document" and evidence.locator:
+        labels.append(evidence.locator)
+    if evidence.valid_until:
+        labels.append(f"until {evidence.valid_until:%Y-%m-%d}")
+    if superseded_in(graph_of(call.runtime), evidence.number):
+        labels.append("partly outdated")
+    return ", ".join(one_line(label, 120).replace("]", ")") for label in labels)

@@ -1,16 +1,28 @@
-"""What each session has been given since it last lost its context."""
+"""Giving context to a session, once until it loses its context, and the record of that."""
 
+import time
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from pydantic import Field
 
-from signet_mcp.context.composing import Context
-from signet_mcp.context.section import Ref, Scene
-from signet_mcp.operation import Record
-from signet_mcp.runtime import Runtime
-from signet_store.injections import Event, Injection, Injections
+from signet_mcp import schema as args
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import project_name
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.context.compose import Context, Item, Ref, Scene, Section, compose
+from signet_mcp.features.context.sections.order import (
+    AT_REPEATED_START,
+    AT_START,
+    BY_NAME,
+    WITH_PROMPT,
+)
+from signet_mcp.features.context.sections.relevant import with_matches
+from signet_mcp.schema import Record, Reply, Request
+from signet_mcp.templates import render
+from signet_mcp.text import unbroken
+from signet_store.sessions import Event, Injection, Injections
 
 KEPT_DAYS = 30
 SESSIONS_IN_MEMORY = 256
@@ -101,3 +113,119 @@ def prune_injections(runtime: Runtime) -> bool:
 
 def _key(scene: Scene) -> tuple[str, str, str]:
     return scene.call.caller.agent, scene.call.caller.harness or "", scene.session_key
+
+
+def open_epoch(scene: Scene) -> None:
+    """The session has lost what it was given."""
+    with scene.call.store.lock:
+        scene.call.runtime.shared(Epochs).reset(scene)
+
+
+def at_start(scene: Scene, deadline: float) -> str:
+    with scene.call.store.lock:
+        epoch = scene.call.runtime.shared(Epochs).epoch(scene)
+        if epoch.started and epoch.ids:
+            stub = compose(AT_REPEATED_START, replace(scene, given=epoch.ids))
+            return _give(scene, "repeat", stub, deadline)
+        epoch.owed = True
+        return _give(scene, "start", compose(AT_START, scene), deadline)
+
+
+def start_is_due(scene: Scene, *, comes_with_prompt: bool) -> bool:
+    with scene.call.store.lock:
+        epoch = scene.call.runtime.shared(Epochs).epoch(scene)
+    return epoch.owed or (comes_with_prompt and not epoch.started)
+
+
+def with_prompt(scene: Scene, prompt: str, deadline: float, *, starting: bool) -> str:
+    epochs, store = scene.call.runtime.shared(Epochs), scene.call.store
+    with store.lock:
+        given = epochs.rows_given(scene)
+    scene, degraded = with_matches(scene, prompt, given)
+    with store.lock:
+        context = compose([*WITH_PROMPT, *AT_START] if starting else WITH_PROMPT, scene)
+        if context.parts:
+            context.degraded += degraded
+        return _give(scene, "start" if starting else "prompt", context, deadline)
+
+
+def _give(scene: Scene, event: Event, context: Context, deadline: float) -> str:
+    """Past its deadline the hook has gone, and the session must not be taken to have this."""
+    text = context.text()
+    if time.time() > deadline:
+        return ""
+    if text or event == "start":
+        scene.call.runtime.shared(Epochs).record(scene, event, context, len(text.encode()))
+    return text
+
+
+class InjectionsRequest(Request):
+    session_key: args.Name | None = None
+    limit: args.Limit = 10
+    offset: args.Offset = 0
+
+
+class Given(Record):
+    time: args.Timestamp
+    agent: str
+    harness: str
+    session_key: str
+    project: str | None
+    epoch: int
+    event: str
+    size: int
+    ids: list[str]
+    left_out: dict[str, int]
+    # False once something in it has been forgotten or has changed; a note stands in its place.
+    exact: bool
+    content: str
+
+    def line(self) -> str:
+        when, whom = args.format_moment(self.time), f"{self.harness} session {self.session_key}"
+        return f"{when} {self.event}, {unbroken(whom)}, {self.size:,} bytes\n{self.content}"
+
+
+class GivenList(Reply):
+    injections: list[Given]
+
+    def text(self) -> str:
+        return "\n\n".join(map(Given.line, self.injections)) or "No hook has injected anything."
+
+
+@operation("context_injections", "read")
+def list_injections(call: Call, request: InjectionsRequest) -> GivenList:
+    """Newest first. An agent sees its own sessions, and a person everyone's."""
+    agent = None if call.caller.person else call.caller.agent
+    stop = request.offset + request.limit
+    latest = call.runtime.shared(Epochs).table.latest(agent, request.session_key, stop)
+    return GivenList(injections=[_given(call, injection) for injection in latest[request.offset :]])
+
+
+def _given(call: Call, injection: Injection) -> Given:
+    call = replace(call, caller=replace(call.caller, agent=injection.agent))
+    recipe = Recipe.model_validate_json(injection.content)
+    known = {BY_NAME[name]: refs for name, refs in recipe.parts.items() if name in BY_NAME}
+    parts = [(each, [_again(call, each, ref) for ref in refs]) for each, refs in known.items()]
+    items = [item for _, items in parts for item in items]
+    return Given(
+        time=injection.given_at,
+        agent=injection.agent,
+        harness=injection.harness,
+        session_key=injection.session_key,
+        project=project_name(call.store, injection.project),
+        epoch=injection.epoch,
+        event=injection.event,
+        size=injection.size,
+        ids=[item.ref.id for item in items],
+        left_out=recipe.left_out,
+        exact=len(known) == len(recipe.parts) and all(i.text != _gone(i.ref) for i in items),
+        content=Context(parts, recipe.left_out, recipe.degraded).text(),
+    )
+
+
+def _again(call: Call, section: Section, ref: Ref) -> Item:
+    return Item(ref, section.show_again(call, ref) or _gone(ref))
+
+
+def _gone(ref: Ref) -> str:
+    return render("context/gone", id=ref.id)

@@ -1,18 +1,25 @@
-"""The answers to hooks, the MCP prompts, and the record of what sessions were given."""
+"""The context feature: hooks, MCP prompts, the sidecar, and what sessions were given."""
 
 from pydantic import Field
 
-from signet_mcp import arguments as args
-from signet_mcp.context.answering import answer_hook
-from signet_mcp.context.composing import compose
-from signet_mcp.context.epochs import prune_injections
-from signet_mcp.context.framing import defused, framed
-from signet_mcp.context.replaying import list_injections
-from signet_mcp.context.section import Scene
-from signet_mcp.context.sections import AT_START
-from signet_mcp.feature import Feature, Job, Prompt
-from signet_mcp.operation import Call, Request, Text, operation
-from signet_mcp.recall.search import SearchRequest, search_memory
+from signet_mcp import schema as args
+from signet_mcp.core.feature import Feature, Job, Prompt, Status
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.features.context.blocks import Journal, set_aside_folder
+from signet_mcp.features.context.compose import Scene, compose
+from signet_mcp.features.context.delivery import list_injections, prune_injections
+from signet_mcp.features.context.hook import answer_hook
+from signet_mcp.features.context.sections.order import AT_START
+from signet_mcp.features.context.sidecar import (
+    IDENTITY_JOB,
+    MEMORY_JOB,
+    keeping,
+    sync_identity,
+    sync_memory,
+)
+from signet_mcp.features.recall.search import SearchRequest, search_memory
+from signet_mcp.safety.framing import defused, framed
+from signet_mcp.schema import Record, Reply, Request, Text
 from signet_mcp.templates import render
 
 PROMPT_CAP = 16_000
@@ -75,4 +82,51 @@ CONTEXT = Feature(
     ],
     operations=[answer_hook, list_injections],
     jobs=[Job("injections", prune_injections, interval=6 * 3600)],
+)
+
+
+# For what no file or row announces: a fact that expires, a read policy, a mended permission.
+RECHECK_SECONDS = 60
+
+
+class EventsRequest(Request):
+    after: float = 0  # Seconds since 1970.
+
+
+class Event(Record):
+    at: float
+    event: str
+
+
+class Events(Reply):
+    events: list[Event]
+
+    def text(self) -> str:
+        return "\n".join(each.event for each in self.events)
+
+
+@operation("sidecar_events", "free")
+def sidecar_events(call: Call, request: EventsRequest) -> Events:
+    events = list(call.runtime.shared(Journal).events)
+    return Events(events=[Event(at=at, event=event) for at, event in events if at > request.after])
+
+
+def _report(call: Call, status: Status) -> None:
+    if copies := sorted(set_aside_folder(call.runtime.workspace).glob("*.md")):
+        status.degrade(
+            "identity_edit_set_aside",
+            f"A hand edit inside a managed block was set aside in {', '.join(map(str, copies))}. "
+            f"Move what you want to keep into {call.runtime.workspace.root / 'AGENTS.md'}, "
+            "then delete the copy.",
+        )
+
+
+SIDECAR = Feature(
+    operations=[sidecar_events],
+    jobs=[
+        Job(IDENTITY_JOB, sync_identity, RECHECK_SECONDS, yields=False, mutates=False),
+        Job(MEMORY_JOB, sync_memory, RECHECK_SECONDS, mutates=False),
+    ],
+    services=[keeping],
+    report=_report,
 )

@@ -5,15 +5,16 @@ import time
 from dataclasses import replace
 from functools import lru_cache
 
-from signet_mcp.capture.live import hand_over, wait_until_captured
-from signet_mcp.context.delivering import at_start, open_epoch, start_is_due, with_prompt
-from signet_mcp.context.events import COMPACTION, END, PROMPT, START
-from signet_mcp.context.section import Scene
-from signet_mcp.dreaming.schedule import Schedule
+from signet_mcp.core.intake import clean
+from signet_mcp.core.operation import Call, operation
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.intake import clean
-from signet_mcp.operation import Call, Request, Text, operation
-from signet_mcp.sidecar.memory_file import MemoryFile
+from signet_mcp.features.capture.live import hand_over, wait_until_captured
+from signet_mcp.features.context.compose import Scene
+from signet_mcp.features.context.delivery import at_start, open_epoch, start_is_due, with_prompt
+from signet_mcp.features.context.events import COMPACTION, END, PROMPT, START
+from signet_mcp.features.context.memory_file import MemoryFile
+from signet_mcp.features.dreaming.schedule import Schedule
+from signet_mcp.schema import Request, Text
 from signet_sync.harnesses.hook_io import HookInput, hook_table, injects, read_payload, shape_reply
 from signet_sync.transcripts.text import Blocks, without_injections
 

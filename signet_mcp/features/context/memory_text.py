@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from signet_mcp.context.composing import Context
-from signet_mcp.context.framing import defused
+from signet_mcp.features.context.compose import Context
+from signet_mcp.safety.framing import defused
 from signet_mcp.templates import render
 
 _HEADER = re.compile(r"^<!-- signet:memory (\w+) ", re.MULTILINE)

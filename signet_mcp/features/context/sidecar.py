@@ -5,16 +5,15 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from signet_mcp.core.log import explain
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
-from signet_mcp.knowledge.entries import LogEntry, Said
-from signet_mcp.knowledge.keeper import GraphKeeper
-from signet_mcp.leader.log import explain
-from signet_mcp.runtime import Runtime
-from signet_mcp.sidecar.blocks import ManagedBlocks
-from signet_mcp.sidecar.journal import Journal
-from signet_mcp.sidecar.memory_file import MemoryFile, global_memory
+from signet_mcp.features.context.blocks import Journal, ManagedBlocks
+from signet_mcp.features.context.memory_file import MemoryFile, global_memory
+from signet_mcp.features.knowledge.keeper import GraphKeeper
+from signet_mcp.features.knowledge.log import LogEntry, Said
 from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES, MEMORY_FILE
-from signet_store.columns import Labels
+from signet_store.arrays import Labels
 from signet_store.evidence import Transition
 from signet_store.records import Entry
 from signet_sync.errors import SyncError

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from signet_mcp.dreaming.dreamer import Excerpt
-from signet_mcp.knowledge.entries import Scope
-from signet_mcp.memory.visibility import deliverable_text
+from signet_mcp.core.visibility import deliverable_text
+from signet_mcp.features.dreaming.dreamer import Excerpt
+from signet_mcp.features.knowledge.log import Scope
 from signet_store.catalog import Catalog, Mask
 from signet_store.dreams import Piece, Progress
 from signet_store.records import Evidence

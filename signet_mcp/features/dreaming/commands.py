@@ -5,19 +5,24 @@ from functools import partial
 
 import numpy as np
 
-from signet_mcp import arguments as args
-from signet_mcp.dreaming.backlog import LOOK_AHEAD_ROWS
-from signet_mcp.dreaming.budget import spent_today
-from signet_mcp.dreaming.desk import ScopedDesk
-from signet_mcp.dreaming.passes import RULES_BATCH, window_of
-from signet_mcp.dreaming.records import DreamTally, Ending, PassRecord
-from signet_mcp.dreaming.roster import Member, roster
-from signet_mcp.dreaming.schedule import Schedule
-from signet_mcp.dreaming.submitting import submit
-from signet_mcp.knowledge.gate import check_batch
-from signet_mcp.memory.visibility import in_scope, viewer_of
-from signet_mcp.operation import Call, Record, Reply, Request, operation
-from signet_mcp.runtime import Runtime
+from signet_mcp import schema as args
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import in_scope, viewer_of
+from signet_mcp.features.dreaming.backlog import LOOK_AHEAD_ROWS
+from signet_mcp.features.dreaming.dreamer import DreamTally, Ending, PassRecord
+from signet_mcp.features.dreaming.passes import (
+    RULES_BATCH,
+    Member,
+    ScopedDesk,
+    roster,
+    spent_today,
+    submit,
+    window_of,
+)
+from signet_mcp.features.dreaming.schedule import Schedule
+from signet_mcp.features.knowledge.gate import check_batch
+from signet_mcp.schema import Record, Reply, Request
 from signet_store.dreams import Dreams, Piece
 
 # Short, because background work makes way for a request that is under way.

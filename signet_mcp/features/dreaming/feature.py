@@ -2,14 +2,12 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from signet_mcp.dreaming import asking
-from signet_mcp.dreaming.budget import spent_today
-from signet_mcp.dreaming.roster import roster
-from signet_mcp.dreaming.schedule import JOB, TICK_SECONDS, Schedule
-from signet_mcp.feature import Feature, Job
-from signet_mcp.operation import Call
-from signet_mcp.runtime import Runtime
-from signet_mcp.status.report import Spend, Status
+from signet_mcp.core.feature import Feature, Job, Spend, Status
+from signet_mcp.core.operation import Call
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming import commands
+from signet_mcp.features.dreaming.passes import roster, spent_today
+from signet_mcp.features.dreaming.schedule import JOB, TICK_SECONDS, Schedule
 
 
 def _listening(runtime: Runtime) -> AbstractContextManager[Schedule]:
@@ -23,18 +21,18 @@ def _step(runtime: Runtime) -> bool:
 
 def _report(call: Call, status: Status) -> None:
     runtime, settings = call.runtime, call.runtime.settings.dreaming
-    status.pending["dreaming"], given_up = asking.count_backlog(runtime, roster(runtime))
+    status.pending["dreaming"], given_up = commands.count_backlog(runtime, roster(runtime))
     status.dreaming = Spend(
         dreamer=settings.provider,
         tokens_today=spent_today(runtime),
         daily_tokens=settings.daily_tokens,
     )
     if given_up:
-        status.degrade("dreaming_gave_up", asking.given_up_advice(given_up))
+        status.degrade("dreaming_gave_up", commands.given_up_advice(given_up))
 
 
 DREAMING = Feature(
-    operations=[asking.dream, asking.preview, asking.pass_log],
+    operations=[commands.dream, commands.preview, commands.pass_log],
     # It makes way by itself: `signet dream` is a request, and would otherwise wait for its own end.
     jobs=[Job(JOB, _step, interval=TICK_SECONDS, yields=False)],
     services=[_listening],

@@ -1,21 +1,209 @@
 """One bounded pass. Each window's claims, cursor and record are written in one transaction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from functools import partial
+from typing import NamedTuple
 
-from signet_mcp.dreaming.backlog import Helping
-from signet_mcp.dreaming.desk import ScopedDesk, ScopedView
-from signet_mcp.dreaming.dreamer import BudgetSpent, Outage, Unusable, Window
-from signet_mcp.dreaming.records import DreamTally, Ending, PassKind, PassRecord
-from signet_mcp.dreaming.roster import Member
-from signet_mcp.dreaming.submitting import submit
-from signet_mcp.dreaming.untidy import scopes_of, unreviewed
-from signet_mcp.knowledge.entries import Scope
-from signet_mcp.knowledge.gate import apply_batch
-from signet_mcp.knowledge.operations import GraphOperation
-from signet_mcp.runtime import Runtime
-from signet_mcp.scope.projects import project_name
+from signet_mcp.core.projects import project_name
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import Viewer
+from signet_mcp.features.dreaming.backlog import Backlog, Diet, Helping
+from signet_mcp.features.dreaming.dreamer import (
+    BudgetSpent,
+    Dreamer,
+    DreamTally,
+    Ending,
+    Outage,
+    PassKind,
+    PassRecord,
+    Unusable,
+    Window,
+)
+from signet_mcp.features.dreaming.tools import MOST_RELATED_CLAIMS, runbook
+from signet_mcp.features.knowledge.citations import Author, OperationOutcome
+from signet_mcp.features.knowledge.gate import apply_batch, check_batch
+from signet_mcp.features.knowledge.hygiene import open_flags
+from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.log import Scope, Words, digest
+from signet_mcp.features.knowledge.operations import Fault, GraphOperation, Refusal
+from signet_mcp.features.knowledge.review import Finding, Flag, find_untidiness, flag_record
+from signet_mcp.features.knowledge.view import View
 from signet_store.dreams import Dreams
+from signet_store.store import Store
+
+
+class Budget:
+    def __init__(self, runtime: Runtime, on_spend: Callable[[int], None]) -> None:
+        self._runtime, self._on_spend = runtime, on_spend
+        self._day, self._reserved = _today(), 0
+
+    def reserve(self, tokens: int) -> None:
+        spent, cap = spent_today(self._runtime), self._runtime.settings.dreaming.daily_tokens
+        if spent + tokens > cap:
+            raise BudgetSpent(
+                f"Dreaming has spent {spent:,} of today's {cap:,} tokens, and its next request "
+                f"may take {tokens:,}. It goes on tomorrow (UTC), or raise dreaming.daily_tokens."
+            )
+        self._day, self._reserved = _today(), 0
+        self.settle(tokens)
+
+    def settle(self, tokens: int) -> None:
+        with self._runtime.store.transaction():
+            Dreams(self._runtime.store.database).spend(self._day, tokens - self._reserved)
+            self._on_spend(tokens - self._reserved)
+        self._reserved = tokens
+
+
+def spent_today(runtime: Runtime) -> int:
+    return Dreams(runtime.store.database).spent(_today())
+
+
+def _today() -> date:
+    return datetime.now(UTC).date()
+
+
+class ScopedView(View):
+    """An agent's own claims in one scope, less those that a dreamer may not be sent."""
+
+    def __init__(self, runtime: Runtime, scope: Scope, history: bool) -> None:
+        super().__init__(runtime, Viewer(scope.agent, [], project_ids(runtime, scope)))
+        rows = runtime.store.catalog.rows
+        if not scope.private:
+            self._rows &= ~rows.flag("private")
+        if not history:
+            self._rows &= ~rows.flag("imported")
+
+
+class ScopedDesk:
+    def __init__(
+        self,
+        runtime: Runtime,
+        dreamer: str,
+        scope: Scope,
+        history: bool,
+        on_spend: Callable[[int], None] = lambda tokens: None,
+    ) -> None:
+        self._runtime, self._scope, self._history = runtime, scope, history
+        self.author = Author(scope.agent, dreamer, project_ids(runtime, scope))
+        budget = Budget(runtime, on_spend)
+        self.reserve, self.settle = budget.reserve, budget.settle
+
+    def runbook(self) -> str:
+        return runbook(self._runtime, self._scope.agent)
+
+    def related(self, text: str) -> list[Words]:
+        with self._runtime.store.lock:
+            view = ScopedView(self._runtime, self._scope, self._history)
+            claims = view.related([text], MOST_RELATED_CLAIMS)
+            return [claim.words for claim in claims if claim.kind == "claim"]
+
+    def check(self, operations: Sequence[GraphOperation]) -> None:
+        check_batch(self._runtime, self.author, operations)
+
+
+def project_ids(runtime: Runtime, scope: Scope) -> list[str]:
+    with runtime.store.lock:
+        project = runtime.store.projects.find(scope.project) if scope.project else None
+    return project.ids if project else []
+
+
+Gate = Callable[[Sequence[GraphOperation]], list[OperationOutcome]]
+
+
+@dataclass
+class Verdicts:
+    accepted: list[tuple[GraphOperation, OperationOutcome]] = field(default_factory=list)
+    refused: list[tuple[GraphOperation, Fault]] = field(default_factory=list)
+
+
+def submit(gate: Gate, operations: Sequence[GraphOperation]) -> Verdicts:
+    """A refused batch writes nothing. It is sent again without the operation at fault."""
+    verdicts, batch = Verdicts(), list(operations)
+    while batch and not verdicts.accepted:
+        try:
+            verdicts.accepted = list(zip(batch, gate(batch), strict=True))
+        except Refusal as refusal:
+            verdicts.refused.append((batch.pop(refusal.index), refusal.fault))
+            batch = [_renumbered(operation, refusal.index) for operation in batch]
+    return verdicts
+
+
+def _renumbered(operation: GraphOperation, dropped: int) -> GraphOperation:
+    """An operation names a flag of its own batch by position."""
+    _, is_positional, position = (operation.provenance or "").partition("$")
+    if not (is_positional and position.isdecimal()) or int(position) < dropped:
+        return operation
+    moved = f"attention:${int(position) - 1}" if int(position) > dropped else None
+    return operation.model_copy(update={"provenance": moved})
+
+
+MOST_AT_ONCE = 10
+
+
+class Untidy(NamedTuple):
+    findings: dict[str, Finding]  # By digest, as are the flags.
+    flags: dict[str, Flag]
+
+
+def scopes_of(runtime: Runtime) -> list[Scope]:
+    """Global and shared scopes first, because the narrower ones see their findings too."""
+    with runtime.store.lock:
+        scopes = {claim.slot.scope for claim in graph_of(runtime).index.active}
+    return sorted(scopes, key=lambda scope: (scope.private, scope.project or "", scope.agent))
+
+
+def unreviewed(view: ScopedView, reviewed: set[str]) -> Untidy:
+    findings = {_digest(view, finding): finding for finding in find_untidiness(view)}
+    flags = {entry.id: (entry, flag) for entry, flag in open_flags(view)}
+    new = [key for key in (*findings, *flags) if key not in reviewed][:MOST_AT_ONCE]
+    return Untidy(
+        {key: findings[key] for key in new if key in findings},
+        {key: flag_record(view, *flags[key]) for key in new if key in flags},
+    )
+
+
+def _digest(view: ScopedView, finding: Finding) -> str:
+    """The same names in another project are another finding."""
+    entities = [each for name in finding.entities for each in view.entities_named(name)]
+    scopes = {str(claim.slot.scope) for claim in view.touching(entities)}
+    return digest(*sorted(scopes), *finding.entities, *finding.claims)
+
+
+RULES = "rules"
+RULES_DIET = Diet(window_characters=40_000, history=True)
+
+
+class Member(NamedTuple):
+    name: str
+    diet: Diet
+
+    @property
+    def is_model(self) -> bool:
+        return self.name != RULES
+
+    def backlog(self, store: Store) -> Backlog:
+        return Backlog(store, self.name, self.diet)
+
+    def dreamer(self, runtime: Runtime) -> Dreamer:
+        """Imported here, so that a leader starts without compiling patterns or loading HTTP."""
+        if self.is_model:
+            from signet_mcp.features.dreaming.models.dreamer import ModelDreamer
+
+            return ModelDreamer(runtime, self.name)
+        from signet_mcp.features.dreaming.rules.dreamer import RulesDreamer
+
+        return RulesDreamer()
+
+
+def roster(runtime: Runtime, *, history: bool = False) -> list[Member]:
+    settings, members = runtime.settings.dreaming, [Member(RULES, RULES_DIET)]
+    if settings.provider != RULES:
+        diet = Diet(settings.window_characters, history or settings.history, settings.other_text)
+        members.append(Member(settings.provider, diet))
+    return members
+
 
 MOST_WINDOWS = 10
 # The gate holds the store's lock, so a long list from the rules goes to it in parts.

@@ -4,14 +4,12 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
-from signet_mcp.capture.live import wait_until_captured
-from signet_mcp.dreaming.dreamer import BudgetSpent, Outage
-from signet_mcp.dreaming.passes import Pass
-from signet_mcp.dreaming.records import Ending, PassKind, PassRecord
-from signet_mcp.dreaming.roster import RULES, RULES_DIET, Member, roster
-from signet_mcp.knowledge.keeper import graph_of
-from signet_mcp.leader.log import explain
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.log import explain
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.capture.live import wait_until_captured
+from signet_mcp.features.dreaming.dreamer import BudgetSpent, Ending, Outage, PassKind, PassRecord
+from signet_mcp.features.dreaming.passes import RULES, RULES_DIET, Member, Pass, roster
+from signet_mcp.features.knowledge.keeper import graph_of
 from signet_store.dreams import Dreams
 from signet_store.evidence import Transition
 from signet_store.records import Entry

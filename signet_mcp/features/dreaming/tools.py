@@ -5,22 +5,22 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator, Field, SkipValidation
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.summary import Summary, excerpt_length, footnotes, summarise
+from signet_mcp.core.vault_values import vault_values
+from signet_mcp.core.visibility import Filters, viewer_of
 from signet_mcp.errors import SignetError
-from signet_mcp.knowledge.batch import Author, OperationOutcome
-from signet_mcp.knowledge.gate import apply_batch
-from signet_mcp.knowledge.keeper import graph_of
-from signet_mcp.knowledge.operations import GraphOperation, parse_operations
-from signet_mcp.knowledge.records import ClaimRecord, claim_record
-from signet_mcp.knowledge.view import view_of
-from signet_mcp.memory.filters import Filters
-from signet_mcp.memory.summary import Summary, excerpt_length, footnotes, summarise
-from signet_mcp.memory.visibility import viewer_of
-from signet_mcp.operation import Call, Reply, Request, Text, operation
+from signet_mcp.features.knowledge.citations import Author, OperationOutcome
+from signet_mcp.features.knowledge.gate import apply_batch
+from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.operations import GraphOperation, parse_operations
+from signet_mcp.features.knowledge.replies import ClaimRecord, claim_record
+from signet_mcp.features.knowledge.view import view_of
+from signet_mcp.features.recall.ranking import ranking
 from signet_mcp.personal_files import read_scrubbed
-from signet_mcp.recall.ranking import ranking
-from signet_mcp.runtime import Runtime
-from signet_mcp.secrets.scrubbing import vault_values
+from signet_mcp.schema import Reply, Request, Text
 from signet_mcp.templates import render
 
 MOST_RELATED_CLAIMS = 20

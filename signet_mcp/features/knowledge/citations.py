@@ -1,20 +1,36 @@
-"""The gate's checks on words: that quotes stand in their evidence, and the rest may be kept."""
+"""A batch on its way through the gate, and the checks that its quotes are verbatim."""
 
 import json
 import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from signet_mcp.knowledge.entries import Body, Kind, Quote, Said, Scope, Words
-from signet_mcp.knowledge.graph import Graph
-from signet_mcp.knowledge.names import CLAIM, ENTITY, PROPOSAL
-from signet_mcp.knowledge.operations import Citation, Refusal
-from signet_mcp.knowledge.statements import locate
-from signet_mcp.knowledge.support import in_context, is_trivial, supports
-from signet_mcp.memory.forgotten_wording import find_in_text
-from signet_mcp.memory.intake import admit, stand_in
-from signet_mcp.memory.visibility import Viewer, in_scope
-from signet_mcp.memory.withholding import FORGOTTEN
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.intake import admit, stand_in
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.tombstones import find_in_text
+from signet_mcp.core.visibility import Viewer, agent_viewer, in_scope
+from signet_mcp.core.withholding import FORGOTTEN
+from signet_mcp.features.knowledge.claims import Slot, Statement, locate
+from signet_mcp.features.knowledge.graph import Graph
+from signet_mcp.features.knowledge.keeper import GraphKeeper
+from signet_mcp.features.knowledge.log import (
+    ENTITY,
+    PROPOSAL,
+    Body,
+    Hold,
+    Kind,
+    LogEntry,
+    Quote,
+    Said,
+    Scope,
+    Words,
+)
+from signet_mcp.features.knowledge.operations import Citation, GraphOperation, Refusal
+from signet_mcp.features.knowledge.support import in_context, is_trivial, supports
+from signet_mcp.features.knowledge.view import View
+from signet_mcp.schema import CLAIM, Record
 from signet_store.knowledge_log import CitedText
 from signet_store.store import Store
 
@@ -113,3 +129,47 @@ def repeats_forgotten(store: Store, scope: Scope, body: Body) -> bool:
 def _evidence_id(citation: Citation) -> str:
     """Models also write `memory:<id>`, and the resource's URI."""
     return citation.source_ref.rpartition(":")[2].rpartition("/")[2]
+
+
+LEAST_CONFIDENCE = 0.5
+
+
+@dataclass(frozen=True)
+class Author:
+    agent: str  # Whose reading rights apply.
+    name: str  # The dreamer, as explanations name it.
+    # The projects whose graph it may tidy, besides the global one; None for all.
+    projects: Sequence[str] | None = None
+
+
+class OperationOutcome(Record):
+    operation: str
+    # `unchanged` is in the log already, and `rejected` was turned down by a person before.
+    result: Literal["applied", "proposed", "unchanged", "rejected"]
+    id: str  # Of the claim, the proposal, the flag or the entry.
+    held: Hold | None = None
+
+
+class OperationBatch:
+    def __init__(self, runtime: Runtime, author: Author) -> None:
+        self.runtime = runtime
+        self.author = author
+        self.view = View(runtime, agent_viewer(runtime.store, author.agent, author.projects))
+        self.graph = self.view.graph
+        self.entries: list[LogEntry] = []
+        self.outcomes: list[OperationOutcome] = []
+        self.statements: defaultdict[Slot, list[Statement]] = defaultdict(list)
+
+    def draft(self, body: Body) -> LogEntry:
+        return self.runtime.shared(GraphKeeper).draft(self.author.agent, body)
+
+    def said_in(self, slot: Slot) -> list[Statement]:
+        """In the graph, or earlier in this batch."""
+        return [*self.graph.said_in(slot), *self.statements[slot]]
+
+
+def asked_hold(operation: GraphOperation) -> Hold | None:
+    """The doubts that the dreamer itself has."""
+    if operation.risk in ("review_required", "high"):
+        return "review_required"
+    return "low_confidence" if operation.confidence < LEAST_CONFIDENCE else None

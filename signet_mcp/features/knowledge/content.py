@@ -3,13 +3,37 @@
 import time
 from collections.abc import Sequence
 
-from signet_mcp.knowledge.batch import OperationBatch, OperationOutcome, asked_hold
-from signet_mcp.knowledge.citing import Proof, Sources, admitted
-from signet_mcp.knowledge.claims import Slot, replaces, resolve, tombstone
-from signet_mcp.knowledge.entries import KINDS, Hold, Kind, Said, Scope, Standing, Words
-from signet_mcp.knowledge.names import CLAIM, PROPOSAL, as_id, entity_id, plain_name
-from signet_mcp.knowledge.operations import GraphOperation, Payload, Refusal
-from signet_mcp.knowledge.statements import Statement, standing_of
+from signet_mcp.features.knowledge.citations import (
+    OperationBatch,
+    OperationOutcome,
+    Proof,
+    Sources,
+    admitted,
+    asked_hold,
+)
+from signet_mcp.features.knowledge.claims import (
+    Slot,
+    Statement,
+    replaces,
+    resolve,
+    standing_of,
+    tombstone,
+)
+from signet_mcp.features.knowledge.log import (
+    KINDS,
+    PROPOSAL,
+    Hold,
+    Kind,
+    Said,
+    Scope,
+    Standing,
+    Words,
+    as_id,
+    entity_id,
+    plain_name,
+)
+from signet_mcp.features.knowledge.operations import GraphOperation, Payload, Refusal
+from signet_mcp.schema import CLAIM
 
 
 def plan_content(

@@ -1,19 +1,19 @@
-"""The log as it leaves for, and arrives from, an export or another machine."""
+"""The knowledge log in exports, sync and erasure."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
 
-from signet_mcp.knowledge.citing import admitted, repeats_forgotten
-from signet_mcp.knowledge.entries import Body, LogEntry, Said, Scope, Words
-from signet_mcp.knowledge.graph import Graph
-from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
-from signet_mcp.knowledge.operations import Refusal
-from signet_mcp.knowledge.statements import bind
-from signet_mcp.knowledge.support import supports
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.knowledge.citations import admitted, repeats_forgotten
+from signet_mcp.features.knowledge.claims import Ledger, bind, is_quoted
+from signet_mcp.features.knowledge.graph import Graph
+from signet_mcp.features.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.features.knowledge.log import Body, LogEntry, Quote, Said, Scope, Words
+from signet_mcp.features.knowledge.operations import Refusal
+from signet_mcp.features.knowledge.support import supports
 from signet_store.knowledge_log import CitedText, KnowledgeLog
 from signet_store.store import Store
 
@@ -140,3 +140,24 @@ def _may_leave(graph: Graph, store: Store, body: Body, about: str) -> bool:
         and all(other.verdict != "forget" for other in graph.same_value(statement))
         and not repeats_forgotten(store, statement.standing.scope, body)
     )
+
+
+def erase_from_log(log: KnowledgeLog, erased: Callable[[str], str]) -> None:
+    """Run once the evidence is blanked. A claim's value is too short to be found as wording, so an
+    entry loses all of its words if its quote has gone, or if any of them is to be erased."""
+    ledger = Ledger()
+    for row in log.all():
+        ledger.add(LogEntry.from_row(row))
+    texts = log.cited(ledger.citing)
+
+    def is_lost(quote: Quote) -> bool:
+        source = texts.get(quote.evidence)
+        return source is not None and not is_quoted(source, quote.text)
+
+    for entry in ledger.entries.values():
+        if isinstance(said := entry.body, Said) and said.words:
+            own = [*said.words.texts(), *(quote.text for quote in said.quotes)]
+            is_forgotten = any(map(is_lost, said.quotes))
+            if is_forgotten or any(erased(text) != text for text in own):
+                for redacted in ledger.without_words([entry.id], tombstone=is_forgotten):
+                    log.rewrite(redacted.row())

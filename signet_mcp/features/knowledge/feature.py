@@ -2,15 +2,15 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
-from signet_mcp.feature import Feature, Job, Prompt, Tool
-from signet_mcp.knowledge import attention, browsing, deciding, explaining, session
-from signet_mcp.knowledge.keeper import GraphKeeper, graph_of
-from signet_mcp.knowledge.proposals import waiting_proposals
-from signet_mcp.knowledge.view import View
-from signet_mcp.memory.visibility import agent_viewer
-from signet_mcp.operation import Call
-from signet_mcp.runtime import Runtime
-from signet_mcp.status.report import Status
+from signet_mcp.core.feature import Feature, Job, Prompt, Status, Tool
+from signet_mcp.core.operation import Call
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import agent_viewer
+from signet_mcp.features.dreaming import tools
+from signet_mcp.features.knowledge import browse, review
+from signet_mcp.features.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.features.knowledge.review import waiting_proposals
+from signet_mcp.features.knowledge.view import View
 
 
 def _listening(runtime: Runtime) -> AbstractContextManager[GraphKeeper]:
@@ -31,22 +31,22 @@ def _report(call: Call, status: Status) -> None:
 
 KNOWLEDGE = Feature(
     tools=[
-        Tool("knowledge", browsing.expand_entity, read_only=True),
-        Tool("knowledge", browsing.knowledge_tree, read_only=True),
-        Tool("knowledge", browsing.list_claims, read_only=True),
-        Tool("knowledge", explaining.explain_claim, read_only=True),
-        Tool("dreaming", session.search_evidence, read_only=True),
-        Tool("dreaming", attention.list_attention, read_only=True),
-        Tool("dreaming", session.read_runbook, read_only=True),
-        Tool("dreaming", attention.report_hygiene, read_only=True),
-        Tool("dreaming", session.apply_operations, destructive=True),
+        Tool("knowledge", browse.expand_entity, read_only=True),
+        Tool("knowledge", browse.knowledge_tree, read_only=True),
+        Tool("knowledge", browse.list_claims, read_only=True),
+        Tool("knowledge", browse.explain_claim, read_only=True),
+        Tool("dreaming", tools.search_evidence, read_only=True),
+        Tool("dreaming", review.list_attention, read_only=True),
+        Tool("dreaming", tools.read_runbook, read_only=True),
+        Tool("dreaming", review.report_hygiene, read_only=True),
+        Tool("dreaming", tools.apply_operations, destructive=True),
     ],
-    prompts=[Prompt("dreaming", session.dream_prompt)],
+    prompts=[Prompt("dreaming", tools.dream_prompt)],
     operations=[
-        browsing.read_entity,
-        browsing.list_contradictions,
-        deciding.confirm_claim,
-        deciding.rebuild_graph,
+        browse.read_entity,
+        browse.list_contradictions,
+        review.confirm_claim,
+        review.rebuild_graph,
     ],
     jobs=[Job("knowledge", _load, interval=3600, mutates=False)],
     services=[_listening],

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
-from signet_mcp.arguments import MAX_BATCH
-from signet_mcp.knowledge.batch import Author, OperationBatch, OperationOutcome
-from signet_mcp.knowledge.citing import Sources
-from signet_mcp.knowledge.content import plan_content
-from signet_mcp.knowledge.entries import KINDS
-from signet_mcp.knowledge.hygiene import plan_hygiene
-from signet_mcp.knowledge.keeper import GraphKeeper
-from signet_mcp.knowledge.operations import GraphOperation, Refusal
-from signet_mcp.memory.visibility import agent_viewer
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import agent_viewer
+from signet_mcp.features.knowledge.citations import (
+    Author,
+    OperationBatch,
+    OperationOutcome,
+    Sources,
+)
+from signet_mcp.features.knowledge.content import plan_content
+from signet_mcp.features.knowledge.hygiene import plan_hygiene
+from signet_mcp.features.knowledge.keeper import GraphKeeper
+from signet_mcp.features.knowledge.log import KINDS
+from signet_mcp.features.knowledge.operations import GraphOperation, Refusal
+from signet_mcp.schema import MAX_BATCH
 
 
 def check_batch(

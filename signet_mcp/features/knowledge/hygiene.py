@@ -2,13 +2,26 @@
 
 from typing import Any
 
-from signet_mcp.knowledge.batch import OperationBatch, OperationOutcome, asked_hold
-from signet_mcp.knowledge.citing import admitted
-from signet_mcp.knowledge.claims import Claim
-from signet_mcp.knowledge.entries import LogEntry, Scope, Tidying
-from signet_mcp.knowledge.names import ENTRY, FLAG, PROPOSAL, as_id, plain_name, plain_value
-from signet_mcp.knowledge.operations import GraphOperation, Payload, Refusal
-from signet_mcp.knowledge.view import View
+from signet_mcp.features.knowledge.citations import (
+    OperationBatch,
+    OperationOutcome,
+    admitted,
+    asked_hold,
+)
+from signet_mcp.features.knowledge.claims import Claim
+from signet_mcp.features.knowledge.log import (
+    ENTRY,
+    FLAG,
+    PROPOSAL,
+    LogEntry,
+    Scope,
+    Tidying,
+    as_id,
+    plain_name,
+    plain_value,
+)
+from signet_mcp.features.knowledge.operations import GraphOperation, Payload, Refusal
+from signet_mcp.features.knowledge.view import View
 
 MOST_OPEN_FLAGS = 100
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 
-from signet_mcp.knowledge.entries import Body, LogEntry
-from signet_mcp.knowledge.graph import Graph
-from signet_mcp.knowledge.names import new_entry_id
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.knowledge.graph import Graph
+from signet_mcp.features.knowledge.log import Body, LogEntry, new_entry_id
 from signet_store.evidence import Transition
 from signet_store.knowledge_log import KnowledgeLog
 from signet_store.records import Entry

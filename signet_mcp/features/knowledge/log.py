@@ -1,13 +1,59 @@
-"""What the log holds. An entry names only words and global ids, so it can travel between stores."""
+"""The entries of the knowledge log, and the names and ids that they use.
 
+An entry holds only words and global ids, so it can travel between stores.
+"""
+
+import base64
+import hashlib
 import json
+import os
+import re
+import unicodedata
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from signet_mcp.knowledge.names import digest, entity_id, plain_name, plain_value
-from signet_mcp.knowledge.operations import ContentVerb, HygieneVerb
+from signet_mcp.features.knowledge.operations import ContentVerb, HygieneVerb
 from signet_store.knowledge_log import LogRow
+
+# An entry, and the claim, proposal or flag that it opens, share everything after the prefix.
+ENTRY, PROPOSAL, FLAG, ENTITY = "k_", "q_", "a_", "e_"
+
+_SEPARATORS = re.compile(r"[\s_-]+")
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """`Billing API`, `billing-api` and `billing_api` are one name."""
+    return _SEPARATORS.sub(" ", unicodedata.normalize("NFKC", name).casefold()).strip() or name
+
+
+def plain_value(value: str) -> str:
+    """Separators stay, because `-1` is not `1` and the prefix `_` is not the prefix `-`."""
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".。") or value
+
+
+def digest(*parts: str) -> str:
+    return _short(hashlib.sha256("\0".join(parts).encode()).digest())
+
+
+@lru_cache(maxsize=4096)
+def entity_id(name: str) -> str:
+    return ENTITY + digest(plain_name(name))
+
+
+def new_entry_id() -> str:
+    return ENTRY + _short(os.urandom(10))
+
+
+def as_id(prefix: str, other_id: str) -> str:
+    return prefix + other_id[len(prefix) :]
+
+
+def _short(data: bytes) -> str:
+    return base64.b32encode(data[:10]).decode().lower()[:14]
+
 
 Trust = Literal["unverified", "reported", "stated", "confirmed"]
 Kind = Literal["claim", "link", "assertion", "entity"]
@@ -143,7 +189,7 @@ class Tidying(_Part):
         return self.model_copy(update={"reason": None})
 
 
-class Decision(_Part):
+class ClaimDecision(_Part):
     """A person's word on other entries."""
 
     operation: Verdict
@@ -154,7 +200,7 @@ class Decision(_Part):
         return self.model_copy(update={"reason": None})
 
 
-Body = Said | Tidying | Decision
+Body = Said | Tidying | ClaimDecision
 
 
 class LogEntry(_Part):

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
 from signet_mcp.errors import SignetError
-from signet_mcp.operation import Request, parse_request
+from signet_mcp.schema import Request, parse_request
 
 ContentVerb = Literal[
     "create_entity",

@@ -1,22 +1,113 @@
-"""Operations that wait for a person, as `signet review` shows and decides them."""
+"""What waits for a person in the graph, and their decisions. Each decision is logged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Literal
 
+from signet_mcp import schema as args
+from signet_mcp.core.feature import Decision, Item, ReviewQueue
+from signet_mcp.core.intake import clean
+from signet_mcp.core.lifecycle import require_person
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import project_name
+from signet_mcp.core.visibility import in_scope
 from signet_mcp.errors import SignetError
-from signet_mcp.knowledge.attention import reason_of, subjects_of
-from signet_mcp.knowledge.citing import repeats_forgotten
-from signet_mcp.knowledge.claims import Claim, replaces
-from signet_mcp.knowledge.deciding import decide
-from signet_mcp.knowledge.entries import LogEntry, Said, Tidying
-from signet_mcp.knowledge.names import ENTRY, PROPOSAL, as_id
-from signet_mcp.knowledge.records import quote_records
-from signet_mcp.knowledge.statements import Statement
-from signet_mcp.knowledge.view import View, view_of
-from signet_mcp.memory.changing import require_person
-from signet_mcp.operation import Call
-from signet_mcp.review.queue import Decision, Item, ReviewQueue
-from signet_mcp.scope.projects import project_name
+from signet_mcp.features.knowledge.citations import repeats_forgotten
+from signet_mcp.features.knowledge.claims import Claim, Statement, replaces, tombstone
+from signet_mcp.features.knowledge.hygiene import open_flags
+from signet_mcp.features.knowledge.keeper import GraphKeeper
+from signet_mcp.features.knowledge.log import (
+    ENTRY,
+    FLAG,
+    PROPOSAL,
+    ClaimDecision,
+    LogEntry,
+    Said,
+    Tidying,
+    Verdict,
+    as_id,
+)
+from signet_mcp.features.knowledge.replies import Page, Paged, quote_records
+from signet_mcp.features.knowledge.view import View, view_of
+from signet_mcp.schema import Record, Reply, Request, Timestamp
+from signet_mcp.text import counted, one_line
+
+
+class ClaimRequest(Request):
+    id: args.Name
+
+
+class Confirmed(Reply):
+    id: str
+
+    def text(self) -> str:
+        return f"Confirmed {self.id}"
+
+
+def decide(
+    call: Call, verdict: Verdict, entry_ids: Iterable[str], reason: str | None = None
+) -> None:
+    keeper = call.runtime.shared(GraphKeeper)
+    reason = clean(call.runtime, reason) if reason else None
+    decision = ClaimDecision(operation=verdict, targets=tuple(sorted(entry_ids)), reason=reason)
+    keeper.write([keeper.draft(call.caller.agent, decision)])
+
+
+@operation("knowledge_confirm", "write")
+def confirm_claim(call: Call, request: ClaimRequest) -> Confirmed:
+    """Also how a superseded or archived value becomes current again."""
+    claim = view_of(call, all_projects=True).claim(request.id)
+    require_person(call, "confirm a claim")
+    if claim.status in ("expired", "scheduled"):
+        raise SignetError(f"{claim.id} is {claim.status}. Remember it again, with other dates.")
+    decide(call, "approve", [claim.best.entry.id])
+    return Confirmed(id=claim.id)
+
+
+def forget_claim(call: Call, claim_id: str, reason: str | None) -> None:
+    """Its evidence stays, but the value cannot be derived again from that or any other."""
+    claim = view_of(call, all_projects=True).claim(claim_id)
+    if claim.is_protected or claim.slot.scope.agent != call.caller.agent:
+        require_person(call, "forget a claim that is pinned, confirmed or another agent's")
+    decide(call, "forget", (statement.entry.id for statement in claim.statements), reason)
+
+
+def recover_claim(call: Call, claim_id: str, reason: str | None) -> None:
+    """Lifts its tombstone. The claim itself returns only if its evidence is still there."""
+    view = view_of(call, all_projects=True)
+    first = view.graph.statements.get(as_id(ENTRY, claim_id))
+    readable = in_scope(call.store.catalog, view.viewer)
+    statements = view.graph.same_value(first) if first and readable[list(first.rows)].all() else []
+    if tombstone(statements) is None:
+        raise SignetError(f"No forgotten claim has id {claim_id!r}. Check the id.")
+    require_person(call, "recover a claim")
+    is_lost = all(statement.life in ("forgotten", "gone") for statement in statements)
+    decide(call, "lift" if is_lost else "recover", (s.entry.id for s in statements), reason)
+
+
+class Rebuilt(Reply):
+    entries: int
+    claims: int
+    waiting: int  # Entries whose evidence is not in this store, or does not hold their quote.
+
+    def text(self) -> str:
+        waiting = f" {self.waiting:,} of them cite evidence that is not here." * bool(self.waiting)
+        entries = counted(self.entries, "entry", "entries")
+        return f"Replayed {entries} into {counted(self.claims, 'active claim')}.{waiting}"
+
+
+@operation("knowledge_rebuild", "read")
+def rebuild_graph(call: Call, request: Request) -> Rebuilt:
+    keeper = call.runtime.shared(GraphKeeper)
+    keeper.discard()
+    graph = keeper.graph()
+    said = {each for entries in graph.ledger.citing.values() for each in entries}
+    return Rebuilt(
+        entries=len(graph.ledger.entries),
+        claims=len(graph.index.active),
+        waiting=len(said - graph.statements.keys()),
+    )
+
 
 MOST_REPLACED = 5
 
@@ -116,3 +207,100 @@ def _touches_protected(view: View, body: object, about: Sequence[str]) -> bool:
 
 
 PROPOSALS = ReviewQueue("proposal", _pending, _decide)
+
+
+MOST_SUBJECTS = 5
+
+
+class AttentionRequest(Paged):
+    """List the open flags. Spend each on one hygiene operation, or on decline_attention."""
+
+
+class Flag(Record):
+    id: str
+    time: Timestamp
+    reason: str | None
+    subjects: list[str]
+
+    def line(self) -> str:
+        subjects = "".join(f"\n  {subject}" for subject in self.subjects)
+        return f"{self.id} ({self.time:%Y-%m-%d}) {one_line(self.reason or '', 300)}{subjects}"
+
+
+class Attention(Page):
+    flags: list[Flag]
+
+    def lines(self) -> list[str]:
+        return [flag.line() for flag in self.flags]
+
+
+@operation("attention_list", "read")
+def list_attention(call: Call, request: AttentionRequest) -> Attention:
+    view = request.view(call)
+    flags, page = request.page(open_flags(view), lambda flag: flag_record(view, *flag))
+    return Attention(flags=flags, **page)
+
+
+def flag_record(view: View, entry: LogEntry, flag: Tidying) -> Flag:
+    reason, subjects = reason_of(view, flag), subjects_of(view, flag)
+    return Flag(id=as_id(FLAG, entry.id), time=entry.time, reason=reason, subjects=subjects)
+
+
+def reason_of(view: View, tidying: Tidying) -> str | None:
+    """A note may repeat what it is about, so it is shown only while all of that can be."""
+    about = [statement for statement in map(view.statement, tidying.targets) if statement]
+    scopes = {statement.standing.scope for statement in about}
+    is_forgotten = any(repeats_forgotten(view.store, scope, tidying) for scope in scopes)
+    return None if is_forgotten or len(about) < len(tidying.targets) else tidying.reason
+
+
+def subjects_of(view: View, tidying: Tidying) -> list[str]:
+    saids = (statement.said for statement in map(view.statement, tidying.targets) if statement)
+    sentences = sorted({said.words.sentence(said.kind) for said in saids if said.words})
+    more = [f"and {len(sentences) - MOST_SUBJECTS} more"] * (len(sentences) > MOST_SUBJECTS)
+    return [*(one_line(sentence, 200) for sentence in sentences[:MOST_SUBJECTS]), *more]
+
+
+class HygieneRequest(Paged):
+    """Find entities that may be duplicates, and claims that contradict each other."""
+
+
+class Finding(Record):
+    kind: Literal["duplicates", "contradiction"]
+    entities: list[str]
+    claims: list[str]
+
+    def line(self) -> str:
+        return f"{self.kind}: {' | '.join(self.claims or self.entities)}"
+
+
+class HygieneReport(Page):
+    findings: list[Finding]
+
+    def lines(self) -> list[str]:
+        return [finding.line() for finding in self.findings]
+
+
+@operation("knowledge_hygiene_report", "read")
+def report_hygiene(call: Call, request: HygieneRequest) -> HygieneReport:
+    findings, page = request.page(find_untidiness(request.view(call)), lambda finding: finding)
+    return HygieneReport(findings=findings, **page)
+
+
+def find_untidiness(view: View) -> list[Finding]:
+    """Duplicates are names that differ only in word order, inflection or words such as "the"."""
+    findings, index = [], view.graph.index
+    for namesakes in (each for stems, each in index.namesakes.items() if stems and len(each) > 1):
+        standing = [e for e in namesakes if any(c.current for c in view.touching([e]))]
+        if len(standing) > 1:
+            names = sorted(map(view.name_of, standing))
+            findings.append(Finding(kind="duplicates", entities=names, claims=[]))
+    for slot in {claim.slot for claim in view.visible(index.contested)}:
+        sides = [
+            f"{c.sentence} ({c.id}, {c.earned_trust})" for c in index.by_slot[slot] if c.rivals
+        ]
+        entities = [view.name_of(slot.entity)]
+        findings.append(
+            Finding(kind="contradiction", entities=entities, claims=sides[:MOST_SUBJECTS])
+        )
+    return sorted(findings, key=lambda finding: (finding.kind, finding.entities, finding.claims))

@@ -3,7 +3,7 @@ fails here is not lost, but waits for a person."""
 
 import re
 
-from signet_mcp.knowledge.entries import Kind, Words
+from signet_mcp.features.knowledge.log import Kind, Words
 from signet_mcp.language.english import STOP_WORDS
 from signet_mcp.language.terms import query_terms, terms
 

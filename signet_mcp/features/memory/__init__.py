@@ -1,1 +1,1 @@
-"""Saving, correcting and forgetting. Text enters by `intake` and leaves by `visibility`."""
+"""Saving, reading, correcting, forgetting and erasing memories, and reviewing withheld text."""

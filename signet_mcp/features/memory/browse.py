@@ -1,13 +1,91 @@
-"""Listing sessions, and reading one from its start."""
+"""Reads for the dashboard: activity by day, a quote in its context, and transcripts."""
+
+import re
+from datetime import date, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.summary import SHORTEST_EXCERPT, Summary, summarise
+from signet_mcp.core.visibility import deliverable_text, find_visible, viewer_of, visible_rows
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.summary import SHORTEST_EXCERPT, Summary, summarise
-from signet_mcp.memory.visibility import find_visible, viewer_of, visible_rows
-from signet_mcp.operation import Call, Record, Reply, Request, operation
+from signet_mcp.schema import Record, Reply, Request
+
+DAY_SECONDS = 86400
+
+
+class ActivityRequest(Request):
+    days: int = Field(30, ge=1, le=366)
+
+
+class Day(Record):
+    date: date
+    memories: int
+    turns: int
+
+
+class Activity(Reply):
+    days: list[Day]
+    harnesses: list[str]  # Those that are connected.
+
+    def text(self) -> str:
+        return "\n".join(f"{day.date}: {day.memories} saved, {day.turns} said" for day in self.days)
+
+
+@operation("activity", "read")
+def recent_activity(call: Call, request: ActivityRequest) -> Activity:
+    """Days are in UTC, oldest first."""
+    catalog = call.store.catalog
+    ago = call.now.timestamp() // DAY_SECONDS - catalog.rows["occurred_at"] // DAY_SECONDS
+    rows = visible_rows(catalog, viewer_of(call, all_projects=True))
+    rows &= (ago >= 0) & (ago < request.days)
+    memories, turns = (
+        np.bincount(ago[rows & catalog.where("kind", kind)].astype(int), minlength=request.days)
+        for kind in ("memory", "turn")
+    )
+    days = [
+        Day(
+            date=call.now.date() - timedelta(days=n), memories=int(memories[n]), turns=int(turns[n])
+        )
+        for n in reversed(range(request.days))
+    ]
+    return Activity(days=days, harnesses=sorted(call.runtime.settings.harnesses))
+
+
+CONTEXT_CHARACTERS = 400
+
+
+class QuoteRequest(Request):
+    source_ref: args.Name
+    quote: args.Sentence
+
+
+class InContext(Reply):
+    before: str
+    quote: str
+    after: str
+
+    def text(self) -> str:
+        return f"{self.before}«{self.quote}»{self.after}"
+
+
+@operation("quote_in_context", "read")
+def quote_in_context(call: Call, request: QuoteRequest) -> InContext:
+    """A quote of a structured payload is not in the text, and comes back by itself."""
+    text = deliverable_text(call.store, find_visible(call, request.source_ref))
+    match = re.search(r"\s+".join(map(re.escape, request.quote.split())), text)
+    if match is None:
+        return InContext(before="", quote=request.quote, after="")
+    start, stop = max(match.start() - CONTEXT_CHARACTERS, 0), match.end() + CONTEXT_CHARACTERS
+    return InContext(
+        before="…" * (start > 0) + text[start : match.start()],
+        quote=match[0],
+        after=text[match.end() : stop] + "…" * (stop < len(text)),
+    )
+
 
 TURN_CHARACTERS = 4000
 

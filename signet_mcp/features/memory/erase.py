@@ -1,15 +1,28 @@
-"""The `memory_erase` operation."""
+"""Ordering an erasure, on request or because a tombstone came from elsewhere.
 
-from collections.abc import Iterator
+A running leader only writes an order and steps down. The next one carries the order out before it
+opens the store, so no cache outlives an erasure, and one that a crash cut short is finished.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from pydantic import Field
 
-from signet_mcp import arguments as args
-from signet_mcp.erasure.eraser import Eraser
-from signet_mcp.erasure.finishing import FAILED
-from signet_mcp.erasure.order import (
+from signet_mcp import schema as args
+from signet_mcp.core.activity import StepDownForErasure
+from signet_mcp.core.feature import Feature
+from signet_mcp.core.lifecycle import change, record, require_may_retire
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.tombstones import echoes_in_scope, fingerprint_of, labels_of, tombstone_for
+from signet_mcp.core.visibility import find_in_scope
+from signet_mcp.core.withholding import recheck, release, start_rescan
+from signet_mcp.errors import SignetError
+from signet_mcp.features.memory.erase_files import (
+    FAILED,
+    Eraser,
     ErasureOutcome,
     Order,
     order_file,
@@ -17,20 +30,12 @@ from signet_mcp.erasure.order import (
     read_order,
     write_order,
 )
-from signet_mcp.errors import SignetError
-from signet_mcp.feature import Feature
-from signet_mcp.indexing.keywords import Keywords
-from signet_mcp.memory.burial import echoes_in_scope, release, tombstone_for
-from signet_mcp.memory.changing import change, record, require_may_retire
-from signet_mcp.memory.forgotten_wording import fingerprint_of, labels_of
-from signet_mcp.memory.visibility import find_in_scope
-from signet_mcp.memory.withholding import recheck
-from signet_mcp.operation import Call, Reply, Request, operation
-from signet_mcp.runtime import Runtime
+from signet_mcp.features.recall.indexes import Keywords
+from signet_mcp.schema import Reply, Request
 from signet_mcp.text import counted
 from signet_store.erasing import JUST_ERASED
-from signet_store.errors import StoreError
 from signet_store.records import Evidence
+from signet_store.tombstones import Tombstone
 
 OUT_OF_REACH = [
     "the harness's own transcripts, and any source document that holds the wording",
@@ -77,8 +82,8 @@ def erase_memories(call: Call, request: EraseRequest) -> Erased:
             raise SignetError(runtime.troubles[FAILED])
         if not (outcome := _take_outcome(call, ids)):
             _order(call, rows, request.reason)
-            runtime.activity.stopping.set()
-            raise StoreError("The store is closing.")  # So the client asks the next leader.
+            runtime.activity.step_down_for_erasure()
+            raise StepDownForErasure
     # The index went too. This call may wait for its rebuilding; the next search may not.
     while runtime.shared(Keywords).catch_up():
         pass
@@ -156,3 +161,30 @@ def _releasing(runtime: Runtime) -> Iterator[None]:
 
 
 ERASURE = Feature(operations=[erase_memories], services=[_releasing])
+
+
+def adopt_tombstones(runtime: Runtime, foreign: Iterable[Tombstone]) -> list[Tombstone]:
+    """Keep the later state of each, and return those that were news.
+
+    Their wording is withheld at once. Erased wording leaves the disk when the next leader starts.
+    """
+    store = runtime.store
+    with store.transaction():
+        known = {each.evidence: each.changed_at for each in store.tombstones.all()}
+        latest = {each.evidence: each for each in sorted(foreign, key=lambda t: t.changed_at)}
+        news = [t for id_, t in latest.items() if id_ not in known or t.changed_at > known[id_]]
+        if erased := [each for each in news if each.erased and not each.lifted]:
+            order = read_order(runtime.workspace) or Order()
+            order.ids += [each.evidence for each in erased]
+            order.fingerprints += [(each.salt, fingerprint_of(each)) for each in erased]
+            write_order(runtime.workspace, order)
+        if news:
+            store.tombstones.save(news)
+            start_rescan(runtime)
+    return news
+
+
+def step_down_to_erase(runtime: Runtime) -> None:
+    """An erasure that has arrived is carried out by the next leader, before it opens the store."""
+    if order_file(runtime.workspace).exists() and FAILED not in runtime.troubles:
+        runtime.activity.step_down_for_erasure()

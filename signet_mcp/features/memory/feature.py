@@ -1,20 +1,33 @@
-"""The `memory` toolset, but for searching."""
+"""The memory feature: saving, changing, forgetting, scopes, review and the vault's tools."""
 
 from typing import get_args
 
 import numpy as np
 
-from signet_mcp.feature import Feature, Job, Tool
-from signet_mcp.memory.forgetting import forget_memories, recover_memory
-from signet_mcp.memory.lifting import lift_tombstone, list_tombstones, store_anyway
-from signet_mcp.memory.listing import list_memories, memory_history
-from signet_mcp.memory.modifying import modify_memory, rate_memories
-from signet_mcp.memory.reading import get_memory
-from signet_mcp.memory.retention import purge_overdue
-from signet_mcp.memory.storing import store_memory
-from signet_mcp.operation import Call
-from signet_mcp.runtime import Runtime
-from signet_mcp.status.report import Status
+from signet_mcp.core.feature import Feature, Job, Status, Tool
+from signet_mcp.core.operation import Call
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.memory.browse import (
+    list_sessions,
+    quote_in_context,
+    read_session,
+    recent_activity,
+)
+from signet_mcp.features.memory.forget import (
+    forget_memories,
+    lift_tombstone,
+    list_forgotten,
+    list_tombstones,
+    preview_forgetting,
+    purge_overdue,
+    recover_memory,
+    store_anyway,
+)
+from signet_mcp.features.memory.modify import modify_memory, rate_memories
+from signet_mcp.features.memory.read import get_memory, list_memories, memory_history
+from signet_mcp.features.memory.save import store_memory
+from signet_mcp.features.memory.vault import find_earlier_copies, report_vault
+from signet_mcp.secrets.requests import SECRET_EXEC, SECRET_EXEC_STATUS, SECRET_LIST
 from signet_store.records import Kind
 
 
@@ -46,4 +59,27 @@ MEMORY = Feature(
         Job("retention", purge_overdue, interval=3600),
     ],
     report=_report,
+)
+
+
+INSPECTING = Feature(
+    operations=[
+        recent_activity,
+        list_sessions,
+        read_session,
+        preview_forgetting,
+        list_forgotten,
+        quote_in_context,
+    ]
+)
+
+
+SECRETS = Feature(
+    tools=[
+        Tool("secrets", SECRET_LIST, read_only=True),
+        Tool("secrets", SECRET_EXEC, destructive=True, open_world=True),
+        Tool("secrets", SECRET_EXEC_STATUS, read_only=True),
+    ],
+    operations=[find_earlier_copies],
+    report=report_vault,
 )

@@ -1,22 +1,50 @@
-"""Forgetting, and taking it back."""
+"""Forgetting, recovering, lifting tombstones, and the sweep that makes forgetting final."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.intake import clean
+from signet_mcp.core.lifecycle import (
+    change,
+    require_may_retire,
+    require_owner,
+    require_person,
+    versions_of,
+)
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import project_name
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.summary import (
+    LONGEST_EXCERPT,
+    SHORTEST_EXCERPT,
+    Summary,
+    excerpt_length,
+    footnotes,
+    summarise,
+)
+from signet_mcp.core.tombstones import echoes_in_scope, tombstone_for
+from signet_mcp.core.visibility import (
+    find_in_scope,
+    find_visible,
+    in_scope,
+    viewer_of,
+    visible_rows,
+)
+from signet_mcp.core.withholding import lift, recheck
 from signet_mcp.errors import SignetError
-from signet_mcp.knowledge.deciding import forget_claim, recover_claim
-from signet_mcp.knowledge.names import CLAIM
-from signet_mcp.memory.burial import echoes_in_scope, lift, tombstone_for
-from signet_mcp.memory.changing import change, require_may_retire, require_owner, versions_of
-from signet_mcp.memory.summary import SHORTEST_EXCERPT, Summary, footnotes, summarise
-from signet_mcp.memory.visibility import find_in_scope, viewer_of, visible_rows
-from signet_mcp.memory.withholding import recheck
-from signet_mcp.operation import Call, Reply, Request, operation
-from signet_mcp.recall.search import Hit, SearchRequest, find_hits
-from signet_mcp.text import counted
+from signet_mcp.features.knowledge.replies import ClaimRecord, claim_record
+from signet_mcp.features.knowledge.review import forget_claim, recover_claim
+from signet_mcp.features.knowledge.view import view_of
+from signet_mcp.features.memory.browse import PageRequest
+from signet_mcp.features.memory.save import ForgottenWording, Stored, StoreRequest, store_memory
+from signet_mcp.features.recall.search import Hit, SearchRequest, find_hits
+from signet_mcp.schema import CLAIM, Record, Reply, Request
+from signet_mcp.text import counted, one_line
+from signet_store.history import Event
 from signet_store.records import Evidence, State
 
 PREVIEW_LIMIT = 20
@@ -153,3 +181,160 @@ def recover_memory(call: Call, request: RecoverRequest) -> Recovered:
     withheld = recheck(call.store, evidence)
     change(call, evidence, "recovered", request.reason, state=state, forgotten_at=None)
     return Recovered(id=evidence.id, withheld=withheld)
+
+
+class Grave(Record):
+    id: str
+    time: args.Timestamp
+    words: int
+    project: str | None
+    erased: bool
+
+    def line(self) -> str:
+        labels = [f"{self.time:%Y-%m-%d}", self.project or "global", counted(self.words, "word")]
+        return f"{self.id} ({', '.join(labels)}{', erased' * self.erased})"
+
+
+class Graves(Reply):
+    tombstones: list[Grave]
+
+    def text(self) -> str:
+        return "\n".join(map(Grave.line, self.tombstones)) or "No tombstones."
+
+
+@operation("tombstone_list", "read")
+def list_tombstones(call: Call, request: Request) -> Graves:
+    return Graves(
+        tombstones=[
+            Grave(
+                id=each.evidence,
+                time=each.changed_at,
+                words=each.words,
+                project=project_name(call.store, each.project),
+                erased=each.erased,
+            )
+            for each in call.store.tombstones.standing.by_evidence.values()
+            if call.caller.person or each.agent == call.caller.agent
+        ]
+    )
+
+
+class LiftRequest(Request):
+    id: args.Name
+    reason: args.Sentence | None = None
+
+
+class Lifted(Reply):
+    id: str
+
+    def text(self) -> str:
+        return f"Lifted the tombstone of {self.id}: its wording may be stored and shown again."
+
+
+@operation("tombstone_lift", "write")
+def lift_tombstone(call: Call, request: LiftRequest) -> Lifted:
+    require_person(call, "lift a tombstone")
+    if request.id not in call.store.tombstones.standing.by_evidence:
+        raise SignetError(f"{request.id!r} has no tombstone. `signet tombstone list` shows them.")
+    _lift(call, [request.id], request.reason)
+    return Lifted(id=request.id)
+
+
+@operation("memory_store_anyway", "write")
+def store_anyway(call: Call, request: StoreRequest) -> Stored:
+    require_person(call, "save forgotten wording")
+    try:
+        return store_memory.run(call, request)
+    except ForgottenWording as refusal:
+        _lift(call, refusal.ids, "saved anew")
+    return store_memory.run(call, request)
+
+
+def _lift(call: Call, ids: list[str], reason: str | None) -> None:
+    lift(call.store, ids, call.now)
+    reason = clean(call.runtime, reason) if reason else None
+    call.store.history.record(
+        [Event(each, call.now, "lifted", call.caller.actor, reason) for each in ids]
+    )
+
+
+SLICE = 200
+
+
+def purge_overdue(runtime: Runtime) -> bool:
+    store, now = runtime.store, datetime.now(UTC)
+    with store.lock:
+        overdue = store.evidence.forgotten_before(now - RECOVERABLE_FOR, SLICE)
+        if overdue:
+            with store.transaction():
+                store.evidence.purge([row.number for row in overdue])
+                store.history.record([Event(row.id, now, "purged", "retention") for row in overdue])
+    return len(overdue) == SLICE
+
+
+class PreviewRequest(Request):
+    id: args.Name
+
+
+class Preview(Reply):
+    row: Summary
+    echoes: list[Summary]  # The first few of the other rows that repeat its wording.
+    echo_count: int
+    claims: list[ClaimRecord]  # The first few that cite it.
+
+    def text(self) -> str:
+        return "\n".join([*map(Summary.line, self.echoes), *map(ClaimRecord.line, self.claims)])
+
+
+@operation("forget_preview", "read")
+def preview_forgetting(call: Call, request: PreviewRequest) -> Preview:
+    store, row, view = call.store, find_visible(call, request.id), view_of(call, all_projects=True)
+    visible = visible_rows(store.catalog, view.viewer)
+    echoes = [e for e in echoes_in_scope(store, [row], call.now)[row.id] if visible[e.number]]
+    statements = filter(None, map(view.statement, sorted(view.graph.ledger.citing.get(row.id, ()))))
+    claims = {claim.id: claim for claim in map(view.graph.claim_of, statements) if claim}
+    length = excerpt_length(PREVIEW_LIMIT)
+    return Preview(
+        row=Summary(**summarise(store, row, LONGEST_EXCERPT)),
+        echoes=[Summary(**summarise(store, echo, length)) for echo in echoes[:PREVIEW_LIMIT]],
+        echo_count=len(echoes),
+        claims=[claim_record(store, claim) for claim in list(claims.values())[:PREVIEW_LIMIT]],
+    )
+
+
+class Recoverable(Record):
+    id: str
+    kind: str
+    content: str
+    forgotten_at: args.Timestamp
+    recoverable_until: args.Timestamp
+
+
+class Recoverables(Reply):
+    rows: list[Recoverable]
+    total: int
+
+    def text(self) -> str:
+        return "\n".join(f"{row.id} {row.content}" for row in self.rows)
+
+
+@operation("forgotten_list", "read")
+def list_forgotten(call: Call, request: PageRequest) -> Recoverables:
+    """Only a person sees forgotten text, so as to choose what to recover."""
+    require_person(call, "see what was forgotten")
+    catalog = call.store.catalog
+    known = in_scope(catalog, viewer_of(call, all_projects=True))
+    numbers = np.flatnonzero(known & catalog.where("state", "forgotten"))[::-1]
+    page = call.store.evidence.fetch(numbers[request.offset : request.offset + request.limit])
+    rows = [
+        Recoverable(
+            id=row.id,
+            kind=row.kind,
+            content=one_line(row.content, excerpt_length(request.limit)),
+            forgotten_at=row.forgotten_at,
+            recoverable_until=row.forgotten_at + RECOVERABLE_FOR,
+        )
+        for row in page
+        if row.forgotten_at
+    ]
+    return Recoverables(rows=rows, total=len(numbers))

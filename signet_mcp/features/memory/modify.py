@@ -5,14 +5,14 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.intake import admit, new_id
+from signet_mcp.core.lifecycle import change, require_current, require_may_retire, require_owner
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.visibility import find_in_scope, find_visible
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.changing import change, require_current, require_may_retire, require_owner
-from signet_mcp.memory.conventions import read_prefixes
-from signet_mcp.memory.intake import admit, new_id
-from signet_mcp.memory.storing import save
-from signet_mcp.memory.visibility import find_in_scope, find_visible
-from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.features.memory.save import read_prefixes, save
+from signet_mcp.schema import Reply, Request
 from signet_mcp.text import counted
 from signet_store.evidence import Changes
 from signet_store.records import Evidence

@@ -1,23 +1,37 @@
-"""Reading one row whole."""
+"""Reading one row whole, listing rows, and the history of one."""
 
 import json
 
 import numpy as np
 from pydantic import Field
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.lifecycle import successor_of, versions_of
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.summary import (
+    Summary,
+    current_importance,
+    excerpt_length,
+    footnotes,
+    summarise,
+)
+from signet_mcp.core.visibility import (
+    Filters,
+    deliverable_note,
+    deliverable_text,
+    find_in_scope,
+    find_visible,
+    in_scope,
+    viewer_of,
+    visible_rows,
+)
 from signet_mcp.errors import SignetError
-from signet_mcp.knowledge.explaining import ExplainRequest, explain_claim
-from signet_mcp.knowledge.keeper import graph_of
-from signet_mcp.knowledge.names import CLAIM
-from signet_mcp.knowledge.outdated import outdated_note
-from signet_mcp.memory.changing import successor_of
-from signet_mcp.memory.importance import current_importance
-from signet_mcp.memory.summary import Summary, excerpt_length, summarise
-from signet_mcp.memory.visibility import deliverable_text, find_visible, viewer_of, visible_rows
-from signet_mcp.operation import Call, Reply, Request, operation
+from signet_mcp.features.knowledge.browse import ExplainRequest, explain_claim
+from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.view import outdated_note
+from signet_mcp.schema import CLAIM, Record, Reply, Request
 from signet_mcp.text import unbroken
-from signet_store.records import Evidence
+from signet_store.records import Evidence, Kind
 
 PAGE_CHARACTERS = 8000
 
@@ -116,11 +130,6 @@ def _claim_detail(call: Call, request: GetRequest) -> Detail:
     return source.model_copy(update=own | dict.fromkeys(absent) | {"hints": [], "structured": []})
 
 
-def count_accesses(call: Call, numbers: list[int]) -> None:
-    if not call.runtime.settings.frozen:
-        call.store.accesses.count(numbers, call.now)
-
-
 def _neighbours(call: Call, evidence: Evidence, count: int) -> tuple[list[Summary], list[Summary]]:
     if not (count and evidence.session):
         return [], []
@@ -132,3 +141,93 @@ def _neighbours(call: Call, evidence: Evidence, count: int) -> tuple[list[Summar
         for numbers in (rows[rows < evidence.number][-count:], rows[rows > evidence.number][:count])
     )
     return before, after
+
+
+class ListRequest(Filters):
+    """List memories, newest first."""
+
+    kind: Kind | None = "memory"
+    pinned: bool | None = None
+    limit: args.Limit = 20
+    offset: args.Offset = 0
+
+
+class Listing(Reply):
+    memories: list[Summary]
+    total: int
+    next_offset: int | None
+    degraded: list[str]
+
+    def text(self) -> str:
+        lines = [memory.line() for memory in self.memories] or ["No memories here."]
+        if self.next_offset:
+            lines.append(f"{self.total:,} in all: ask again with offset {self.next_offset}.")
+        return "\n".join([*lines, *footnotes(self.memories, self.degraded)])
+
+
+@operation("memory_list", "read")
+def list_memories(call: Call, request: ListRequest) -> Listing:
+    store, columns = call.store, call.store.catalog.rows
+    wanted = request.rows(call)
+    if request.pinned is not None:
+        wanted &= columns["pinned"] == request.pinned
+    rows = store.catalog.newest_first(wanted)
+    stop = request.offset + request.limit
+    page = store.evidence.fetch(rows[request.offset : stop])
+    return Listing(
+        memories=[Summary(**summarise(store, row, excerpt_length(len(page)))) for row in page],
+        total=len(rows),
+        next_offset=stop if stop < len(rows) else None,
+        degraded=request.degraded(call),
+    )
+
+
+class HistoryRequest(Request):
+    id: args.Name
+
+
+class Change(Record):
+    id: str
+    time: args.Timestamp
+    event: str
+    actor: str
+    reason: str | None
+    detail: str | None
+
+    def line(self) -> str:
+        notes = "".join(f": {note}" for note in (self.reason, self.detail) if note)
+        what = unbroken(f"{self.event} by {self.actor}{notes}")
+        return f"{args.format_moment(self.time)} {self.id} {what}"
+
+
+class History(Reply):
+    events: list[Change]
+    versions: list[Summary] = Field(description="Those whose text may be shown, oldest first.")
+
+    def text(self) -> str:
+        return "\n".join([*map(Change.line, self.events), *map(Summary.line, self.versions)])
+
+
+@operation("memory_history", "read")
+def memory_history(call: Call, request: HistoryRequest) -> History:
+    store, viewer = call.store, viewer_of(call, all_projects=True)
+    known = in_scope(store.catalog, viewer)
+    visible = visible_rows(store.catalog, viewer, ("active", "superseded"))
+    chain = [
+        row for row in versions_of(store, find_in_scope(call, request.id)) if known[row.number]
+    ]
+    length = excerpt_length(len(chain))
+    return History(
+        events=[
+            Change(
+                id=event.evidence,
+                time=event.happened_at,
+                event=event.event,
+                actor=event.actor,
+                reason=deliverable_note(store, chain[0], event.reason),
+                detail=deliverable_note(store, chain[0], event.detail),
+            )
+            for event in store.history.of([row.id for row in chain])
+        ],
+        versions=[Summary(**summarise(store, row, length)) for row in chain if visible[row.number]],
+    )

@@ -1,19 +1,24 @@
-"""Text that the content policy keeps from models, until a person releases it."""
+"""`signet review`, and the withheld text that waits there for a person."""
 
 import unicodedata
 
+from pydantic import Field
+
+from signet_mcp import schema as args
+from signet_mcp.core.feature import Decision, Feature, Item, Job, ReviewQueue, Status
+from signet_mcp.core.lifecycle import record
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import project_name
+from signet_mcp.core.tombstones import labels_of
+from signet_mcp.core.visibility import in_scope, viewer_of
+from signet_mcp.core.withholding import FORGOTTEN, recheck, rescan, rows_to_rescan
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.changing import record
-from signet_mcp.memory.forgotten_wording import labels_of
-from signet_mcp.memory.visibility import in_scope, viewer_of
-from signet_mcp.memory.withholding import FORGOTTEN, recheck
-from signet_mcp.operation import Call
-from signet_mcp.review.queue import Decision, Item, ReviewQueue
+from signet_mcp.features.knowledge.review import PROPOSALS
 from signet_mcp.safety.policy import scan, verdict
-from signet_mcp.scope.projects import project_name
+from signet_mcp.schema import Reply, Request
 from signet_store.records import Entry, Evidence
-from signet_store.reviews import Review
 from signet_store.store import Store
+from signet_store.tombstones import Review
 
 
 def undecided(store: Store) -> dict[int, list[str]]:
@@ -82,3 +87,81 @@ def _decide(call: Call, decision: Decision) -> bool:
 
 
 WITHHELD = ReviewQueue("withheld", _pending, _decide)
+
+
+QUEUES = [
+    WITHHELD,
+    PROPOSALS,
+]
+
+
+class ListRequest(Request):
+    kind: args.Name | None = None
+    limit: args.Limit = 50
+    offset: args.Offset = 0
+
+
+class Waiting(Reply):
+    items: list[Item]
+    total: int
+
+    def text(self) -> str:
+        if not self.items:
+            return "Nothing waits for review."
+        lines = [item.line() for item in self.items]
+        if self.total > len(self.items):
+            lines.append(f"{self.total:,} wait in all: decide these to see more.")
+        if any(item.content is None for item in self.items):
+            lines.append("Withheld text is shown only at a terminal.")
+        return "\n".join([*lines, "Decide with `signet review approve ID` or `reject ID`."])
+
+
+@operation("review_list", "read")
+def list_waiting(call: Call, request: ListRequest) -> Waiting:
+    queues = [queue for queue in QUEUES if request.kind in (None, queue.kind)]
+    if not queues:
+        kinds = ", ".join(queue.kind for queue in QUEUES)
+        raise SignetError(f"Nothing of kind {request.kind!r} is reviewed. Choose from: {kinds}.")
+    stop = request.offset + request.limit
+    pages = [queue.pending(call, stop) for queue in queues]
+    items = sorted((item for page, _ in pages for item in page), key=lambda i: i.time, reverse=True)
+    return Waiting(items=items[request.offset : stop], total=sum(total for _, total in pages))
+
+
+class DecideRequest(Request):
+    ids: args.Ids = Field(min_length=1)
+    approve: bool
+    reason: args.Sentence | None = None
+
+
+class Decided(Reply):
+    ids: list[str]
+    approved: bool
+
+    def text(self) -> str:
+        return f"{'Approved' if self.approved else 'Rejected'} {', '.join(self.ids)}"
+
+
+@operation("review_decide", "write")
+def decide(call: Call, request: DecideRequest) -> Decided:
+    ids = list(dict.fromkeys(request.ids))
+    for item_id in ids:
+        decision = Decision(item_id, request.approve, request.reason)
+        if not any(queue.decide(call, decision) for queue in QUEUES):
+            raise SignetError(f"Nothing has id {item_id!r}. `signet review list` shows what waits.")
+    return Decided(ids=ids, approved=request.approve)
+
+
+def _report(call: Call, status: Status) -> None:
+    status.counts["withheld"] = len(call.store.reviews.withheld())
+    status.counts["tombstone"] = len(call.store.tombstones.standing.by_evidence)
+    status.counts["to_review"] = len(undecided(call.store))
+    status.pending["rescan"] = len(rows_to_rescan(call.store))
+
+
+REVIEW = Feature(
+    operations=[list_waiting, decide],
+    # A frozen memory is still read, so it is still judged.
+    jobs=[Job("rescan", rescan, interval=10, mutates=False)],
+    report=_report,
+)

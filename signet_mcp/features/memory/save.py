@@ -1,23 +1,131 @@
-"""Saving a memory."""
+"""Saving a memory: its prefixes, its type, and the memories that it repeats or resembles."""
 
 import json
+import re
+from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.intake import Admission, admit, keep, new_id, require_plain_project
+from signet_mcp.core.lifecycle import change, record, require_current, require_may_retire
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import ensure_project
+from signet_mcp.core.summary import DEFAULT_IMPORTANCE
+from signet_mcp.core.visibility import (
+    agent_viewer,
+    deliverable_text,
+    find_in_scope,
+    in_scope,
+    visible_passages,
+    visible_rows,
+)
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.changing import change, record, require_current, require_may_retire
-from signet_mcp.memory.conventions import guess_type, read_prefixes
-from signet_mcp.memory.importance import DEFAULT_IMPORTANCE
-from signet_mcp.memory.intake import Admission, admit, keep, new_id, require_plain_project
-from signet_mcp.memory.lookalikes import find_duplicate, find_similar
-from signet_mcp.memory.visibility import deliverable_text, find_in_scope
-from signet_mcp.operation import Call, Record, Reply, Request, operation
-from signet_mcp.scope.projects import ensure_project
+from signet_mcp.features.recall.indexes import Keywords
+from signet_mcp.language.terms import query_terms
+from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.text import one_line
 from signet_store.evidence import Changes
 from signet_store.records import Evidence
+from signet_store.store import Store
+
+_CRITICAL = re.compile(r"\s*critical:\s*", re.IGNORECASE)
+_TAGS = re.compile(r"\s*\[([^\[\]\n]{1,256})\]:\s*")
+_TYPES = {
+    "preference": r"prefer(s|red)?|likes|dislikes|wants?|favou?rite",
+    "decision": r"decided?|decision|agreed|chose|will use",
+    "learning": r"learn(ed|t)|discovered|turns out|til",
+    "issue": r"bugs?|issue|broken",
+    "rule": r"never|always|must",
+}
+
+
+@dataclass(frozen=True)
+class Wording:
+    content: str
+    critical: bool
+    tags: list[str]
+
+
+def read_prefixes(text: str) -> Wording:
+    """Each prefix may stand once, in either order."""
+    critical, tags = False, None
+    while True:
+        if not critical and (match := _CRITICAL.match(text)):
+            critical = True
+        elif tags is None and (match := _TAGS.match(text)):
+            tags = match[1].split(",")
+        else:
+            return Wording(text, critical, tags or [])
+        text = text[match.end() :]
+
+
+def guess_type(text: str) -> str:
+    opening = text[:500].lower()
+    matches = (name for name, words in _TYPES.items() if re.search(rf"\b({words})\b", opening))
+    return next(matches, "fact")
+
+
+# The share of their words that two texts must have in common to be worth pointing out.
+SIMILAR = 0.5
+MOST_SIMILAR = 3
+# Only the start of a long text is compared.
+COMPARED_CHARACTERS = 1000
+
+
+def find_duplicate(store: Store, new: Evidence) -> Evidence | None:
+    """The agent's own current memory that says the same, for the same time, to the same readers."""
+    catalog = store.catalog
+    rows = catalog.rows["content_hash"] == new.content_hash
+    if not rows.any():
+        return None
+    rows &= catalog.where("kind", "memory") & catalog.where("state", "active")
+    rows &= catalog.where("agent", new.agent) & (catalog.rows["private"] == new.private)
+    rows &= in_scope(catalog, agent_viewer(store, new.agent, store.projects.ids_of(new.project)))
+    return next(
+        (old for old in store.evidence.fetch(np.flatnonzero(rows)) if _repeats(new, old)), None
+    )
+
+
+def find_similar(call: Call, new: Evidence) -> list[Evidence]:
+    """By shared words, because the write path never waits for the embedding model."""
+    words = _words(new)
+    if not words:
+        return []
+    catalog, index = call.store.catalog, call.runtime.shared(Keywords).current()
+    shared = np.bincount(index.holders(words))
+    passages = np.flatnonzero(shared >= len(words) * SIMILAR)
+    if not len(passages):
+        return []
+    viewer = agent_viewer(call.store, new.agent, call.store.projects.ids_of(new.project))
+    memories = visible_rows(catalog, viewer) & catalog.where("kind", "memory")
+    passages = passages[visible_passages(catalog, memories)[passages]]
+    closeness = shared[passages] / (len(words) + index.lengths[passages])
+    best = passages[np.lexsort((-passages, -closeness))[: MOST_SIMILAR * 2]]
+    candidates = call.store.evidence.fetch(dict.fromkeys(catalog.passages["evidence"][best]))
+    similar = [old for old in candidates if _overlap(words, _words(old)) >= SIMILAR]
+    return [old for old in similar if old.id != new.supersedes][:MOST_SIMILAR]
+
+
+def _repeats(new: Evidence, old: Evidence) -> bool:
+    is_dated = new.occurred_at != new.recorded_at
+    return (
+        (new.valid_from, new.valid_until) == (old.valid_from, old.valid_until)
+        and (not is_dated or new.occurred_at == old.occurred_at)
+        and new.structured in (None, old.structured)
+        # A correction may change no more than case or punctuation.
+        and not (new.supersedes == old.id and new.content != old.content)
+    )
+
+
+def _words(evidence: Evidence) -> set[str]:
+    return set(query_terms(evidence.content[:COMPARED_CHARACTERS]))
+
+
+def _overlap(these: set[str], those: set[str]) -> float:
+    return 2 * len(these & those) / (len(these) + len(those))
 
 
 class Fact(Request):

@@ -5,15 +5,15 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from signet_mcp.arguments import Name, Sentence
+from signet_mcp.core.feature import Feature
+from signet_mcp.core.intake import require_plain_project
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import ensure_project, require_project
 from signet_mcp.errors import SignetError
-from signet_mcp.feature import Feature
-from signet_mcp.memory.intake import require_plain_project
-from signet_mcp.operation import Call, Record, Reply, Request, operation
-from signet_mcp.scope.projects import ensure_project, require_project
+from signet_mcp.schema import Name, Record, Reply, Request, Sentence
 from signet_mcp.text import counted, unbroken
 from signet_mcp.workspace import agent_name
-from signet_store.agents import Agent, ReadPolicy
+from signet_store.scopes import Agent, ReadPolicy
 
 
 class AgentRecord(Record):

@@ -1,12 +1,9 @@
 """The `messaging` toolset."""
 
-from signet_mcp.feature import Feature, Tool
-from signet_mcp.messaging.inbox import acknowledge, read_inbox
-from signet_mcp.messaging.mailbox import message_table
-from signet_mcp.messaging.peers import list_peers
-from signet_mcp.messaging.sending import send_message
-from signet_mcp.operation import Call
-from signet_mcp.status.report import Status
+from signet_mcp.core.feature import Feature, Status, Tool
+from signet_mcp.core.operation import Call
+from signet_mcp.features.messaging.mailbox import list_peers, message_table
+from signet_mcp.features.messaging.messages import acknowledge, read_inbox, send_message
 
 
 def _report(call: Call, status: Status) -> None:

@@ -1,14 +1,120 @@
-"""Who else is running."""
+"""Who a message is from and for. A mailbox is an agent, a harness and a project.
 
+A server and a hook both know those three, neither needs to know the session, and they are the same
+after a restart.
+"""
+
+import re
 from collections import Counter
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from signet_mcp.arguments import Timestamp, format_moment
-from signet_mcp.leader.activity import Who
-from signet_mcp.messaging.mailbox import Mailbox, mailbox_of
-from signet_mcp.operation import Call, Caller, Record, Reply, Request, operation
-from signet_mcp.scope.projects import project_name
+from signet_mcp.core.activity import Who
+from signet_mcp.core.operation import Call, Caller, operation
+from signet_mcp.core.projects import ensure_project, project_name, require_project
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.errors import SignetError
+from signet_mcp.schema import Record, Reply, Request, Timestamp, format_moment
 from signet_mcp.text import counted
+from signet_mcp.workspace import DEFAULT_AGENT
+from signet_store.messages import Delivery, MessageTable
+from signet_store.store import Store
+from signet_sync.harnesses.hook_io import harness_names
+
+# Stands for the command line, and for any server that was launched without `--harness`.
+UNNAMED_HARNESS = "other"
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    """With no harness and no project, it is whichever of the agent's mailboxes reads first."""
+
+    agent: str
+    harness: str | None = None
+    project: str | None = None
+
+    def address(self, store: Store) -> str:
+        if self.harness is None:
+            return self.agent
+        prefix = "" if self.agent == DEFAULT_AGENT else f"{self.agent}/"
+        return f"{prefix}{self.harness}@{_label(store, self.project or '')}"
+
+    def covers(self, other: "Mailbox") -> bool:
+        return self in (other, Mailbox(other.agent))
+
+
+def message_table(runtime: Runtime) -> MessageTable:
+    return MessageTable(runtime.store.database)
+
+
+def harness_of(caller: Caller) -> str:
+    return caller.harness or UNNAMED_HARNESS
+
+
+def mailbox_of(store: Store, caller: Caller) -> Mailbox:
+    return Mailbox(caller.agent, harness_of(caller), ensure_project(store, caller.cwd).id)
+
+
+def sender_of(store: Store, sent: Delivery) -> Mailbox:
+    return Mailbox(sent.from_agent, sent.from_harness, store.projects.survivor(sent.from_project))
+
+
+def recipient_of(store: Store, sent: Delivery) -> Mailbox:
+    return Mailbox(sent.to_agent, sent.to_harness, store.projects.survivor(sent.to_project))
+
+
+def _label(store: Store, project_id: str) -> str:
+    """A project's name, or its id where the name would not lead back to it."""
+    project = store.projects.find(project_id)
+    if project is None or project.name.startswith((".", "~")):
+        return project_id
+    names = [each.name.casefold() for each in store.projects.all()]
+    return project.name if names.count(project.name.casefold()) == 1 else project_id
+
+
+ADDRESS = re.compile(r"(?:(?P<agent>[^/@]+)/)?(?P<harness>[^/@]+)(?:@(?P<project>.+))?")
+
+
+def resolve(call: Call, to: str, sender: Mailbox, peers: list[Mailbox]) -> Mailbox:
+    """`[agent/]harness[@project]`, or an agent's name. The recipient need not be running."""
+    agents, harnesses = _known_names(call)
+    if to in agents:
+        return Mailbox(to)
+    parts = ADDRESS.fullmatch(to)
+    agent = (parts and parts["agent"]) or DEFAULT_AGENT
+    if parts is None or agent not in agents or parts["harness"] not in harnesses:
+        raise SignetError(
+            f"Nobody has the address {to!r}. Give one from agent_peers, a harness's or an "
+            "agent's name, or 'all'."
+        )
+    if parts["project"]:
+        project = require_project(call.store, call.caller.cwd, parts["project"])
+        return Mailbox(agent, parts["harness"], project.id)
+    fitting = [
+        peer
+        for peer in peers
+        if peer != sender
+        and peer.harness == parts["harness"]
+        and parts["agent"] in (None, peer.agent)
+    ]
+    return _nearest(call, fitting, sender) or Mailbox(agent, parts["harness"], sender.project)
+
+
+def _known_names(call: Call) -> tuple[set[str], set[str | None]]:
+    """Agents and harnesses. Mail to any other name is likelier a slip than a plan."""
+    met = call.runtime.shared(message_table).correspondents()
+    met += [(who.agent, who.harness) for who in call.runtime.activity.last_seen.copy()]
+    agents = {agent for agent, _ in met} | {each.name for each in call.store.agents.all()}
+    return agents, {harness for _, harness in met} | {*harness_names(), UNNAMED_HARNESS}
+
+
+def _nearest(call: Call, fitting: list[Mailbox], sender: Mailbox) -> Mailbox | None:
+    nearest = [peer for peer in fitting if peer.project == sender.project] or fitting
+    if len(nearest) > 1:
+        choices = ", ".join(peer.address(call.store) for peer in nearest)
+        raise SignetError(f"Several peers fit that address. Give one of: {choices}.")
+    return next(iter(nearest), None)
+
 
 # A harness that was active this recently may only be restarting.
 RESTART = timedelta(minutes=10)

@@ -1,1 +1,1 @@
-"""Finding evidence: terms, passages, the arms of a search and their fusion."""
+"""Finding evidence: the indexes, the arms of a search and their ranking."""

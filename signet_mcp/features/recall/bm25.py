@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from signet_mcp.recall.corpus import Corpus, Numbers, Pool, Scores
-from signet_mcp.recall.query import COMMONPLACE_TERMS
+from signet_mcp.features.recall.corpus import Corpus, Numbers, Pool, Scores
+from signet_mcp.features.recall.query import COMMONPLACE_TERMS
 
 PASSAGE_BM25 = (0.9, 0.4)  # k1 and b. Passages are short and of like length.
 THREAD_BM25 = (1.2, 0.75)

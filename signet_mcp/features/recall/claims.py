@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from signet_mcp.knowledge.claims import Claim
-from signet_mcp.knowledge.graph import Graph
-from signet_mcp.knowledge.outdated import successors, superseded_in
-from signet_mcp.knowledge.records import moment
-from signet_mcp.knowledge.support import content_terms
-from signet_mcp.knowledge.view import View
+from signet_mcp.core.projects import project_name
+from signet_mcp.features.knowledge.claims import Claim
+from signet_mcp.features.knowledge.graph import Graph
+from signet_mcp.features.knowledge.replies import moment
+from signet_mcp.features.knowledge.support import content_terms
+from signet_mcp.features.knowledge.view import View, successors, superseded_in
+from signet_mcp.features.recall.corpus import Pool, Scores
+from signet_mcp.features.recall.query import Query
 from signet_mcp.language.terms import query_terms, terms
-from signet_mcp.recall.corpus import Pool, Scores
-from signet_mcp.recall.query import Query
-from signet_mcp.scope.projects import project_name
 from signet_mcp.text import one_line
 from signet_store.catalog import Mask
 from signet_store.store import Store

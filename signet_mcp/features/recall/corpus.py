@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from signet_mcp.memory.visibility import visible_passages
+from signet_mcp.core.visibility import visible_passages
+from signet_store.arrays import Labels
 from signet_store.catalog import Catalog, Mask
-from signet_store.columns import Labels
 from signet_store.keyword_index import KeywordIndex
 
 Numbers = NDArray[np.integer[Any]]

@@ -1,8 +1,7 @@
 """The search tools."""
 
-from signet_mcp.feature import Feature, Tool
-from signet_mcp.recall.search import explain_search, search_memory
-from signet_mcp.recall.sessions import search_sessions
+from signet_mcp.core.feature import Feature, Tool
+from signet_mcp.features.recall.search import explain_search, search_memory, search_sessions
 
 RECALL = Feature(
     tools=[

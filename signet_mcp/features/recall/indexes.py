@@ -1,16 +1,76 @@
-"""One model's vectors: embedding the passages that lack one, and the index over them."""
+"""The keyword index, the embedding model and its vectors: caches kept in step with the store."""
 
 import threading
 import time
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from signet_mcp.embedding.embedder import Embedder
-from signet_mcp.indexing.keywords import UNSAVED_SHARE
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.embedding.download import download_model, is_downloaded
+from signet_mcp.embedding.embedder import Embedder, EmbedderUnavailable
+from signet_mcp.embedding.load import load_embedder
+from signet_mcp.language.terms import TERMS_VERSION, terms
+from signet_mcp.settings import EmbeddingSettings
 from signet_store.catalog import Mask
+from signet_store.keyword_index import KeywordIndex
+from signet_store.records import Entry
 from signet_store.vector_index import VectorIndex
+
+SLICE = 500
+# The file is rewritten once this share of the index is missing from it.
+UNSAVED_SHARE = 0.02
+
+
+class Keywords:
+    def __init__(self, runtime: Runtime) -> None:
+        self._store = runtime.store
+        self._path = runtime.workspace.index / "keywords.idx"
+        self.reload()
+        self._store.evidence.on_added.append(self._follow)
+
+    def reload(self) -> None:
+        """Start again from the file, or from nothing if it is damaged or not of this store."""
+        self._identity = f"{self._store.meta.generation}/{TERMS_VERSION}"
+        index = KeywordIndex.load(self._path, self._identity)
+        if index is None or index.size > len(self._store.catalog.passages):
+            self._path.unlink(missing_ok=True)
+            index = KeywordIndex()
+        self._index, self._saved = index, index.size
+
+    def current(self) -> KeywordIndex:
+        """The index, up to date. Hold the store's lock for as long as it is used."""
+        while self.catch_up():
+            pass
+        return self._index
+
+    def catch_up(self) -> bool:
+        """Index a slice of the passages past the watermark. Returns whether more remain."""
+        with self._store.lock:
+            total = len(self._store.catalog.passages)
+            if tail := range(self._index.size, min(self._index.size + SLICE, total)):
+                texts = self._store.evidence.passage_texts(list(tail))
+                self._index.add([terms(text) for text in texts])
+            return self._index.size < total
+
+    def save_if_due(self) -> None:
+        with self._store.lock:
+            snapshot, identity = self._index.snapshot(), self._identity
+        if snapshot.size - self._saved > snapshot.size * UNSAVED_SHARE:
+            self._path.parent.mkdir(mode=0o700, exist_ok=True)
+            snapshot.save(self._path, identity)
+            self._saved = snapshot.size
+
+    def _follow(self, entries: Sequence[Entry]) -> None:
+        if entries[0].passages[0].number != self._index.size:
+            return  # Still behind: `catch_up` will come to these.
+        documents = []
+        for entry in entries:
+            text = entry.evidence.indexed_text
+            documents += [terms(text[passage.start : passage.stop]) for passage in entry.passages]
+        self._index.add(documents)
+
 
 EMBEDDING_SLICE = 8
 # A backlog's slices grow until they take this long, since each one costs a commit and a scan.
@@ -92,3 +152,81 @@ class Vectors:
             # An older copy of the store was put back. As it grows, the file must not match again.
             self._identity, index = self._store.embeddings.rename_set(), None
         return VectorIndex(self.embedder.dimension) if index is None else index
+
+
+LOADING = "model_loading"
+UNAVAILABLE = "model_unavailable"
+DISABLED = "vectors_disabled"
+PENDING = "vectors_pending"
+DOWNLOAD_RETRY_SECONDS = 600.0
+
+
+class Model:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._changed = threading.Condition()
+        # The settings that `_vectors` and `failure` are the outcome of.
+        self._settled: EmbeddingSettings | None = None
+        self._vectors: Vectors | None = None
+        self._downloaded_at = float("-inf")
+        self.failure: str | None = None
+
+    @property
+    def vectors(self) -> Vectors | None:
+        return self._vectors if self._is_settled() else None
+
+    def wait(self, seconds: float) -> Vectors | None:
+        """The vectors, giving a model that is still loading a little time."""
+        if not self._is_settled():
+            self._runtime.wake("model")
+            with self._changed:
+                self._changed.wait_for(self._is_settled, seconds)
+        return self.vectors
+
+    def absence(self) -> str:
+        """Why there are no vectors, as a `degraded` code."""
+        if self._runtime.settings.embedding.provider == "none":
+            return DISABLED
+        return UNAVAILABLE if self._is_settled() and self.failure else LOADING
+
+    def load(self) -> None:
+        settings = self._runtime.settings.embedding
+        if settings == self._settled and self.failure is None:
+            return
+        if settings != self._settled:
+            self.unload()
+        try:
+            self._download(settings)
+            embedder = load_embedder(settings)
+        except EmbedderUnavailable as error:
+            self._settle(settings, None, str(error))
+        else:
+            self._settle(settings, Vectors(self._runtime, embedder) if embedder else None, None)
+            self._runtime.wake("embedding")
+            self._runtime.wake("heap")
+
+    def unload(self) -> None:
+        if self._vectors:
+            self._vectors.retire()
+        self._downloaded_at = float("-inf")
+        self._settle(None, None, None)
+
+    def _download(self, settings: EmbeddingSettings) -> None:
+        if is_downloaded(settings):
+            return
+        if time.monotonic() - self._downloaded_at < DOWNLOAD_RETRY_SECONDS and self.failure:
+            raise EmbedderUnavailable(self.failure)
+        self._downloaded_at = time.monotonic()
+        # No search should wait for a download.
+        self._settle(settings, None, f"{settings.model} is being downloaded; no action is needed.")
+        download_model(settings, progress=False)
+
+    def _is_settled(self) -> bool:
+        return self._settled == self._runtime.settings.embedding
+
+    def _settle(
+        self, settings: EmbeddingSettings | None, vectors: Vectors | None, failure: str | None
+    ) -> None:
+        with self._changed:
+            self._settled, self._vectors, self.failure = settings, vectors, failure
+            self._changed.notify_all()

@@ -5,14 +5,19 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from signet_mcp.feature import Feature, Job
-from signet_mcp.indexing.keywords import Keywords
-from signet_mcp.indexing.model import DISABLED, LOADING, PENDING, UNAVAILABLE, Model
-from signet_mcp.indexing.vectors import Vectors
-from signet_mcp.memory.visibility import live_passages
-from signet_mcp.operation import Call
-from signet_mcp.runtime import Runtime
-from signet_mcp.status.report import Status
+from signet_mcp.core.feature import Feature, Job, Status
+from signet_mcp.core.operation import Call
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import live_passages
+from signet_mcp.features.recall.indexes import (
+    DISABLED,
+    LOADING,
+    PENDING,
+    UNAVAILABLE,
+    Keywords,
+    Model,
+    Vectors,
+)
 from signet_store.store import Store
 
 # While the leader lives, indexes are saved this often; a kill costs only a replay of the tail.

@@ -1,16 +1,80 @@
-"""The one step that turns the arms' scores into a ranking, of rows or of sessions."""
+"""Ranking: fuse the arms' scores, prefer the newer of two like statements, judge relevance.
 
+There is no blanket boost for recent text, which would bury an old answer under new chatter.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
-from signet_mcp.recall.arms import Scored
-from signet_mcp.recall.corpus import Numbers, Scores
-from signet_mcp.recall.meaning import Meaning
-from signet_mcp.recall.query import Query
-from signet_mcp.recall.recency import gains_for_newer, reaches, restatements
-from signet_mcp.recall.weights import Weights
+from signet_mcp.core.operation import Call
+from signet_mcp.core.visibility import Filters
+from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.recall.arms import Scored, by_origin, score_candidates
+from signet_mcp.features.recall.corpus import Corpus, Numbers, Scores
+from signet_mcp.features.recall.indexes import Keywords
+from signet_mcp.features.recall.query import (
+    COMMONPLACE_TERMS,
+    SMALL_TALK_TERMS,
+    Query,
+    names_in,
+    read_query,
+)
+from signet_mcp.features.recall.semantic import Meaning, meaning_of
+from signet_mcp.language.terms import query_terms
+from signet_mcp.settings import Weights
 from signet_store.catalog import Mask
+
+# Two passages state the same thing if they are nearly the same, or if they are related and the
+# newer one holds most of the query.
+NEARLY_THE_SAME, RELATED, MOST_OF_QUERY = 0.75, 0.45, 0.5
+# The share of the query's words that the newer one may lack. A note is terse, so in one a missing
+# word means another subject.
+TURN_SLACK, NOTE_SLACK = 0.25, 0.1
+# A correction is wordier than what it corrects, and so scores lower. One that holds the whole query
+# may trail by this many times as much.
+WHOLE_QUERY, WHOLE_QUERY_REACH = 0.95, 2.5
+STANDING_SLACK = 0.3
+STEP = 0.01
+
+
+def restatements(scored: Scored, meaning: Meaning, leads: Numbers, standing: Scores) -> Mask:
+    """Whether passage i answers the query as passage j does, and with as much authority."""
+    pool = scored.pool
+    threads, share = pool.threads[leads], scored.word_share[leads]
+    slack = np.where(pool.where("kind", "turn")[leads], TURN_SLACK, NOTE_SLACK)
+    authority = by_origin(pool, np.ones(len(pool)))[leads]
+    alike = meaning.mutual_likeness(pool.passages[leads])
+    related = (alike >= RELATED) | (np.isnan(alike) & (share[:, None] >= share))
+    restates: Mask = (
+        ((alike >= NEARLY_THE_SAME) | (related & (share[:, None] >= MOST_OF_QUERY)))
+        & (threads[:, None] != threads)  # Within a session, a repeat is mostly an echo.
+        & (share[:, None] >= share - slack)
+        & (authority[:, None] >= authority)
+        & (standing[:, None] >= standing - STANDING_SLACK)
+    )
+    return restates
+
+
+def reaches(scored: Scored, leads: Numbers, usual: float) -> Scores:
+    """By how many points each passage may trail an older statement, and still pass it."""
+    whole = (scored.word_share[leads] >= WHOLE_QUERY) & ~scored.pool.where("kind", "turn")[leads]
+    return np.where(whole, WHOLE_QUERY_REACH * usual, usual)
+
+
+def gains_for_newer(totals: Scores, oldest_first: Numbers, restates: Mask, reach: Scores) -> Scores:
+    """What lifts each passage just above the older statements within its reach."""
+    gains = np.zeros(len(totals))
+    passes = restates & (totals - totals[:, None] < reach[:, None])
+    passes = np.tril(passes[np.ix_(oldest_first, oldest_first)], -1)
+    for place in np.flatnonzero(passes.any(axis=1)):
+        newer, older = oldest_first[place], oldest_first[passes[place]]
+        gains[newer] = max((totals[older] + gains[older]).max() + STEP - totals[newer], 0)
+    return gains
+
 
 HALF_SCORE_POINTS = 10.0  # About what a fair match earns.
 TURNS_PER_SESSION = 3
@@ -103,3 +167,87 @@ class Fusion:
         passages, number = pool.corpus.catalog.passages, pool.passages[at]
         start = 0 if passages["hint"][number] else int(passages["start"][number])
         return Match(int(pool.rows[at]), start)
+
+
+# A model loads in well under this; past it, keywords answer alone.
+MODEL_PATIENCE_SECONDS = 1.0
+
+
+@contextmanager
+def ranking(
+    call: Call,
+    text: str,
+    filters: Filters,
+    now: datetime | None,
+    limit: int,
+    patience_seconds: float = MODEL_PATIENCE_SECONDS,
+) -> Iterator[tuple[Fusion, list[str]]]:
+    """Yield the fused arms and what is degraded, holding the store's lock meanwhile."""
+    # "Yesterday" is the user's, and the leader runs on their machine.
+    query = read_query(text, now or call.now.astimezone(), _speakers(call, text, filters))
+    meaning = meaning_of(call.runtime, query.as_spoken, patience_seconds)
+    with call.store.lock:
+        index = call.runtime.shared(Keywords).current()
+        corpus = Corpus(call.store.catalog, index, _current_rows(call, filters, query))
+        scored = score_candidates(corpus, query, meaning, graph_of(call.runtime), limit)
+        degraded = [*meaning.degraded(corpus.visible), *filters.degraded(call)]
+        yield Fusion(scored, query, meaning, call.runtime.settings.ranking), degraded
+
+
+def _speakers(call: Call, text: str, filters: Filters) -> list[str]:
+    with call.store.lock:
+        catalog = call.store.catalog
+        if not (names := names_in(text, catalog.labels["speaker"].names)):
+            return []
+        rows = filters.rows(call)
+        return [name for name in names if (rows & catalog.where("speaker", name)).any()]
+
+
+def _current_rows(call: Call, filters: Filters, query: Query) -> Mask:
+    """A fact that has expired is found only by a search that looks back to when it held."""
+    earliest = min(filter(None, (query.now, filters.since, filters.until)))
+    expired = call.store.catalog.rows["valid_until"] < earliest.timestamp()
+    return filters.rows(call) & np.logical_not(expired)
+
+
+# Relevance is likeness in meaning, plus this much for holding all of the prompt's words.
+WORDS_WORTH = 0.4
+NOTE_FLOOR = 0.46
+# The more chatter there is, the closer some of it comes to any prompt by chance.
+TURN_FLOOR, RISE_PER_TENFOLD = 0.48, 0.04
+SHORTEST_TURN_TERMS = 6
+# With no vector, words alone must make the case.
+UNKNOWN_LIKENESS = 0.3
+PATIENCE_SECONDS = 0.3  # For a model that is loading: the user is waiting too.
+
+
+def relevant_matches(
+    call: Call, prompt: str, limit: int, skip: Collection[int]
+) -> tuple[list[Match], list[str]]:
+    """The best rows that clear the floor, but for those in `skip`, and what was degraded."""
+    subject = set(query_terms(prompt, or_stop_words=False)) - SMALL_TALK_TERMS
+    if not subject:
+        return [], []
+    everything = Filters.model_validate({})
+    with ranking(call, prompt, everything, None, limit, PATIENCE_SECONDS) as (fusion, degraded):
+        scored = fusion.scored
+        wanted = _relevant(scored, subject) & ~np.isin(scored.pool.rows, list(skip))
+        return [each.best for each in fusion.rows(limit, wanted)], degraded
+
+
+def _relevant(scored: Scored, subject: set[str]) -> Mask:
+    """A note on running tests helps "run the tests". An old turn that said the same does not."""
+    pool, relevance = scored.pool, _relevance(scored)
+    telling = subject.intersection(scored.terms) - COMMONPLACE_TERMS
+    substantial = pool.corpus.index.lengths[pool.passages] >= SHORTEST_TURN_TERMS
+    substantial &= ~pool.corpus.asides(pool.passages)
+    turn_floor = TURN_FLOOR + RISE_PER_TENFOLD * np.log10(max(pool.corpus.size, 1))
+    good_turn = (relevance >= turn_floor) & substantial & pool.holding(*telling)
+    holds = (scored.arms["validity"] == 0) & (scored.arms["feedback"] >= 0)
+    good = np.where(pool.where("kind", "memory"), relevance >= NOTE_FLOOR, good_turn)
+    return np.where(holds, good, False)
+
+
+def _relevance(scored: Scored) -> Scores:
+    likeness = np.nan_to_num(scored.likeness, nan=UNKNOWN_LIKENESS)
+    return likeness + WORDS_WORTH * np.minimum(scored.word_share, 1)

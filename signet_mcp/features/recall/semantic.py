@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import live_passages
 from signet_mcp.embedding.embedder import Embedder, EmbedderUnavailable
 from signet_mcp.embedding.embedder import Vectors as Matrix
-from signet_mcp.indexing.model import PENDING, UNAVAILABLE, Model
-from signet_mcp.indexing.vectors import EMBEDDING_SLICE, Vectors
+from signet_mcp.features.recall.corpus import Numbers, Scores
+from signet_mcp.features.recall.indexes import EMBEDDING_SLICE, PENDING, UNAVAILABLE, Model, Vectors
 from signet_mcp.language.passages import split_passages
-from signet_mcp.memory.visibility import live_passages
-from signet_mcp.recall.corpus import Numbers, Scores
-from signet_mcp.runtime import Runtime
 from signet_store.catalog import Mask
 
 ENDING_SHARE = 0.5

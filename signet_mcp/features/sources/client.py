@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import Answer, LeaderClient
 from signet_mcp.text import counted
+from signet_mcp.transport.client import Answer, LeaderClient
 
 # One slice may be a single very large document.
 SLICE_DEADLINE_SECONDS = 600

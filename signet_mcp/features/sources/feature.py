@@ -4,15 +4,15 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
+from signet_mcp.core.feature import Feature, Job, Status
+from signet_mcp.core.intake import require_plain_project
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import ensure_project, project_name
 from signet_mcp.errors import SignetError
-from signet_mcp.feature import Feature, Job
-from signet_mcp.memory.intake import require_plain_project
-from signet_mcp.operation import Call, Record, Reply, Request, operation
-from signet_mcp.scope.projects import ensure_project, project_name
-from signet_mcp.sources.follower import JOB, Follower, following
-from signet_mcp.sources.sweep import FileResult
-from signet_mcp.status.report import Status
+from signet_mcp.features.sources.sweep import FileResult
+from signet_mcp.features.sources.watch import JOB, Follower, following
+from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.text import counted, unbroken
 from signet_store.sources import SourceRecord
 from signet_sync.sources.formats import READERS

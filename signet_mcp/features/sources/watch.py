@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from signet_mcp.runtime import Runtime
-from signet_mcp.sources.chunks import purge_chunks
-from signet_mcp.sources.sweep import Sweep
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.sources.sweep import Sweep, purge_chunks
 from signet_store.sources import SourceRecord, SourceTable
 from signet_sync.ignore import IGNORE_FILE
 from signet_sync.sources.folder import IGNORE_FILES, FolderSource

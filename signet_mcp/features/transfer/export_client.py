@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import Answer, LeaderClient
+from signet_mcp.features.transfer.log_lines import HEADER, encode
 from signet_mcp.text import counted, printable, unbroken
-from signet_mcp.transfer.log.lines import HEADER, encode
+from signet_mcp.transport.client import Answer, LeaderClient
 from signet_store.files import publishing
 
 Portable = dict[str, Any]

@@ -1,17 +1,26 @@
-"""The operations behind `export`, and behind importing what it wrote."""
+"""The operations and jobs that move memory in and out."""
 
 from typing import Any, get_args
 
 from pydantic import Field
 
-from signet_mcp import arguments as args
-from signet_mcp.erasure.adopting import step_down_to_erase
-from signet_mcp.operation import Call, Record, Reply, Request, operation
+from signet_mcp import schema as args
+from signet_mcp.core.feature import Feature, Job
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.features.memory.erase import step_down_to_erase
+from signet_mcp.features.transfer import backup
+from signet_mcp.features.transfer.backup import back_up, back_up_daily
+from signet_mcp.features.transfer.imports import (
+    Outcomes,
+    RecordBatch,
+    RecordOutcome,
+    import_memories,
+)
+from signet_mcp.features.transfer.log_export import Outgoing
+from signet_mcp.features.transfer.log_import import Incoming, merge_twins
+from signet_mcp.features.transfer.sync import Committer, Syncer, report, sync_now
+from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.text import counted
-from signet_mcp.transfer.batch import Outcomes, RecordBatch, RecordOutcome
-from signet_mcp.transfer.log.incoming import Incoming
-from signet_mcp.transfer.log.outgoing import Outgoing
-from signet_mcp.transfer.log.twins import merge_twins
 from signet_store.records import Kind
 
 
@@ -56,3 +65,23 @@ def import_log(call: Call, request: RecordBatch) -> Outcomes:
         outcomes = [RecordOutcome(status="duplicate") if o.id in twins else o for o in outcomes]
         step_down_to_erase(call.runtime)
     return Outcomes(outcomes=outcomes)
+
+
+TRANSFER = Feature(
+    operations=[
+        import_memories,
+        import_log,
+        export_log,
+        back_up,
+        backup.save_before_restore,
+        sync_now,
+    ],
+    jobs=[
+        Job("backup", back_up_daily, interval=120),
+        Job(backup.JOB, backup.save_forgotten, interval=30),
+        Job("syncing", lambda runtime: runtime.shared(Syncer).sync_if_due(), interval=2),
+        Job("auto_commit", lambda runtime: runtime.shared(Committer).step(), interval=1),
+    ],
+    services=[backup.keeping_forgotten],
+    report=report,
+)

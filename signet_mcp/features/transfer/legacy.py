@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from signet_mcp.memory.intake import new_id
-from signet_mcp.scope.place import Place, place_of
-from signet_mcp.scope.projects import id_for
+from signet_mcp.core.intake import new_id
+from signet_mcp.core.projects import Place, id_for, place_of
 from signet_sync.dates import parse_date
 from signet_sync.errors import SyncError
 from signet_sync.imports.original import read_original

@@ -7,19 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from signet_mcp.knowledge.exchange import entries_after, entries_citing
-from signet_mcp.memory.visibility import deliverable_note, unforgotten
-from signet_mcp.runtime import Runtime
-from signet_mcp.transfer.log import records
-from signet_mcp.transfer.log.records import ChangeRecord, EvidenceRecord, LogRecord, OperationRecord
-from signet_store.captures import Captures
-from signet_store.history import Event
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import deliverable_note, unforgotten
+from signet_mcp.features.knowledge.exchange import entries_after, entries_citing
+from signet_mcp.features.transfer import log_records
+from signet_mcp.features.transfer.log_records import (
+    ChangeRecord,
+    EvidenceRecord,
+    LogRecord,
+    OperationRecord,
+)
+from signet_store.history import Event, Stamps
 from signet_store.records import Evidence, Kind
-from signet_store.revisions import Stamps
+from signet_store.sessions import Captures
 from signet_store.store import Store
 
 PAGE_ROWS, PAGE_CHARACTERS = 500, 1_000_000
-CHANGEABLE = tuple(records.Changeable.model_fields)
+CHANGEABLE = tuple(log_records.Changeable.model_fields)
 # All that is told of a row whose text may not leave.
 LIFECYCLE = ("superseded_by", "forgotten_at")
 
@@ -46,8 +50,8 @@ class Outgoing:
         }
 
     def _scopes(self, position: int) -> Page:
-        agents = [records.AgentRecord(**vars(agent)) for agent in self._store.agents.all()]
-        projects = [records.ProjectRecord(**vars(each)) for each in self._store.projects.all()]
+        agents = [log_records.AgentRecord(**vars(agent)) for agent in self._store.agents.all()]
+        projects = [log_records.ProjectRecord(**vars(each)) for each in self._store.projects.all()]
         return [*agents, *projects][position:], max(position, len(agents) + len(projects))
 
     def _tombstones(self, position: int) -> Page:
@@ -87,7 +91,9 @@ class Outgoing:
         events = [event for _, event in page if self._travels(event.evidence)]
         noted = self._store.evidence.find_all(e.evidence for e in events if e.reason or e.detail)
         cleared = (self._cleared(event, noted.get(event.evidence)) for event in events)
-        return [records.EventRecord(**vars(e)) for e in cleared], page[-1][0] if page else position
+        return [log_records.EventRecord(**vars(e)) for e in cleared], page[-1][
+            0
+        ] if page else position
 
     def _cleared(self, event: Event, about: Evidence | None) -> Event:
         if about is None:
@@ -122,18 +128,18 @@ class Outgoing:
         return numbers
 
 
-def tombstone_records(store: Store) -> list[records.TombstoneRecord]:
-    return [records.TombstoneRecord.model_construct(**vars(t)) for t in store.tombstones.all()]
+def tombstone_records(store: Store) -> list[log_records.TombstoneRecord]:
+    return [log_records.TombstoneRecord.model_construct(**vars(t)) for t in store.tombstones.all()]
 
 
-def conversation_records(store: Store) -> list[records.ConversationRecord]:
+def conversation_records(store: Store) -> list[log_records.ConversationRecord]:
     """A session that another program's log named has no transcript to keep out."""
     return [
-        records.ConversationRecord(
+        log_records.ConversationRecord(
             id=each.id, forgotten=each.state == "forgotten", changed_at=each.decided_at
         )
         for each in Captures(store.database).decided_conversations()
-        if each.decided_at and re.match(records.CONVERSATION_ID, each.id)
+        if each.decided_at and re.match(log_records.CONVERSATION_ID, each.id)
     ]
 
 
@@ -143,7 +149,9 @@ def change_records(
     """The present value of each of the named fields that has ever been changed."""
     return [
         ChangeRecord(
-            evidence=row.id, time=at, set=records.Changeable(**{name: _value_of(store, row, name)})
+            evidence=row.id,
+            time=at,
+            set=log_records.Changeable(**{name: _value_of(store, row, name)}),
         )
         for name in names
         if (at := stamps.get((row.number, name)))
@@ -154,4 +162,4 @@ def _value_of(store: Store, row: Evidence, name: str) -> Any:
     if name != "review":
         return getattr(row, name)
     review = store.reviews.find(row.id)
-    return review and records.Verdict(approved=review.approved, reasons=review.reasons)
+    return review and log_records.Verdict(approved=review.approved, reasons=review.reasons)

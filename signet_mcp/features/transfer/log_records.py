@@ -16,12 +16,12 @@ from pydantic import (
     field_validator,
 )
 
-from signet_mcp import arguments as args
+from signet_mcp import schema as args
 from signet_mcp.errors import SignetError
-from signet_mcp.memory.storing import Fact
+from signet_mcp.features.memory.save import Fact
 from signet_mcp.workspace import agent_name
-from signet_store.agents import ReadPolicy
 from signet_store.records import Evidence, Kind, Origin
+from signet_store.scopes import ReadPolicy
 
 CONVERSATION_ID = r"^[0-9a-f]{20}$"
 Id = Annotated[str, Field(pattern=r"^[a-z]_[a-z0-9]{8,32}$")]

@@ -6,11 +6,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.client import Answer, LeaderClient
-from signet_mcp.leader.stopping import stop_leader
+from signet_mcp.features.transfer.backup import backup_path
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.text import counted
-from signet_mcp.transfer.backing_up import backup_path
+from signet_mcp.transport.client import Answer, LeaderClient
+from signet_mcp.transport.stop import stop_leader
 from signet_mcp.workspace import Workspace
 from signet_store.backups import prepare_restore, swap_in
 from signet_store.errors import StoreError

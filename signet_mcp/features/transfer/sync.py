@@ -1,25 +1,179 @@
-"""One round with the remote: take what it has that is new, then give what this store has."""
+"""Git sync and auto-commit. A remote that fails never holds memory up."""
 
 import hashlib
+import threading
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from signet_mcp import schema as args
+from signet_mcp.core.feature import Status
+from signet_mcp.core.intake import credentials_in
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
-from signet_mcp.runtime import Runtime
-from signet_mcp.soundness import require_sound
-from signet_mcp.transfer.log.incoming import Incoming
-from signet_mcp.transfer.log.lines import HEADER, encode, read_log
-from signet_mcp.transfer.log.outgoing import Outgoing
-from signet_mcp.transfer.log.twins import merge_twins
-from signet_mcp.transfer.sync import files
-from signet_mcp.transfer.sync.state import Seen, SyncState
+from signet_mcp.features.memory.erase import step_down_to_erase
+from signet_mcp.features.transfer import sync_files
+from signet_mcp.features.transfer.log_export import Outgoing
+from signet_mcp.features.transfer.log_import import Incoming, merge_twins
+from signet_mcp.features.transfer.log_lines import HEADER, encode, read_log
+from signet_mcp.features.transfer.sync_files import Seen, SyncState, held_back, set_aside
+from signet_mcp.json_limits import require_sound
+from signet_mcp.schema import Reply, Request
+from signet_mcp.settings_file import SettingsFile
+from signet_mcp.text import counted
+from signet_store.meta import Travelled
 from signet_store.records import Kind
-from signet_store.travelled import Travelled
-from signet_sync.git.exchange import LOGS, Exchange
+from signet_sync.errors import SyncError
+from signet_sync.git import LOGS, Exchange, Overtaken, commit_own_files, own_files
 from signet_sync.imports.rows import Row
+
+ATTEMPTS = 5
+FAILED = "sync_failed"
+
+
+class SyncRequest(Request):
+    remote: args.Sentence | None = None  # To start using.
+    # The caller's, since the harness that started the leader may have hidden it.
+    ssh_agent: args.Sentence | None = None
+
+
+class Synced(Reply):
+    remote: str
+    pulled: int = 0
+    pushed: int = 0
+    rejected: int = 0
+    files: int = 0
+    warnings: list[str]
+
+    def text(self) -> str:
+        moved = f"{self.pulled:,} pulled, {self.pushed:,} pushed, {counted(self.files, 'file')}"
+        rejected = f", {counted(self.rejected, 'record')} rejected" if self.rejected else ""
+        return "\n".join([f"Synced with {self.remote}: {moved}{rejected}", *self.warnings])
+
+
+class Syncer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.lock = threading.RLock()
+        self.environment: dict[str, str] = {}
+        self._tried_at = float("-inf")
+
+    def exchange(self, remote: str, branch: str) -> Exchange:
+        exchange = Exchange(self._runtime.workspace.sync_repository, remote, branch)
+        exchange.git.environment = self.environment
+        return exchange
+
+    def sync(self, remote: str) -> Counter[str]:
+        with self.lock:
+            try:
+                counts = self._until_pushed(
+                    self.exchange(remote, self._runtime.settings.sync.branch)
+                )
+            except (SyncError, SignetError) as error:
+                self._runtime.troubles[FAILED] = str(error)
+                raise
+            finally:
+                self._tried_at = time.monotonic()
+                step_down_to_erase(self._runtime)
+        self._runtime.troubles.pop(FAILED, None)
+        return counts
+
+    def sync_if_due(self) -> bool:
+        settings = self._runtime.settings.sync
+        if settings.remote is None:
+            self._runtime.troubles.pop(FAILED, None)
+        elif 0 < settings.interval_seconds <= time.monotonic() - self._tried_at:
+            with suppress(SyncError, SignetError):  # `status` shows it, and the next round retries.
+                self.sync(settings.remote)
+        return False
+
+    def _until_pushed(self, exchange: Exchange) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for _ in range(ATTEMPTS - 1):
+            with suppress(Overtaken):
+                Round(self._runtime, exchange, counts).run()
+                return counts
+        Round(self._runtime, exchange, counts).run()
+        return counts
+
+
+@operation("sync", "free")
+def sync_now(call: Call, request: SyncRequest) -> Synced:
+    call.runtime.require_unfrozen()
+    syncer = call.runtime.shared(Syncer)
+    with syncer.lock:
+        if request.ssh_agent:
+            syncer.environment["SSH_AUTH_SOCK"] = request.ssh_agent
+        if request.remote:
+            _use_remote(call, syncer, request.remote)
+        if (remote := call.runtime.settings.sync.remote) is None:
+            raise SignetError(
+                "No remote is set. Run `signet sync init URL` with a private repository."
+            )
+        counts = syncer.sync(remote)
+    return Synced(remote=remote, **counts, warnings=list(file_faults(call.runtime).values()))
+
+
+def _use_remote(call: Call, syncer: Syncer, url: str) -> None:
+    if credentials_in(call.runtime, url):
+        raise SignetError(
+            "That URL holds a credential. Leave it out, and let git's helper give it."
+        )
+    if ":" not in url.partition("/")[0]:
+        url = str((call.caller.cwd / Path(url).expanduser()).resolve())
+    branch = syncer.exchange(url, "").default_branch() or call.runtime.settings.sync.branch
+    settings = SettingsFile(call.runtime.workspace.settings_file)
+    settings.set("sync.branch", branch)
+    settings.set("sync.remote", url)
+
+
+def file_faults(runtime: Runtime) -> dict[str, str]:
+    faults = {}
+    if versions := set_aside(runtime.workspace.root):
+        faults["sync_conflict"] = (
+            f"Sync kept another version of a file: {', '.join(map(str, versions))}. "
+            "Move what you want into the file beside it, then delete it."
+        )
+    if reasons := [reason for reason in held_back(runtime).values() if reason]:
+        faults["file_held_back"] = f"{' '.join(reasons)} Remove that, or list it in .sigignore."
+    return faults
+
+
+def report(call: Call, status: Status) -> None:
+    settings = call.runtime.settings.sync
+    if settings.remote or settings.auto_commit:
+        for code, advice in file_faults(call.runtime).items():
+            status.degrade(code, advice)
+
+
+DEBOUNCE_SECONDS = 5.0
+
+
+class Committer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._committed: object = None
+        self._seen: object = None
+        self._seen_at = 0.0
+
+    def step(self) -> bool:
+        if not self._runtime.settings.sync.auto_commit:
+            return False
+        root = self._runtime.workspace.root
+        stamps = [(name, (root / name).stat().st_ctime_ns) for name in own_files(root)]
+        if stamps != self._seen:
+            self._seen, self._seen_at = stamps, time.monotonic()
+        elif stamps != self._committed and time.monotonic() - self._seen_at >= DEBOUNCE_SECONDS:
+            commit_own_files(root, held_back(self._runtime))
+            self._committed = stamps
+        return False
+
 
 BATCH = 200
 # One commit holds about this much, so that a first sync of a large store needs little memory.
@@ -44,7 +198,7 @@ class Round:
         if self._tip != self._state.applied:
             self._pull_logs()
             remote = self._exchange.files(self._tip)
-            pulled = files.pull_files(self._runtime, self._exchange, remote, self._state.files)
+            pulled = sync_files.pull_files(self._runtime, self._exchange, remote, self._state.files)
             self._counts["files"] += len(pulled)
             self._state.applied = self._tip
             self._state.save(self._store)
@@ -86,14 +240,16 @@ class Round:
     def _push(self) -> bool:
         """Returns whether there may be more."""
         lines, positions, is_full = self._unsent()
-        changed = files.files_to_push(self._runtime, self._state.files)
+        changed = sync_files.files_to_push(self._runtime, self._state.files)
         if lines or changed:
             log = {self._log_name(): "".join([encode(HEADER), *lines.values()]).encode()}
             contents = changed | log if lines else changed
             self._tip = self._exchange.publish(self._tip, contents, f"Sync {self._state.device}")
             blobs = self._exchange.files(self._tip) if changed else {}
             for name, content in changed.items():
-                self._state.files[name] = Seen(local=files.digest(content), remote=blobs.get(name))
+                self._state.files[name] = Seen(
+                    local=sync_files.digest(content), remote=blobs.get(name)
+                )
             self._counts["pushed"] += sum('"record":"evidence"' in line for line in lines.values())
             self._counts["files"] += len(changed)
         self._state.applied, self._state.positions = self._tip, positions

@@ -1,19 +1,49 @@
-"""The identity files between machines. Nothing is merged, so no conflict marker is ever written."""
+"""The state of a sync, and the identity files in it, which are replaced and never merged."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
+from uuid import uuid4
 
-from signet_mcp.memory.intake import clean, credentials_in
-from signet_mcp.runtime import Runtime
+from pydantic import BaseModel, Field
+
+from signet_mcp.core.intake import clean, credentials_in
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.safety.policy import scan
-from signet_mcp.transfer.sync.state import Seen
 from signet_store.files import publish
+from signet_store.store import Store
 from signet_sync.decoding import decode
 from signet_sync.errors import SyncError
-from signet_sync.git.exchange import Exchange, digest_of
-from signet_sync.git.own_files import is_own, own_files, variant_of
+from signet_sync.git import Exchange, digest_of, is_own, own_files, variant_of
 from signet_sync.ignore import IGNORE_FILE, IgnoreRules
+
+KEY = "sync"
+
+
+class Seen(BaseModel):
+    """A file as it last stood here (a digest) and there (a blob). None if it did not exist."""
+
+    local: str | None = None
+    remote: str | None = None
+
+
+class SyncState(BaseModel):
+    device: str = Field(default_factory=lambda: uuid4().hex[:8])
+    address: str = ""
+    applied: str | None = None  # The last commit whose logs are in the store.
+    kinds: list[str] = []
+    positions: dict[str, int] = {}  # In each feed of outgoing records.
+    files: dict[str, Seen] = {}
+
+    @classmethod
+    def load(cls, store: Store) -> Self:
+        return cls.model_validate_json(store.meta.get(KEY) or "{}")
+
+    def save(self, store: Store) -> None:
+        if (text := self.model_dump_json()) != store.meta.get(KEY):
+            store.meta.set(KEY, text)
+
 
 INCOMING = "incoming"
 _CONFLICT_MARKER = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)

@@ -9,7 +9,7 @@ from signet_sync.errors import SyncError
 from signet_sync.harnesses.descriptor import Config
 from signet_sync.harnesses.editors.document import Document
 from signet_sync.harnesses.editors.tree import KeyPath
-from signet_sync.harnesses.launch import Templates
+from signet_sync.harnesses.installation import Templates
 
 # A hook is known by its arguments, so that it is found again after Signet has moved.
 _HOOK = re.compile(r" hook [a-z-]+ --harness [a-z-]+(?= |$)")

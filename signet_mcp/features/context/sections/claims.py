@@ -1,13 +1,13 @@
 """The section of current claims: what was learnt in conversation, and never saved as a memory."""
 
-from signet_mcp.context.framing import defused
-from signet_mcp.context.section import Item, Offer, Ref, Scene, Section
-from signet_mcp.knowledge.claims import Claim
-from signet_mcp.knowledge.names import CLAIM
-from signet_mcp.knowledge.recalling import is_told_by
-from signet_mcp.knowledge.records import moment
-from signet_mcp.knowledge.view import View, view_of
-from signet_mcp.operation import Call
+from signet_mcp.core.operation import Call
+from signet_mcp.features.context.compose import Item, Offer, Ref, Scene, Section
+from signet_mcp.features.knowledge.claims import Claim
+from signet_mcp.features.knowledge.replies import moment
+from signet_mcp.features.knowledge.view import View, view_of
+from signet_mcp.features.recall.claims import is_told_by
+from signet_mcp.safety.framing import defused
+from signet_mcp.schema import CLAIM
 from signet_mcp.text import one_line
 
 LENGTH, SHORTEST_LINE = 300, 64

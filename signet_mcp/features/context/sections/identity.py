@@ -2,11 +2,11 @@
 
 import zlib
 
-from signet_mcp.context.framing import INSTRUCTIONS, fair_lengths
-from signet_mcp.context.section import Item, Offer, Ref, Scene, Section
-from signet_mcp.operation import Call
-from signet_mcp.sidecar.blocks import ManagedBlocks
-from signet_mcp.sidecar.identity import IdentityFile, identity_of
+from signet_mcp.core.operation import Call
+from signet_mcp.features.context.blocks import ManagedBlocks
+from signet_mcp.features.context.compose import Item, Offer, Ref, Scene, Section
+from signet_mcp.features.context.identity import IdentityFile, identity_of
+from signet_mcp.safety.framing import INSTRUCTIONS, fair_lengths
 from signet_sync.errors import SyncError
 
 SHARE = 0.55

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from signet_mcp.context.lines import items_of, show_evidence
-from signet_mcp.context.section import Offer, Scene, Section
-from signet_mcp.memory.importance import current_importance
+from signet_mcp.core.summary import current_importance
+from signet_mcp.features.context.compose import Offer, Scene, Section, items_of, show_evidence
 from signet_store.catalog import Mask
 
 HANDOFF_TYPE = "handoff"

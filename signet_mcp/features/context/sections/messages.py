@@ -3,10 +3,10 @@
 import shlex
 from pathlib import Path
 
-from signet_mcp.context.section import Item, Offer, Ref, Scene, Section
-from signet_mcp.messaging.inbox import FRAME, deliverable, waiting_for
-from signet_mcp.messaging.mailbox import harness_of, message_table
-from signet_mcp.operation import Call
+from signet_mcp.core.operation import Call
+from signet_mcp.features.context.compose import Item, Offer, Ref, Scene, Section
+from signet_mcp.features.messaging.mailbox import harness_of, message_table
+from signet_mcp.features.messaging.messages import FRAME, deliverable, waiting_for
 from signet_mcp.templates import render
 from signet_mcp.workspace import DEFAULT_AGENT
 from signet_store.messages import Delivery

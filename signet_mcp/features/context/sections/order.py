@@ -1,12 +1,12 @@
 """Which sections go where, in order. A feature that has something to tell a session joins here."""
 
-from signet_mcp.context.believed import CLAIMS
-from signet_mcp.context.identity import IDENTITY
-from signet_mcp.context.left_off import HANDOFF, LAST_SESSION
-from signet_mcp.context.relevant import RELEVANT
-from signet_mcp.context.remembered import GLOBAL, PINNED, PROJECT
-from signet_mcp.context.section import Item, Offer, Ref, Section
-from signet_mcp.messaging.with_prompt import MESSAGES
+from signet_mcp.features.context.compose import Item, Offer, Ref, Section
+from signet_mcp.features.context.sections.claims import CLAIMS
+from signet_mcp.features.context.sections.identity import IDENTITY
+from signet_mcp.features.context.sections.memories import GLOBAL, PINNED, PROJECT
+from signet_mcp.features.context.sections.messages import MESSAGES
+from signet_mcp.features.context.sections.relevant import RELEVANT
+from signet_mcp.features.context.sections.resume import HANDOFF, LAST_SESSION
 from signet_mcp.templates import render
 
 _STUB = Section(

@@ -6,13 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from signet_mcp.context.left_off import said_here
-from signet_mcp.context.lines import item_of, show_evidence
-from signet_mcp.context.section import Offer, Scene, Section
-from signet_mcp.indexing.model import DISABLED, PENDING
-from signet_mcp.memory.intake import content_hash
-from signet_mcp.recall.fusion import Match
-from signet_mcp.recall.relevance import relevant_matches
+from signet_mcp.core.intake import content_hash
+from signet_mcp.features.context.compose import Offer, Scene, Section, item_of, show_evidence
+from signet_mcp.features.context.sections.resume import said_here
+from signet_mcp.features.recall.indexes import DISABLED, PENDING
+from signet_mcp.features.recall.ranking import Match, relevant_matches
 
 MOST_MEMORIES, LENGTH = 5, 600
 LOW_BITS = 0xFFFF

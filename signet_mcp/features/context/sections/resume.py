@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from signet_mcp.capture.sessions import conversation_id
-from signet_mcp.context.lines import item_of, items_of, show_evidence
-from signet_mcp.context.remembered import HANDOFF_TYPE, memories
-from signet_mcp.context.section import Offer, Scene, Section
+from signet_mcp.features.capture.sessions import conversation_id
+from signet_mcp.features.context.compose import (
+    Offer,
+    Scene,
+    Section,
+    item_of,
+    items_of,
+    show_evidence,
+)
+from signet_mcp.features.context.sections.memories import HANDOFF_TYPE, memories
 from signet_store.catalog import Mask
 
 HANDOFF_LENGTH, HANDOFF_DAYS = 2400, 30

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from signet_mcp import __version__
-from signet_mcp.dreaming.dreamer import Flaw
-from signet_mcp.dreaming.models.model import Answer, Json, Question, tokens_in
-from signet_mcp.dreaming.models.program import Program, empty_folder
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming.dreamer import Flaw
+from signet_mcp.features.dreaming.models.model import Answer, Json, Question, tokens_in
+from signet_mcp.features.dreaming.models.program import Program, empty_folder
 from signet_mcp.templates import render
 
 OPENING = {

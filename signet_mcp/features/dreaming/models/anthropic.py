@@ -1,9 +1,9 @@
 """Anthropic's Messages API, with structured output."""
 
-from signet_mcp.dreaming.dreamer import Flaw
-from signet_mcp.dreaming.models.endpoint import Endpoint
-from signet_mcp.dreaming.models.model import Answer, Json, Question, tokens_in
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming.dreamer import Flaw
+from signet_mcp.features.dreaming.models.endpoint import Endpoint
+from signet_mcp.features.dreaming.models.model import Answer, Json, Question, tokens_in
 
 VERSION = "2023-06-01"
 FLAWS: dict[str | None, Flaw] = {

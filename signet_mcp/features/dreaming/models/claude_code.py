@@ -2,10 +2,10 @@
 
 import json
 
-from signet_mcp.dreaming.models.anthropic import FLAWS, USAGE
-from signet_mcp.dreaming.models.model import Answer, Question, tokens_in
-from signet_mcp.dreaming.models.program import Program, empty_folder
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming.models.anthropic import FLAWS, USAGE
+from signet_mcp.features.dreaming.models.model import Answer, Question, tokens_in
+from signet_mcp.features.dreaming.models.program import Program, empty_folder
 
 DEFAULT_MODEL = "haiku"
 # No hooks, CLAUDE.md, tools, MCP servers or transcript. `--bare` would lose the login too.

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from signet_mcp.dreaming.models.model import Answer, Json, Question, tokens_in
-from signet_mcp.dreaming.models.program import Finished, Program, empty_folder
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming.models.model import Answer, Json, Question, tokens_in
+from signet_mcp.features.dreaming.models.program import Finished, Program, empty_folder
 
 # As settings rather than `--disable`, which is fatal for a feature that this version lacks.
 FEATURES = ("hooks", "shell_tool", "apps", "plugins", "goals", "view_image", "sleep_tool")

@@ -1,17 +1,25 @@
 """A model as a dreamer: one request, and one more if the gate would refuse its answer."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import get_args
 
-from signet_mcp.dreaming.dreamer import Desk, Excerpt, Lost, Outage, Unusable, Window
-from signet_mcp.dreaming.models.model import Question
-from signet_mcp.dreaming.models.providers import PROVIDERS
-from signet_mcp.dreaming.models.schema import CONTENT, HYGIENE, read_answer
-from signet_mcp.knowledge.operations import ContentVerb, GraphOperation, HygieneVerb, Refusal
-from signet_mcp.knowledge.statements import fact_quote
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming.dreamer import Desk, Excerpt, Lost, Outage, Unusable, Window
+from signet_mcp.features.dreaming.models.acp import AcpAgent
+from signet_mcp.features.dreaming.models.anthropic import Anthropic
+from signet_mcp.features.dreaming.models.claude_code import ClaudeCode
+from signet_mcp.features.dreaming.models.codex import Codex
+from signet_mcp.features.dreaming.models.model import CONTENT, HYGIENE, Model, Question, read_answer
+from signet_mcp.features.dreaming.models.openai import OpenAI
+from signet_mcp.features.knowledge.claims import fact_quote
+from signet_mcp.features.knowledge.operations import (
+    ContentVerb,
+    GraphOperation,
+    HygieneVerb,
+    Refusal,
+)
 from signet_mcp.templates import render
 
 # Low, so that a reservation errs on the side of the cap.
@@ -88,3 +96,12 @@ def _lines(records: Iterable[dict[str, object]]) -> str:
 
 def _estimate(text: str) -> int:
     return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
+
+
+PROVIDERS: dict[str, Callable[[Runtime], Model]] = {
+    "openai": OpenAI,
+    "anthropic": Anthropic,
+    "claude-code": ClaudeCode,
+    "codex": Codex,
+    "acp": AcpAgent,
+}

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import httpx2
 
-from signet_mcp.dreaming.dreamer import Lost, Outage
-from signet_mcp.dreaming.models.model import Answer, Json
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
-from signet_mcp.runtime import Runtime
+from signet_mcp.features.dreaming.dreamer import Lost, Outage
+from signet_mcp.features.dreaming.models.model import Answer, Json
 from signet_mcp.secrets.vault import Vault, unknown_secret
 
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")

@@ -1,11 +1,11 @@
-"""The shape of an answer, in the part of JSON Schema that every provider's strict mode takes."""
+"""What a dreamer needs of a language model, and the JSON schema of its answer."""
 
 import json
-from typing import get_args
+from dataclasses import dataclass
+from typing import Any, Protocol, get_args
 
-from signet_mcp.arguments import MAX_BATCH
-from signet_mcp.dreaming.models.model import Json
-from signet_mcp.knowledge.operations import (
+from signet_mcp.features.dreaming.dreamer import Flaw
+from signet_mcp.features.knowledge.operations import (
     PAYLOADS,
     ContentVerb,
     GraphOperation,
@@ -14,6 +14,34 @@ from signet_mcp.knowledge.operations import (
     Stance,
     parse_operations,
 )
+from signet_mcp.schema import MAX_BATCH
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    system: str
+    request: str
+    schema: Json
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    tokens: int | None  # In and out, if the provider says.
+    flaw: Flaw | None = None
+
+
+class Model(Protocol):
+    def ask(self, question: Question) -> Answer:
+        """One request, with no tools. Raises Outage, or Lost if it may have been charged."""
+
+
+def tokens_in(usage: object, *names: str) -> int | None:
+    counts = [usage.get(name) for name in names] if isinstance(usage, dict) else []
+    return sum(count for count in counts if isinstance(count, int) and count > 0) or None
+
 
 _TEXT: Json = {"type": "string"}
 

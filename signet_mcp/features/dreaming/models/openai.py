@@ -1,9 +1,9 @@
 """Chat Completions, as OpenAI, OpenRouter, Ollama and llama.cpp serve it."""
 
-from signet_mcp.dreaming.dreamer import Flaw
-from signet_mcp.dreaming.models.endpoint import Endpoint
-from signet_mcp.dreaming.models.model import Answer, Json, Question, tokens_in
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming.dreamer import Flaw
+from signet_mcp.features.dreaming.models.endpoint import Endpoint
+from signet_mcp.features.dreaming.models.model import Answer, Json, Question, tokens_in
 
 FLAWS: dict[str | None, Flaw] = {"length": "truncated", "content_filter": "declined"}
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from signet_mcp.dreaming.dreamer import Lost, Outage
-from signet_mcp.memory.intake import clean
-from signet_mcp.runtime import Runtime
+from signet_mcp.core.intake import clean
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.dreaming.dreamer import Lost, Outage
 from signet_mcp.secrets.launch import Launch
 from signet_mcp.secrets.run import Run, Sink
 from signet_mcp.text import one_line

@@ -4,23 +4,28 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from signet_mcp.dreaming.dreamer import Desk, Excerpt, Window
-from signet_mcp.dreaming.rules.clauses import Clause, clauses_of
-from signet_mcp.dreaming.rules.conventions import (
+from signet_mcp.features.dreaming.dreamer import Desk, Excerpt, Window
+from signet_mcp.features.dreaming.rules.conventions import (
     Convention,
     action_of,
     actions_replaced,
+    namings_in,
     rule_in,
 )
-from signet_mcp.dreaming.rules.naming import namings_in
-from signet_mcp.dreaming.rules.patterns import PATTERNS, Pattern
-from signet_mcp.dreaming.rules.phrases import bare, stands_alone, without_version
-from signet_mcp.knowledge.attention import Finding
-from signet_mcp.knowledge.entries import Words
-from signet_mcp.knowledge.names import plain_name, plain_value
-from signet_mcp.knowledge.operations import GraphOperation, Refusal, parse_operations
-from signet_mcp.knowledge.statements import fact_quote
-from signet_mcp.knowledge.support import is_negative, is_trivial, supports
+from signet_mcp.features.dreaming.rules.patterns import (
+    PATTERNS,
+    Clause,
+    Pattern,
+    bare,
+    clauses_of,
+    stands_alone,
+    without_version,
+)
+from signet_mcp.features.knowledge.claims import fact_quote
+from signet_mcp.features.knowledge.log import Words, plain_name, plain_value
+from signet_mcp.features.knowledge.operations import GraphOperation, Refusal, parse_operations
+from signet_mcp.features.knowledge.review import Finding
+from signet_mcp.features.knowledge.support import is_negative, is_trivial, supports
 
 USER, CONVENTIONS = "user", "conventions"
 Draft = dict[str, object]

@@ -1,1 +1,0 @@
-"""Connecting a workspace to harnesses, and checking that each connection works."""

@@ -1,0 +1,1 @@
+"""The rules that every feature goes through: intake, visibility, tombstones and projects."""

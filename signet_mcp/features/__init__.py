@@ -1,0 +1,1 @@
+"""The features. Each declares its operations and jobs in its `feature.py`."""

@@ -1,0 +1,1 @@
+"""The sections of context, a file each. `order.py` says which go where."""

@@ -1,1 +1,0 @@
-"""Operations for a person who is looking through the store, rather than searching it."""

@@ -1,1 +1,0 @@
-"""Whose memory it is and where it belongs: agents and projects."""

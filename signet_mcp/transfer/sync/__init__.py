@@ -1,1 +1,0 @@
-"""Keeping several machines in step through a git remote."""

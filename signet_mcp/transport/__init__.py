@@ -1,0 +1,1 @@
+"""Reaching the leader from any process: its address, the frames, and starting or stopping it."""
