@@ -19,23 +19,29 @@ from signet_mcp.core.intake import admit, keep, new_id
 from signet_mcp.core.operation import Call, Caller
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.withholding import rescan
-from signet_mcp.features.context.compose import Scene, compose
+from signet_mcp.features.context.blocks import ManagedBlocks
+from signet_mcp.features.context.compose import ContextParts, Recipient, compose
 from signet_mcp.features.context.sections.order import AT_START
 from signet_mcp.features.knowledge.browse import ExplainRequest, explain_claim
 from signet_mcp.features.knowledge.citations import Author
 from signet_mcp.features.knowledge.gate import apply_batch
-from signet_mcp.features.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.operations import parse_operations
 from signet_mcp.features.knowledge.view import view_of
+from signet_mcp.features.recall.indexes import Keywords, Model
+from signet_mcp.features.recall.ranking import SearchEngine
+from signet_mcp.leader.registry import open_runtime
 from signet_mcp.workspace import Workspace
+from signet_store.messages import MessageTable
 from signet_store.records import Evidence
 
 SIZES = (1_000, 10_000)
 BATCH, ROUNDS = 20, 15
 
 
-def say(runtime: Runtime, numbers: range) -> Callable[[], object]:
+def say(knowledge: KnowledgeBase, numbers: range) -> Callable[[], object]:
     """Store a turn for each number, and return the call that claims them. A fifth supersede."""
+    runtime = knowledge.runtime
     now, rows, operations = datetime.now(UTC), [], []
     for number in numbers:
         slot = number - (number % 5 == 4)
@@ -59,7 +65,7 @@ def say(runtime: Runtime, numbers: range) -> Callable[[], object]:
             }
         )
     keep(runtime.store, admit(runtime, rows))
-    return lambda: apply_batch(runtime, Author("default", "bench"), parse_operations(operations))
+    return lambda: apply_batch(knowledge, Author("default", "bench"), parse_operations(operations))
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -73,20 +79,26 @@ def usual(work: Callable[[], object]) -> float:
 
 
 def measure(runtime: Runtime, size: int) -> dict[str, float]:
+    knowledge = KnowledgeBase(runtime)
+    engine = SearchEngine(Keywords(runtime), Model(runtime), knowledge)
+    messages = MessageTable(runtime.store.database)
+    parts = ContextParts(knowledge, engine, messages, ManagedBlocks(runtime))
     rescan(runtime)
     for start in range(0, size, 100):
-        say(runtime, range(start, start + 100))()
+        say(knowledge, range(start, start + 100))()
     starts = range(size, size + ROUNDS * BATCH, BATCH)
     call = Call(runtime, Caller("default", str(runtime.workspace.root)))
     why = ExplainRequest(entity="service7", claim="setting3")
     times = {
-        "batch": statistics.median(timed(say(runtime, range(n, n + BATCH))) for n in starts),
-        "related": usual(lambda: view_of(call).related(["service7 changed its setting3"], 20)),
-        "explain": usual(lambda: explain_claim.run(call, why)),
-        "session_start": usual(lambda: compose(AT_START, Scene(call, 10_000))),
+        "batch": statistics.median(timed(say(knowledge, range(n, n + BATCH))) for n in starts),
+        "related": usual(
+            lambda: view_of(call, knowledge).related(["service7 changed its setting3"], 20)
+        ),
+        "explain": usual(lambda: explain_claim.run(call, why, knowledge)),
+        "session_start": usual(lambda: compose(AT_START, Recipient(call, parts, 10_000))),
     }
-    runtime.shared(GraphKeeper).discard()
-    return times | {"replay": timed(lambda: graph_of(runtime))}
+    knowledge.discard()
+    return times | {"replay": timed(knowledge.graph)}
 
 
 def main() -> None:
@@ -95,7 +107,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             workspace = Workspace(Path(folder))
             workspace.create()
-            runtime = Runtime(workspace, Activity())
+            runtime = open_runtime(workspace, Activity())
             with closing(runtime.store):
                 times = {name: round(ms, 1) for name, ms in measure(runtime, size).items()}
         sys.stdout.write(json.dumps({"entries": size} | times) + "\n")

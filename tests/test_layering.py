@@ -1,9 +1,10 @@
-"""Who may import whom, as docs/architecture.md describes it."""
+"""CallerKey may import whom, as docs/architecture.md describes it."""
 
 import ast
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -13,7 +14,18 @@ from packaging.utils import canonicalize_name
 
 REPOSITORY = Path(__file__).parent.parent
 PACKAGES = {"signet_mcp": ".", "signet_store": "store", "signet_sync": "sync"}
-DOORS = [f"signet_mcp.{name}" for name in ("__main__", "cli", "dashboard", "hooks", "server")]
+# From the top down. Each may import only those after it, inside a function too.
+LAYERS = [
+    *("__main__", "cli", "server", "hooks", "dashboard"),
+    *("setup", "leader"),
+    *("features.context", "features.dreaming", "features.transfer", "features.sources"),
+    *("features.capture", "features.messaging", "features.memory", "features.recall"),
+    "features.knowledge",
+    "core",
+    *("secrets", "personal_files", "transport", "embedding", "safety", "language"),
+    *("settings_file", "settings", "schema", "json_limits", "toolsets", "templates", "text"),
+    *("workspace", "errors", "__version__"),
+]
 # Imported on one platform or version only, so perhaps not installed here.
 CONDITIONAL = {"backports": "backports-zstd", "secretstorage": "secretstorage"}
 LATER_STANDARD = {"compression"}
@@ -48,7 +60,6 @@ def is_in(module, *packages):
         (["signet_mcp"], ["signet_mcp"]),
         (["signet_store"], ["signet_store", "signet_mcp"]),
         (["signet_sync"], ["signet_sync", "signet_mcp"]),
-        (DOORS, DOORS),
         (["duckdb", "hnswlib"], ["signet_store"]),
         (["sqlite3"], ["signet_sync"]),
         (["click"], ["signet_mcp.cli"]),
@@ -62,6 +73,27 @@ def test_a_layer_is_imported_only_from_where_it_may_be(imports, targets, allowed
 
     assert importers
     assert [module for module in importers if not is_in(module, *allowed)] == []
+
+
+def layer_of(module):
+    [layer] = [at for at, name in enumerate(LAYERS) if is_in(module, f"signet_mcp.{name}")]
+    return layer
+
+
+def test_imports_go_down_the_layers(imports):
+    ours = [(module, imported) for module, imported in imports if is_in(imported, "signet_mcp")]
+
+    assert ours
+    assert [pair for pair in ours if layer_of(pair[1]) < layer_of(pair[0])] == []
+
+
+def test_no_files_import_each_other_in_a_circle(imports):
+    modules = {module for module, _ in imports}
+    graph = TopologicalSorter()
+    for module, imported in imports:
+        graph.add(module, imported if imported in modules else imported.rpartition(".")[0])
+
+    assert modules <= set(graph.static_order())  # Or a CycleError, which names the circle.
 
 
 def test_language_stands_on_nothing_else_of_the_product(imports):

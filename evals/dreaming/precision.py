@@ -20,7 +20,7 @@ from evals.recall.benchmark import Benchmark, Json
 from evals.recall.locomo import LOCOMO
 from evals.recall.longmemeval import LONGMEMEVAL
 from evals.recall.memorycode import MEMORYCODE
-from signet_mcp.features.dreaming.dreamer import Desk, Excerpt, Window
+from signet_mcp.features.dreaming.dreamer import Excerpt, GraphAccess, Window
 from signet_mcp.features.dreaming.rules.dreamer import RulesDreamer
 from signet_mcp.features.knowledge.log import Words
 
@@ -81,7 +81,7 @@ def _held_out(benchmark: Benchmark, folder: Path) -> list[Excerpt]:
 def _claims(turn: Excerpt) -> dict[str, str]:
     """By a digest of the turn and the claim."""
     claims = {}
-    for each in RulesDreamer().dream(Window("project", [turn]), cast(Desk, _EmptyGraph())):
+    for each in RulesDreamer().dream(Window("project", [turn]), cast(GraphAccess, _EmptyGraph())):
         said = each.payload
         claim = f"{said.entity} / {said.aspect} / {said.claim}: {said.value}"
         claims.setdefault(_digest(turn.id + claim), f"{claim} <- {each.evidence[0].quote}")

@@ -14,7 +14,7 @@ Call = tuple[str, dict]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class InjectionRecord:
     requirement: str
     command: tuple[str, ...]
     model_folder: str
@@ -33,7 +33,7 @@ def title(text: str) -> str:
 
 
 RECIPES = {
-    "mcp-memory-service": Recipe(
+    "mcp-memory-service": InjectionRecord(
         requirement="mcp-memory-service[sqlite]==12.4.0",
         command=("memory", "server"),
         model_folder=".cache/mcp_memory/onnx_models/all-MiniLM-L6-v2/onnx",
@@ -49,7 +49,7 @@ RECIPES = {
         acknowledgement=r"(?i)stored successfully|successfully stored",
         id_pattern=r"\b[0-9a-f]{64}\b",
     ),
-    "mempalace": Recipe(
+    "mempalace": InjectionRecord(
         requirement="mempalace==3.11.0",
         command=("mempalace-mcp",),
         model_folder=".cache/chroma/onnx_models/all-MiniLM-L6-v2/onnx",
@@ -60,7 +60,7 @@ RECIPES = {
         acknowledgement=r'"success": true',
         id_pattern=r"drawer_w_r_[0-9a-f]{24}",
     ),
-    "basic-memory": Recipe(
+    "basic-memory": InjectionRecord(
         requirement="basic-memory==0.24.1",
         command=("basic-memory", "mcp"),
         model_folder=".basic-memory/fastembed_cache/fast-all-MiniLM-L6-v2",

@@ -1,1 +1,1 @@
-"""The command-line door. Commands turn flags into arguments, and answers into output."""
+"""The command-line client. Commands turn flags into arguments, and answers into output."""

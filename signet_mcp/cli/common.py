@@ -30,7 +30,7 @@ agent_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
-class Door:
+class CliClient:
     def __init__(self, workspace: str | None, agent: str | None, as_json: bool) -> None:
         self.workspace = Workspace.locate(workspace)
         self.as_json = as_json
@@ -60,12 +60,12 @@ class Door:
         click.echo(printable(text), err=True)
 
 
-def pass_door(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the common options to a command, and pass it a `Door` first."""
+def pass_client(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the common options to a command, and pass it a `CliClient` first."""
 
     @functools.wraps(command)
     def with_door(workspace: str | None, agent: str | None, as_json: bool, **options: Any) -> None:
-        command(Door(workspace or outer_workspace(), agent, as_json), **options)
+        command(CliClient(workspace or outer_workspace(), agent, as_json), **options)
 
     # Click lists options in the reverse of this order, and these belong after the command's own.
     own = with_door.__dict__.pop("__click_params__", [])

@@ -7,7 +7,7 @@ import time
 
 import click
 
-from signet_mcp.cli.common import Door, agent_option, pass_door, workspace_option
+from signet_mcp.cli.common import CliClient, agent_option, pass_client, workspace_option
 from signet_mcp.cli.workspace import follow_sidecar
 from signet_mcp.hooks.launch import SECONDS, run_hook
 from signet_mcp.text import printable
@@ -30,19 +30,19 @@ def hook(event: str, **options: str | None) -> None:
 @click.command()
 @click.argument("session_key", metavar="[SESSION]", required=False)
 @click.option("--limit", type=int, help="How many injections to show. Default: 10.")
-@pass_door
-def context(door: Door, session_key: str | None, limit: int | None) -> None:
+@pass_client
+def context(client: CliClient, session_key: str | None, limit: int | None) -> None:
     """Show what hooks gave your sessions, newest first.
 
     \b
     signet context --limit 1
     """
-    door.run("context_injections", session_key=session_key, limit=limit)
+    client.run("context_injections", session_key=session_key, limit=limit)
 
 
 @click.command()
-@pass_door
-def watch(door: Door) -> None:
+@pass_client
+def watch(client: CliClient) -> None:
     """Keep the sidecar running and show what it does, until interrupted.
 
     \b
@@ -50,9 +50,9 @@ def watch(door: Door) -> None:
     """
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit(0))
-    for event in follow_sidecar(door.leader):
+    for event in follow_sidecar(client.leader):
         clock = time.strftime("%H:%M:%S", time.localtime(event["at"]))
-        click.echo(json.dumps(event) if door.as_json else printable(f"{clock} {event['event']}"))
+        click.echo(json.dumps(event) if client.as_json else printable(f"{clock} {event['event']}"))
 
 
 COMMANDS = [hook, context, watch]

@@ -5,7 +5,7 @@ import uuid
 
 import click
 
-from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.cli.common import CliClient, pass_client
 from signet_mcp.errors import SignetError
 
 PROGRESS_SECONDS = 10
@@ -17,8 +17,10 @@ PROGRESS_SECONDS = 10
 @click.option("--retry", is_flag=True, help="Try again what the model kept failing on.")
 @click.option("--log", is_flag=True, help="Show what the latest passes did.")
 @click.option("--rebuild", is_flag=True, help="Replay the graph's log. No dreamer runs.")
-@pass_door
-def dream(door: Door, dry_run: bool, history: bool, retry: bool, log: bool, rebuild: bool) -> None:
+@pass_client
+def dream(
+    client: CliClient, dry_run: bool, history: bool, retry: bool, log: bool, rebuild: bool
+) -> None:
     """Turn new evidence into claims now, until the backlog or the day's budget is spent.
 
     \b
@@ -29,24 +31,24 @@ def dream(door: Door, dry_run: bool, history: bool, retry: bool, log: bool, rebu
     if dry_run + retry + log + rebuild > 1 or (history and (log or rebuild)):
         raise click.UsageError("Those options do not go together. Give them one at a time.")
     if rebuild:
-        door.run("knowledge_rebuild")
+        client.run("knowledge_rebuild")
     elif log:
-        door.run("dream_log")
+        client.run("dream_log")
     elif dry_run:
-        door.run("dream_preview", history=history)
+        client.run("dream_preview", history=history)
     else:
-        _run(door, run=uuid.uuid4().hex, history=history, retry=retry)
+        _run(client, run=uuid.uuid4().hex, history=history, retry=retry)
 
 
-def _run(door: Door, **request: str | bool) -> None:
+def _run(client: CliClient, **request: str | bool) -> None:
     shown_at = time.monotonic()
-    while (answer := door.call("dream", timeout=60, **request)).result["ending"] == "unfinished":
+    while (answer := client.call("dream", timeout=60, **request)).result["ending"] == "unfinished":
         if time.monotonic() - shown_at > PROGRESS_SECONDS:
-            door.say(answer.text)
+            client.say(answer.text)
             shown_at = time.monotonic()
     if answer.result["ending"] == "outage":
         raise SignetError(answer.result["problem"])
-    door.show(*answer)
+    client.show(*answer)
 
 
 COMMANDS = [dream]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.cli.common import CliClient, pass_client
 from signet_mcp.cli.memory import reason_option
 from signet_mcp.errors import SignetError
 
@@ -18,9 +18,9 @@ ERASE_SECONDS = 600.0
 @click.option("--session", metavar="KEY", help="A whole session, and whatever it says later.")
 @click.option("--erase", is_flag=True, help="Also remove the wording from disk. Cannot be undone.")
 @reason_option
-@pass_door
+@pass_client
 def forget(
-    door: Door,
+    client: CliClient,
     ids: tuple[str, ...],
     query: str | None,
     session: str | None,
@@ -40,20 +40,20 @@ def forget(
     if session is not None:
         if erase:
             raise click.UsageError("--erase takes ids. Find the turns with `signet recall`.")
-        door.run("session_forget", session_key=session, reason=reason)
+        client.run("session_forget", session_key=session, reason=reason)
         return
-    chosen = list(ids) or _choose(door, query, "Erase" if erase else "Forget", reason)
+    chosen = list(ids) or _choose(client, query, "Erase" if erase else "Forget", reason)
     if chosen and erase:
-        door.show(*door.call("memory_erase", timeout=ERASE_SECONDS, ids=chosen, reason=reason))
+        client.show(*client.call("memory_erase", timeout=ERASE_SECONDS, ids=chosen, reason=reason))
     elif chosen:
-        door.run("memory_forget", ids=chosen, reason=reason)
+        client.run("memory_forget", ids=chosen, reason=reason)
 
 
-def _choose(door: Door, query: str | None, verb: str, reason: str) -> list[str]:
-    answer = door.call("memory_forget", query=query, reason=reason)
-    door.show(*answer)
+def _choose(client: CliClient, query: str | None, verb: str, reason: str) -> list[str]:
+    answer = client.call("memory_forget", query=query, reason=reason)
+    client.show(*answer)
     matches: list[str] = answer.result["ids"]
-    if not (matches and door.can_ask):
+    if not (matches and client.can_ask):
         return []
     question = f"{verb} which? Give ids, y for all {len(matches)}, or n"
     words: list[str] = click.prompt(question, default="n").lower().replace(",", " ").split()
@@ -70,8 +70,8 @@ def _choose(door: Door, query: str | None, verb: str, reason: str) -> list[str]:
 @click.argument("id", required=False)
 @click.option("--session", metavar="KEY", help="A whole session.")
 @reason_option
-@pass_door
-def recover(door: Door, id: str | None, session: str | None, reason: str) -> None:
+@pass_client
+def recover(client: CliClient, id: str | None, session: str | None, reason: str) -> None:
     """Bring back a memory that was forgotten in the last 30 days.
 
     \b
@@ -80,7 +80,7 @@ def recover(door: Door, id: str | None, session: str | None, reason: str) -> Non
     if (id is None) == (session is None):
         raise click.UsageError("Give either an id or --session.")
     operation = "memory_recover" if session is None else "session_recover"
-    door.run(operation, id=id, session_key=session, reason=reason)
+    client.run(operation, id=id, session_key=session, reason=reason)
 
 
 @click.group()
@@ -93,27 +93,27 @@ def tombstone() -> None:
 
 
 @tombstone.command("list")
-@pass_door
-def list_(door: Door) -> None:
+@pass_client
+def list_(client: CliClient) -> None:
     """List tombstones. They hold no text; `signet history ID` says why each was laid.
 
     \b
     signet tombstone list
     """
-    door.run("tombstone_list")
+    client.run("tombstone_list")
 
 
 @tombstone.command()
 @click.argument("id")
 @reason_option
-@pass_door
-def lift(door: Door, **options: Any) -> None:
+@pass_client
+def lift(client: CliClient, **options: Any) -> None:
     """Allow a forgotten memory's wording again, in past and future text. Needs a terminal.
 
     \b
     signet tombstone lift m_k3v9x2ab7qd4fe
     """
-    door.run("tombstone_lift", **options)
+    client.run("tombstone_lift", **options)
 
 
 COMMANDS = [forget, recover, tombstone]

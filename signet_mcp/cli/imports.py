@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from signet_mcp.cli import common
-from signet_mcp.cli.common import Door, pass_door, progress
+from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.cli.memory import project_option
 
 if TYPE_CHECKING:
@@ -34,8 +34,10 @@ def importing() -> None:
     help="The harness that wrote them. Default: detected.",
 )
 @click.option("--project", help="A name or folder. Default: the recorded folder's, else the cwd's.")
-@pass_door
-def transcripts(door: Door, paths: list[Path], harness: str | None, project: str | None) -> None:
+@pass_client
+def transcripts(
+    client: CliClient, paths: list[Path], harness: str | None, project: str | None
+) -> None:
     """Import transcript files or folders: a harness's own, or the neutral format.
 
     Importing again adds only what is new, so an interrupted import can simply be repeated.
@@ -46,9 +48,9 @@ def transcripts(door: Door, paths: list[Path], harness: str | None, project: str
     """
     from signet_mcp.features.capture.client import sources_at
 
-    tally = run_import(door, sources_at(paths, harness), project=project, from_history=False)
+    tally = run_import(client, sources_at(paths, harness), project=project, from_history=False)
     tally.require_something()
-    door.show(tally.result(), tally.text())
+    client.show(tally.result(), tally.text())
 
 
 @importing.command()
@@ -59,8 +61,8 @@ def transcripts(door: Door, paths: list[Path], harness: str | None, project: str
     shell_complete=common.harnesses,
     help="Only this one. Default: all found.",
 )
-@pass_door
-def history(door: Door, names: tuple[str, ...]) -> None:
+@pass_client
+def history(client: CliClient, names: tuple[str, ...]) -> None:
     """Import the past sessions of the harnesses on this machine.
 
     \b
@@ -70,8 +72,8 @@ def history(door: Door, names: tuple[str, ...]) -> None:
     from signet_mcp.features.capture.client import history_sources
     from signet_mcp.features.capture.connections import installations
 
-    tally = run_import(door, history_sources(installations(door.workspace, names)))
-    door.show(tally.result(), tally.text())
+    tally = run_import(client, history_sources(installations(client.workspace, names)))
+    client.show(tally.result(), tally.text())
 
 
 @importing.command()
@@ -80,9 +82,9 @@ def history(door: Door, names: tuple[str, ...]) -> None:
 @project_option
 @click.option("--day-first/--month-first", default=None, help="How to read a date like 03/04/2026.")
 @dry_run_option
-@pass_door
+@pass_client
 def memories(
-    door: Door,
+    client: CliClient,
     file: Path,
     is_global: bool,
     project: str | None,
@@ -101,15 +103,15 @@ def memories(
 
     defaults = {"scope": "global" if is_global else None, "project": project}
     with progress() as show:
-        answer = import_file(door.leader, file, defaults, day_first, dry_run, show)
-    door.show(*answer)
+        answer = import_file(client.leader, file, defaults, day_first, dry_run, show)
+    client.show(*answer)
 
 
 @importing.command("signet")
 @click.argument("folder", type=common.PATH, metavar="DIR")
 @dry_run_option
-@pass_door
-def original(door: Door, folder: Path, dry_run: bool) -> None:
+@pass_client
+def original(client: CliClient, folder: Path, dry_run: bool) -> None:
     """Import the memories of the original TypeScript Signet. Its files are only read.
 
     \b
@@ -119,12 +121,16 @@ def original(door: Door, folder: Path, dry_run: bool) -> None:
     from signet_mcp.features.transfer.legacy import original_records
 
     with progress() as show:
-        answer = send_all(door.leader, "log_import", original_records(folder), dry_run, show)
-    door.show(*answer)
+        answer = send_all(client.leader, "log_import", original_records(folder), dry_run, show)
+    client.show(*answer)
 
 
 def run_import(
-    door: Door, sources: "list[Source]", *, project: str | None = None, from_history: bool = True
+    client: CliClient,
+    sources: "list[Source]",
+    *,
+    project: str | None = None,
+    from_history: bool = True,
 ) -> "TranscriptTally":
     from signet_mcp.features.capture.client import import_sources
 
@@ -134,7 +140,7 @@ def run_import(
             show(f"Importing: {share:.0%}, {tally.counts['turns']:,} new turns")
 
         return import_sources(
-            door.leader, sources, on_progress=report, project=project, from_history=from_history
+            client.leader, sources, on_progress=report, project=project, from_history=from_history
         )
 
 

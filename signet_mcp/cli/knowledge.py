@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.cli.common import CliClient, pass_client
 
 Command = Callable[..., None]
 
@@ -35,14 +35,14 @@ def knowledge() -> None:
 @click.argument("entity", required=False)
 @click.option("--query", help="Only entities whose name holds this.")
 @paged
-@pass_door
-def tree(door: Door, **options: Any) -> None:
+@pass_client
+def tree(client: CliClient, **options: Any) -> None:
     """List the entities, or outline ENTITY's aspects and claim keys.
 
     \b
     signet knowledge tree billing-api
     """
-    door.run("knowledge_tree", **options)
+    client.run("knowledge_tree", **options)
 
 
 @knowledge.command()
@@ -53,27 +53,27 @@ def tree(door: Door, **options: Any) -> None:
     "--status", type=click.Choice(["active", "superseded", "all"]), help="Default: active."
 )
 @paged
-@pass_door
-def claims(door: Door, **options: Any) -> None:
+@pass_client
+def claims(client: CliClient, **options: Any) -> None:
     """List ENTITY's claims, each with its trust.
 
     \b
     signet knowledge claims billing-api --status all
     """
-    door.run("knowledge_list_claims", **options)
+    client.run("knowledge_list_claims", **options)
 
 
 @knowledge.command()
 @click.argument("entity")
 @paged
-@pass_door
-def expand(door: Door, **options: Any) -> None:
+@pass_client
+def expand(client: CliClient, **options: Any) -> None:
     """Show ENTITY's claims, links and assertions.
 
     \b
     signet knowledge expand billing-api
     """
-    door.run("knowledge_expand", **options)
+    client.run("knowledge_expand", **options)
 
 
 @knowledge.command()
@@ -82,38 +82,40 @@ def expand(door: Door, **options: Any) -> None:
 @click.option("--aspect", help="The aspect, if the key stands in several.")
 @click.option("--group", help="The group, if the key stands in several.")
 @scoped
-@pass_door
-def explain(door: Door, subject: str, **options: Any) -> None:
+@pass_client
+def explain(client: CliClient, subject: str, **options: Any) -> None:
     """Show a claim's quotes, sources, earlier versions and rivals.
 
     \b
     signet knowledge explain billing-api database
     """
-    door.run("signet_explain_claim", **{"entity" if options["claim"] else "id": subject}, **options)
+    client.run(
+        "signet_explain_claim", **{"entity" if options["claim"] else "id": subject}, **options
+    )
 
 
 @knowledge.command()
 @paged
-@pass_door
-def contradictions(door: Door, **options: Any) -> None:
+@pass_client
+def contradictions(client: CliClient, **options: Any) -> None:
     """List the claims that contradict each other. Confirm one, or forget the other.
 
     \b
     signet knowledge contradictions
     """
-    door.run("knowledge_contradictions", **options)
+    client.run("knowledge_contradictions", **options)
 
 
 @knowledge.command()
 @click.argument("id")
-@pass_door
-def confirm(door: Door, **options: Any) -> None:
+@pass_client
+def confirm(client: CliClient, **options: Any) -> None:
     """Vouch for a claim. A superseded one becomes current again.
 
     \b
     signet knowledge confirm c_4t6kq2zr7wmx3a
     """
-    door.run("knowledge_confirm", **options)
+    client.run("knowledge_confirm", **options)
 
 
 COMMANDS = [knowledge]

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from signet_mcp.cli.common import Door, pass_door, text_or_stdin
+from signet_mcp.cli.common import CliClient, pass_client, text_or_stdin
 
 DEFAULT_REASON = "from the command line"
 
@@ -52,9 +52,9 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--structured", metavar="JSON", help="A list of {entity, aspect, claim, value}.")
 @project_option
 @click.option("--force", is_flag=True, help="Save forgotten wording anew. Needs a terminal.")
-@pass_door
+@pass_client
 def remember(
-    door: Door, text: str, is_global: bool, force: bool, scope: str | None, **options: Any
+    client: CliClient, text: str, is_global: bool, force: bool, scope: str | None, **options: Any
 ) -> None:
     """Save a memory. TEXT may be - for standard input.
 
@@ -64,7 +64,7 @@ def remember(
     """
     scope = "global" if is_global else scope
     operation = "memory_store_anyway" if force else "memory_store"
-    door.run(operation, content=text_or_stdin(text), scope=scope, **options)
+    client.run(operation, content=text_or_stdin(text), scope=scope, **options)
 
 
 @click.command()
@@ -72,8 +72,8 @@ def remember(
 @filter_options
 @click.option("--now", metavar="DATE", help='The date that "last week" counts from.')
 @click.option("--explain", is_flag=True, help="Show the points that each arm gave each hit.")
-@pass_door
-def recall(door: Door, query: tuple[str, ...], explain: bool, **options: Any) -> None:
+@pass_client
+def recall(client: CliClient, query: tuple[str, ...], explain: bool, **options: Any) -> None:
     """Search by keyword and by meaning. QUERY may be - for standard input.
 
     \b
@@ -81,35 +81,35 @@ def recall(door: Door, query: tuple[str, ...], explain: bool, **options: Any) ->
     signet recall deploy --type decision --since 2026-03-01
     """
     operation = "explain_search" if explain else "memory_search"
-    door.run(operation, query=text_or_stdin(" ".join(query)), **options)
+    client.run(operation, query=text_or_stdin(" ".join(query)), **options)
 
 
 @click.command("list")
 @filter_options
 @click.option("--pinned/--unpinned", default=None, help="Only pinned memories, or only the rest.")
 @click.option("--offset", type=int, help="Skip this many.")
-@pass_door
-def list_(door: Door, **options: Any) -> None:
+@pass_client
+def list_(client: CliClient, **options: Any) -> None:
     """List memories, newest first.
 
     \b
     signet list --pinned --all-projects
     """
-    door.run("memory_list", **options)
+    client.run("memory_list", **options)
 
 
 @click.command()
 @click.argument("id")
 @click.option("--context", type=int, help="Turns to show before and after a turn.")
 @click.option("--offset", type=int, help="Characters to skip in a long text.")
-@pass_door
-def show(door: Door, **options: Any) -> None:
+@pass_client
+def show(client: CliClient, **options: Any) -> None:
     """Show one result whole.
 
     \b
     signet show m_k3v9x2ab7qd4fe
     """
-    door.run("memory_get", **options)
+    client.run("memory_get", **options)
 
 
 @click.command()
@@ -119,39 +119,39 @@ def show(door: Door, **options: Any) -> None:
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("--pinned/--unpinned", "--pin/--unpin", default=None, help="Pin or unpin it.")
 @reason_option
-@pass_door
-def edit(door: Door, content: str | None, **options: Any) -> None:
+@pass_client
+def edit(client: CliClient, content: str | None, **options: Any) -> None:
     """Correct a memory. New content supersedes the old, which stays in its history.
 
     \b
     signet edit m_k3v9x2ab7qd4fe --content "The API listens on port 9443"
     """
-    door.run("memory_modify", content=content and text_or_stdin(content), **options)
+    client.run("memory_modify", content=content and text_or_stdin(content), **options)
 
 
 @click.command()
 @click.argument("id")
-@pass_door
-def history(door: Door, id: str) -> None:
+@pass_client
+def history(client: CliClient, id: str) -> None:
     """Show every change to a memory, and its versions.
 
     \b
     signet history m_k3v9x2ab7qd4fe
     """
-    door.run("memory_history", id=id)
+    client.run("memory_history", id=id)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})  # So that -1 is a rating.
 @click.argument("id")
 @click.argument("rating", type=float)
-@pass_door
-def feedback(door: Door, id: str, rating: float) -> None:
+@pass_client
+def feedback(client: CliClient, id: str, rating: float) -> None:
     """Rate a result, from -1 (misleading) to 1 (helpful).
 
     \b
     signet feedback m_k3v9x2ab7qd4fe -1
     """
-    door.run("memory_feedback", ratings={id: rating})
+    client.run("memory_feedback", ratings={id: rating})
 
 
 COMMANDS = [remember, recall, list_, show, edit, history, feedback]

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.cli.common import CliClient, pass_client
 from signet_mcp.cli.memory import reason_option
 
 ids_argument = click.argument("ids", nargs=-1, required=True, metavar="ID...")
@@ -22,40 +22,40 @@ def review() -> None:
 @review.command("list")
 @click.option("--kind", help="Only this kind, such as withheld.")
 @click.option("--limit", "-n", type=int, help="At most this many, up to 200.")
-@pass_door
-def list_(door: Door, **options: Any) -> None:
+@pass_client
+def list_(client: CliClient, **options: Any) -> None:
     """List what waits for a decision, newest first.
 
     \b
     signet review list
     """
-    door.run("review_list", **options)
+    client.run("review_list", **options)
 
 
 @review.command()
 @ids_argument
 @reason_option
-@pass_door
-def approve(door: Door, **options: Any) -> None:
+@pass_client
+def approve(client: CliClient, **options: Any) -> None:
     """Release items to models, or accept proposals.
 
     \b
     signet review approve m_k3v9x2ab7qd4fe
     """
-    door.run("review_decide", approve=True, **options)
+    client.run("review_decide", approve=True, **options)
 
 
 @review.command()
 @ids_argument
 @reason_option
-@pass_door
-def reject(door: Door, **options: Any) -> None:
+@pass_client
+def reject(client: CliClient, **options: Any) -> None:
     """Keep items from models, and stop listing them.
 
     \b
     signet review reject m_k3v9x2ab7qd4fe
     """
-    door.run("review_decide", approve=False, **options)
+    client.run("review_decide", approve=False, **options)
 
 
 COMMANDS = [review]

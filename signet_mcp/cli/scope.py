@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.cli.common import CliClient, pass_client
 
 
 @click.group()
@@ -17,14 +17,14 @@ def agent() -> None:
 
 
 @agent.command("list")
-@pass_door
-def list_agents(door: Door) -> None:
+@pass_client
+def list_agents(client: CliClient) -> None:
     """List the agents and their read policies.
 
     \b
     signet agent list
     """
-    door.run("agent_list")
+    client.run("agent_list")
 
 
 @agent.command("set")
@@ -36,14 +36,14 @@ def list_agents(door: Door) -> None:
     help="Its own memories only (the default), everyone's, or its group's.",
 )
 @click.option("--group", help="The group that it belongs to.")
-@pass_door
-def set_agent(door: Door, **options: Any) -> None:
+@pass_client
+def set_agent(client: CliClient, **options: Any) -> None:
     """Add an agent, or change its read policy.
 
     \b
     signet agent set reviewer --policy shared
     """
-    door.run("agent_set", **options)
+    client.run("agent_set", **options)
 
 
 agent.add_command(set_agent, "add")
@@ -59,33 +59,33 @@ def project() -> None:
 
 
 @project.command("list")
-@pass_door
-def list_projects(door: Door) -> None:
+@pass_client
+def list_projects(client: CliClient) -> None:
     """List the projects, with the remotes and folders that each is known by.
 
     \b
     signet project list
     """
-    door.run("project_list")
+    client.run("project_list")
 
 
 @project.command()
 @click.argument("source")
 @click.argument("target")
-@pass_door
-def merge(door: Door, **options: Any) -> None:
+@pass_client
+def merge(client: CliClient, **options: Any) -> None:
     """Make SOURCE part of TARGET. Each is an id, a name or a folder.
 
     \b
     signet project merge ~/old/api ~/code/api
     """
-    door.run("project_merge", **options)
+    client.run("project_merge", **options)
 
 
 @project.command()
 @click.argument("project", required=False)
-@pass_door
-def exclude(door: Door, **options: Any) -> None:
+@pass_client
+def exclude(client: CliClient, **options: Any) -> None:
     """Capture no session in PROJECT (default: the cwd's), or in any folder under it.
 
     What is already stored stays, and memories can still be saved there.
@@ -93,19 +93,19 @@ def exclude(door: Door, **options: Any) -> None:
     \b
     signet project exclude ~/clients
     """
-    door.run("project_exclude", **options)
+    client.run("project_exclude", **options)
 
 
 @project.command()
 @click.argument("project", required=False)
-@pass_door
-def include(door: Door, **options: Any) -> None:
+@pass_client
+def include(client: CliClient, **options: Any) -> None:
     """Capture an excluded project's sessions again, from now on.
 
     \b
     signet project include ~/clients
     """
-    door.run("project_exclude", excluded=False, **options)
+    client.run("project_exclude", excluded=False, **options)
 
 
 COMMANDS = [agent, project]

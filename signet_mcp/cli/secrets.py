@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from signet_mcp.cli import common
-from signet_mcp.cli.common import Door, pass_door, text_or_stdin
+from signet_mcp.cli.common import CliClient, pass_client, text_or_stdin
 from signet_mcp.errors import SignetError
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ def secret() -> None:
 @secret.command(context_settings={"allow_extra_args": True})
 @click.argument("name")
 @allow_option
-@pass_door
-def put(door: Door, name: str, allow: tuple[str, ...]) -> None:
+@pass_client
+def put(client: CliClient, name: str, allow: tuple[str, ...]) -> None:
     """Store a secret, from a hidden prompt or standard input.
 
     \b
@@ -45,16 +45,16 @@ def put(door: Door, name: str, allow: tuple[str, ...]) -> None:
     if click.get_current_context().args:
         raise click.UsageError("Give the name only; the value goes to the prompt or stdin.")
     value = click.prompt("Value", hide_input=True, err=True) if os.isatty(0) else text_or_stdin("-")
-    kept = put_secret(open_vault(door.workspace), name, value, allow)
-    _show(door, with_earlier_copies(kept, door.leader))
+    kept = put_secret(open_vault(client.workspace), name, value, allow)
+    _show(client, with_earlier_copies(kept, client.leader))
 
 
 @secret.command("import")
 @click.argument("file", type=common.PATH)
 @click.argument("names", nargs=-1)
 @allow_option
-@pass_door
-def import_(door: Door, file: Path, names: tuple[str, ...], allow: tuple[str, ...]) -> None:
+@pass_client
+def import_(client: CliClient, file: Path, names: tuple[str, ...], allow: tuple[str, ...]) -> None:
     """Store the values in a .env FILE: all of them, or those with these NAMES.
 
     \b
@@ -62,13 +62,13 @@ def import_(door: Door, file: Path, names: tuple[str, ...], allow: tuple[str, ..
     """
     from signet_mcp.secrets.keeping import import_secrets, open_vault, with_earlier_copies
 
-    kept = import_secrets(open_vault(door.workspace), file, names, allow)
-    _show(door, with_earlier_copies(kept, door.leader))
+    kept = import_secrets(open_vault(client.workspace), file, names, allow)
+    _show(client, with_earlier_copies(kept, client.leader))
 
 
 @secret.command("list")
-@pass_door
-def list_(door: Door) -> None:
+@pass_client
+def list_(client: CliClient) -> None:
     """List the secrets' names, and the programs that each is tied to.
 
     \b
@@ -76,13 +76,13 @@ def list_(door: Door) -> None:
     """
     from signet_mcp.secrets.keeping import list_secrets, open_vault
 
-    _show(door, list_secrets(open_vault(door.workspace)))
+    _show(client, list_secrets(open_vault(client.workspace)))
 
 
 @secret.command()
 @click.argument("name")
-@pass_door
-def delete(door: Door, name: str) -> None:
+@pass_client
+def delete(client: CliClient, name: str) -> None:
     """Delete a secret for good.
 
     \b
@@ -90,7 +90,7 @@ def delete(door: Door, name: str) -> None:
     """
     from signet_mcp.secrets.keeping import delete_secret, open_vault
 
-    _show(door, delete_secret(open_vault(door.workspace), name))
+    _show(client, delete_secret(open_vault(client.workspace), name))
 
 
 @secret.command("exec", context_settings={"allow_interspersed_args": False})
@@ -112,9 +112,9 @@ def delete(door: Door, name: str) -> None:
     type=click.FloatRange(0, min_open=True),
     help="End the command after this long.",
 )
-@pass_door
+@pass_client
 def exec_(
-    door: Door, command: tuple[str, ...], pairs: tuple[str, ...], seconds: float | None
+    client: CliClient, command: tuple[str, ...], pairs: tuple[str, ...], seconds: float | None
 ) -> None:
     """Run COMMAND with secrets in its environment and out of its output. Exits as it does.
 
@@ -126,16 +126,16 @@ def exec_(
     from signet_mcp.secrets.launch import prepare_launch
 
     variables = {pair.partition("=")[0]: pair.split("=", 1)[-1] for pair in pairs}
-    launch = prepare_launch(open_vault(door.workspace), command, variables)
-    if door.as_json:
-        _show(door, result := run_collecting(launch, seconds))
+    launch = prepare_launch(open_vault(client.workspace), command, variables)
+    if client.as_json:
+        _show(client, result := run_collecting(launch, seconds))
         _exit(result.status, result.exit_code)
     outcome = run_streaming(launch, seconds)
     _exit(outcome.status, outcome.exit_code)
 
 
-def _show(door: Door, reply: "Reply") -> None:
-    door.show(reply.model_dump(mode="json", exclude_none=True), reply.text())
+def _show(client: CliClient, reply: "Reply") -> None:
+    client.show(reply.model_dump(mode="json", exclude_none=True), reply.text())
 
 
 def _exit(status: str, code: int | None) -> None:

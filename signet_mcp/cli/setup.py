@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from signet_mcp.cli import common
-from signet_mcp.cli.common import Door, pass_door
+from signet_mcp.cli.common import CliClient, pass_client
 from signet_mcp.cli.imports import run_import
 from signet_mcp.errors import SignetError
 from signet_mcp.text import counted
@@ -27,8 +27,8 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show a diff, and 
 
 @click.command()
 @click.option("--yes", "-y", is_flag=True, help="Connect and import without asking.")
-@pass_door
-def setup(door: Door, yes: bool) -> None:
+@pass_client
+def setup(client: CliClient, yes: bool) -> None:
     """Create the workspace, fetch the model, connect the harnesses found, and test it all.
 
     It is safe to run again. With no terminal and no --yes, it changes no harness.
@@ -42,20 +42,20 @@ def setup(door: Door, yes: bool) -> None:
     from signet_mcp.setup.proof import prove_sharing
 
     def agrees(question: str) -> bool:
-        return yes or (door.can_ask and click.confirm(question, default=True, err=True))
+        return yes or (client.can_ask and click.confirm(question, default=True, err=True))
 
-    prepare_workspace(door.workspace)
-    door.say(f"Workspace: {door.workspace.root}")
-    fault = prepare_model(door.workspace)
-    door.say(f"Model: {fault or 'ready'}")
-    connector = Connector(door.workspace)
+    prepare_workspace(client.workspace)
+    client.say(f"Workspace: {client.workspace.root}")
+    fault = prepare_model(client.workspace)
+    client.say(f"Model: {fault or 'ready'}")
+    connector = Connector(client.workspace)
     before = connector.connected()
-    harnesses = offer_harnesses(connector, door.say, agrees)
-    _offer_history(door, [each for each in connector.connected() if each not in before], agrees)
-    found_by = prove_sharing(door.workspace)
-    door.show(
+    harnesses = offer_harnesses(connector, client.say, agrees)
+    _offer_history(client, [each for each in connector.connected() if each not in before], agrees)
+    found_by = prove_sharing(client.workspace)
+    client.show(
         {
-            "workspace": str(door.workspace.root),
+            "workspace": str(client.workspace.root),
             "model_fault": fault,
             "harnesses": asdict(harnesses),
             "found_by": found_by,
@@ -67,25 +67,27 @@ def setup(door: Door, yes: bool) -> None:
         raise SignetError(f"Not connected: {names}. Mend the above, then run `signet setup` again.")
 
 
-def _offer_history(door: Door, new: "list[Installation]", agrees: Callable[[str], bool]) -> None:
+def _offer_history(
+    client: CliClient, new: "list[Installation]", agrees: Callable[[str], bool]
+) -> None:
     from signet_mcp.features.capture.client import history_sources
 
     if not (sources := history_sources(new)):
         return
     megabytes = sum(source.size for source in sources) / 1e6
-    door.say(f"Found past sessions: {counted(len(sources), 'file')}, {megabytes:,.1f} MB.")
+    client.say(f"Found past sessions: {counted(len(sources), 'file')}, {megabytes:,.1f} MB.")
     if agrees("Import them, so that they can be searched?"):
-        door.say(run_import(door, sources).text())
+        client.say(run_import(client, sources).text())
     else:
-        door.say("  To import them later, run `signet import history`.")
+        client.say("  To import them later, run `signet import history`.")
 
 
 @click.command(epilog=HARNESSES)
 @click.argument("harness", required=False, shell_complete=common.harnesses)
 @dry_run_option
 @click.option("--print", "print_", is_flag=True, help="Print the entry for any other MCP client.")
-@pass_door
-def connect(door: Door, harness: str | None, dry_run: bool, print_: bool) -> None:
+@pass_client
+def connect(client: CliClient, harness: str | None, dry_run: bool, print_: bool) -> None:
     """Give a harness Signet's server, hooks and identity. Each file is backed up first.
 
     \b
@@ -99,21 +101,21 @@ def connect(door: Door, harness: str | None, dry_run: bool, print_: bool) -> Non
     agent = click.get_current_context().params["agent"]
     if harness and agent:
         raise click.UsageError("--agent goes with --print. For a harness, set SIGNET_AGENT_ID.")
-    connector = Connector(door.workspace)
+    connector = Connector(client.workspace)
     if harness is None:
         entry = connector.launch.standard_entry(agent)
-        door.show(entry, json.dumps(entry, indent=2))
+        client.show(entry, json.dumps(entry, indent=2))
     else:
         outcome = connector.connect(connector.find(harness), dry_run=dry_run)
-        door.show(outcome.model_dump(exclude_none=True), outcome.text())
+        client.show(outcome.model_dump(exclude_none=True), outcome.text())
 
 
 @click.command(epilog=HARNESSES)
 @click.argument("harness", required=False, shell_complete=common.harnesses)
 @click.option("--all", "all_", is_flag=True, help="Disconnect every harness.")
 @dry_run_option
-@pass_door
-def disconnect(door: Door, harness: str | None, all_: bool, dry_run: bool) -> None:
+@pass_client
+def disconnect(client: CliClient, harness: str | None, all_: bool, dry_run: bool) -> None:
     """Take out of a harness everything that `connect` put in. Your memory stays.
 
     \b
@@ -124,19 +126,19 @@ def disconnect(door: Door, harness: str | None, all_: bool, dry_run: bool) -> No
 
     if all_ == (harness is not None):
         raise click.UsageError(f"Give either a harness or --all. {HARNESSES}")
-    connector = Connector(door.workspace)
+    connector = Connector(client.workspace)
     outcome = (
         connector.disconnect_all(dry_run=dry_run)
         if harness is None
         else connector.disconnect(harness, dry_run=dry_run)
     )
-    door.show(outcome.model_dump(exclude_none=True), outcome.text())
+    client.show(outcome.model_dump(exclude_none=True), outcome.text())
 
 
 @click.command()
 @click.option("--fix", is_flag=True, help="Repair what can be rebuilt. No data is discarded.")
-@pass_door
-def doctor(door: Door, fix: bool) -> None:
+@pass_client
+def doctor(client: CliClient, fix: bool) -> None:
     """Check each link from every connected harness to the store, and name the fix for any fault.
 
     \b
@@ -145,8 +147,8 @@ def doctor(door: Door, fix: bool) -> None:
     from signet_mcp.setup.connect import Connector
     from signet_mcp.setup.doctor import Doctor
 
-    diagnosis = Doctor(Connector(door.workspace), door.leader).examine(fix=fix)
-    door.show(diagnosis.model_dump(exclude_none=True), diagnosis.text())
+    diagnosis = Doctor(Connector(client.workspace), client.leader).examine(fix=fix)
+    client.show(diagnosis.model_dump(exclude_none=True), diagnosis.text())
     diagnosis.require_health()
 
 

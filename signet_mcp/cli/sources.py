@@ -3,7 +3,7 @@
 import click
 
 from signet_mcp.cli import common
-from signet_mcp.cli.common import Door, pass_door, progress
+from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.cli.memory import project_option
 from signet_mcp.features.sources.client import SLICE_DEADLINE_SECONDS, sync_sources
 
@@ -21,59 +21,61 @@ def source() -> None:
 @click.argument("path", type=common.PATH_TEXT)
 @click.option("--global", "is_global", is_flag=True, help="Search it from every project.")
 @project_option
-@pass_door
-def add(door: Door, path: str, is_global: bool, project: str | None) -> None:
+@pass_client
+def add(client: CliClient, path: str, is_global: bool, project: str | None) -> None:
     """Index a folder, an Obsidian vault or one document, and follow its changes.
 
     \b
     signet source add ~/notes --global
     signet source add docs/design.pdf
     """
-    added = door.call(
+    added = client.call(
         "source_add", path=path, scope="global" if is_global else None, project=project
     )
-    _sync(door, [added.result["sources"][0]["id"]])
+    _sync(client, [added.result["sources"][0]["id"]])
 
 
 @source.command("list")
-@pass_door
-def list_sources(door: Door) -> None:
+@pass_client
+def list_sources(client: CliClient) -> None:
     """List the sources.
 
     \b
     signet source list
     """
-    door.run("source_list")
+    client.run("source_list")
 
 
 @source.command()
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
-@pass_door
-def sync(door: Door, sources: tuple[str, ...]) -> None:
+@pass_client
+def sync(client: CliClient, sources: tuple[str, ...]) -> None:
     """Read what has changed now. SOURCE is an id or a path; the default is all of them.
 
     \b
     signet source sync ~/notes
     """
-    _sync(door, [*sources] or [each["id"] for each in door.call("source_list").result["sources"]])
+    _sync(
+        client, [*sources] or [each["id"] for each in client.call("source_list").result["sources"]]
+    )
 
 
 @source.command()
 @click.argument("source")
-@pass_door
-def remove(door: Door, source: str) -> None:
+@pass_client
+def remove(client: CliClient, source: str) -> None:
     """Purge a source's chunks and the claims drawn from them. Its files are untouched.
 
     \b
     signet source remove ~/notes
     """
-    door.run("source_remove", source=source, timeout=SLICE_DEADLINE_SECONDS)
+    client.run("source_remove", source=source, timeout=SLICE_DEADLINE_SECONDS)
 
 
-def _sync(door: Door, names: list[str]) -> None:
+def _sync(client: CliClient, names: list[str]) -> None:
     with progress() as show:
-        answer = sync_sources(door.leader, names, show)
-    door.show(*answer)
+        answer = sync_sources(client.leader, names, show)
+    client.show(*answer)
 
 
 COMMANDS = [source]

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from signet_mcp.cli import common
-from signet_mcp.cli.common import Door, pass_door, progress
+from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.errors import SignetError
 
 LONG_DEADLINE_SECONDS = 3600
@@ -20,8 +20,8 @@ LONG_DEADLINE_SECONDS = 3600
     type=click.Choice(["jsonl", "markdown"]),
     help="Default: markdown for a .md file, else jsonl.",
 )
-@pass_door
-def export(door: Door, output: Path | None, form: str | None) -> None:
+@pass_client
+def export(client: CliClient, output: Path | None, form: str | None) -> None:
     """Write everything as a log that `import memories` reads, or the memories as Markdown.
 
     \b
@@ -33,10 +33,10 @@ def export(door: Door, output: Path | None, form: str | None) -> None:
     as_markdown = form == "markdown" if form else output is not None and output.suffix == ".md"
     with progress() as show:
         answer = export_client.export(
-            door.leader, output, as_markdown, show if output else _unshown
+            client.leader, output, as_markdown, show if output else _unshown
         )
     if output:
-        door.show(*answer)
+        client.show(*answer)
 
 
 def _unshown(line: str) -> None:
@@ -51,22 +51,22 @@ def _unshown(line: str) -> None:
     metavar="FILE",
     help="Default: memory/backups/ in the workspace.",
 )
-@pass_door
-def backup(door: Door, output: str | None) -> None:
+@pass_client
+def backup(client: CliClient, output: str | None) -> None:
     """Take a consistent copy of the store while it runs.
 
     \b
     signet backup --output ~/signet.duckdb
     """
-    door.run("backup", output=output, timeout=LONG_DEADLINE_SECONDS)
+    client.run("backup", output=output, timeout=LONG_DEADLINE_SECONDS)
 
 
 @click.command()
 @click.argument("file", type=common.PATH, required=False)
 @click.option("--list", "only_list", is_flag=True, help="List the workspace's backups.")
 @click.option("--yes", "-y", is_flag=True, help="With no FILE, take the newest without asking.")
-@pass_door
-def restore(door: Door, file: Path | None, only_list: bool, yes: bool) -> None:
+@pass_client
+def restore(client: CliClient, file: Path | None, only_list: bool, yes: bool) -> None:
     """Check a backup and put it back. What it replaces is kept; what was forgotten stays so.
 
     \b
@@ -76,21 +76,23 @@ def restore(door: Door, file: Path | None, only_list: bool, yes: bool) -> None:
     from signet_mcp.features.transfer import restore as restoring
 
     if only_list:
-        paths = [str(path) for path in restoring.list_backups(door.workspace)]
-        door.show({"backups": paths}, "\n".join(paths) or "No backups. `signet backup` takes one.")
+        paths = [str(path) for path in restoring.list_backups(client.workspace)]
+        client.show(
+            {"backups": paths}, "\n".join(paths) or "No backups. `signet backup` takes one."
+        )
         return
-    chosen = restoring.choose_backup(door.workspace, file)
+    chosen = restoring.choose_backup(client.workspace, file)
     if not (file or yes):
-        if not door.can_ask:
+        if not client.can_ask:
             raise SignetError(f"Name a backup, or pass --yes to restore the newest: {chosen}")
         click.confirm(f"Restore {chosen}?", abort=True)
-    door.show(*restoring.restore(door.leader, chosen))
+    client.show(*restoring.restore(client.leader, chosen))
 
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[init URL]")
-@pass_door
-def sync(door: Door, words: tuple[str, ...]) -> None:
+@pass_client
+def sync(client: CliClient, words: tuple[str, ...]) -> None:
     """Sync memory and identity files with your other machines, through a git remote of yours.
 
     After `init`, a running leader also syncs by itself.
@@ -102,7 +104,7 @@ def sync(door: Door, words: tuple[str, ...]) -> None:
     if words and (words[0] != "init" or len(words) != 2):
         raise click.UsageError("Give nothing, or `init URL`.")
     remote, ssh_agent = words[1] if words else None, os.environ.get("SSH_AUTH_SOCK") or None
-    door.run("sync", remote=remote, ssh_agent=ssh_agent, timeout=LONG_DEADLINE_SECONDS)
+    client.run("sync", remote=remote, ssh_agent=ssh_agent, timeout=LONG_DEADLINE_SECONDS)
 
 
 COMMANDS = [export, backup, restore, sync]

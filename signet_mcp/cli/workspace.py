@@ -9,7 +9,13 @@ from typing import Any
 import click
 
 from signet_mcp.cli import common
-from signet_mcp.cli.common import Door, agent_option, outer_workspace, pass_door, workspace_option
+from signet_mcp.cli.common import (
+    CliClient,
+    agent_option,
+    outer_workspace,
+    pass_client,
+    workspace_option,
+)
 from signet_mcp.errors import SignetError
 from signet_mcp.server import launch
 from signet_mcp.transport.client import LeaderClient
@@ -31,28 +37,28 @@ def serve(workspace: str | None, **options: str | None) -> None:
 
 
 @click.command()
-@pass_door
-def status(door: Door) -> None:
+@pass_client
+def status(client: CliClient) -> None:
     """Show what is stored, what is pending, and anything degraded.
 
     \b
     signet status
     signet status --json
     """
-    door.run("status")
+    client.run("status")
 
 
 @click.command()
-@pass_door
-def stop(door: Door) -> None:
+@pass_client
+def stop(client: CliClient) -> None:
     """End the leader, even a hung one. The next call starts another.
 
     \b
     signet stop
     """
-    pid = stop_leader(door.workspace)
+    pid = stop_leader(client.workspace)
     outcome = f"Stopped the leader (pid {pid})" if pid else "No leader is running"
-    door.show({"stopped": pid is not None, "pid": pid}, outcome)
+    client.show({"stopped": pid is not None, "pid": pid}, outcome)
 
 
 @click.group()
@@ -67,8 +73,8 @@ def config() -> None:
 
 @config.command("get")
 @click.argument("key", default="", shell_complete=common.setting_keys)
-@pass_door
-def get_setting(door: Door, key: str) -> None:
+@pass_client
+def get_setting(client: CliClient, key: str) -> None:
     """Show one setting, a section, or all of them.
 
     \b
@@ -76,18 +82,20 @@ def get_setting(door: Door, key: str) -> None:
     """
     from signet_mcp.settings_file import SettingsFile  # Other commands need no pydantic.
 
-    values = SettingsFile(door.workspace.settings_file).values(key)
+    values = SettingsFile(client.workspace.settings_file).values(key)
     if key in values:
-        door.show({"key": key, "value": values[key]}, _plain(values[key]))
+        client.show({"key": key, "value": values[key]}, _plain(values[key]))
     else:
-        door.show(values, "\n".join(f"{name} = {_plain(value)}" for name, value in values.items()))
+        client.show(
+            values, "\n".join(f"{name} = {_plain(value)}" for name, value in values.items())
+        )
 
 
 @config.command("set")
 @click.argument("key", shell_complete=common.setting_keys)
 @click.argument("value")
-@pass_door
-def set_setting(door: Door, key: str, value: str) -> None:
+@pass_client
+def set_setting(client: CliClient, key: str, value: str) -> None:
     """Change one setting.
 
     \b
@@ -95,9 +103,9 @@ def set_setting(door: Door, key: str, value: str) -> None:
     """
     from signet_mcp.settings_file import SettingsFile
 
-    door.workspace.create()
-    written = SettingsFile(door.workspace.settings_file).set_from_text(key, value)
-    door.show({"key": key, "value": written}, f"{key} = {_plain(written)}")
+    client.workspace.create()
+    written = SettingsFile(client.workspace.settings_file).set_from_text(key, value)
+    client.show({"key": key, "value": written}, f"{key} = {_plain(written)}")
 
 
 def _plain(value: object) -> str:

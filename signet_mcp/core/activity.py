@@ -1,4 +1,4 @@
-"""Who is using the leader: this decides when background work runs and when the leader leaves."""
+"""CallerKey is using the leader: this decides when background work runs and when the leader leaves."""
 
 import threading
 import time
@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 from signet_mcp.core.log import log
 
 # A pause this long between requests means that a burst is over.
-LULL_SECONDS = 0.02
+QUIET_SECONDS = 0.02
 # Background work that has waited this long goes ahead, so that it cannot starve.
 PATIENCE_SECONDS = 1.0
 
 
-class Who(NamedTuple):
+class CallerKey(NamedTuple):
     agent: str
     cwd: str
     harness: str | None
 
     @classmethod
-    def of(cls, caller: Mapping[str, Any]) -> "Who":
+    def of(cls, caller: Mapping[str, Any]) -> "CallerKey":
         return cls(caller["agent"], caller["cwd"], caller.get("harness"))
 
 
@@ -34,7 +34,7 @@ class Activity:
         self.stopping = threading.Event()
         # The callers of the servers that are running, by connection.
         self.attached: dict[int, dict[str, Any]] = {}
-        self.last_seen: dict[Who, datetime] = {}
+        self.last_seen: dict[CallerKey, datetime] = {}
         self._lock = threading.Lock()
         self._requests = 0
         self._aside = 0
@@ -67,8 +67,8 @@ class Activity:
         log.info("stepping down for an erasure")
         self.stopping.set()
 
-    def hear_from(self, caller: Mapping[str, Any]) -> None:
-        self.last_seen[Who.of(caller)] = datetime.now(UTC)
+    def note_caller(self, caller: Mapping[str, Any]) -> None:
+        self.last_seen[CallerKey.of(caller)] = datetime.now(UTC)
 
     def touch(self) -> None:
         self._active_at = time.monotonic()
@@ -85,19 +85,19 @@ class Activity:
             return 0.0
         return time.monotonic() - self._active_at
 
-    def stand_aside(self) -> None:
+    def yield_to_others(self) -> None:
         """For a long request: let the others that are under way finish first."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         with self._lock:
             self._aside += 1
         while self._requests > self._aside and time.monotonic() < deadline:
-            time.sleep(LULL_SECONDS / 10)
+            time.sleep(QUIET_SECONDS / 10)
         with self._lock:
             self._aside -= 1
 
-    def wait_for_lull(self, unless: Callable[[], bool] = lambda: False) -> None:
+    def wait_until_quiet(self, unless: Callable[[], bool] = lambda: False) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while (now := time.monotonic()) < deadline and not unless():
-            if not self._requests and now - self._answered_at >= LULL_SECONDS:
+            if not self._requests and now - self._answered_at >= QUIET_SECONDS:
                 return
-            time.sleep(LULL_SECONDS / 2)
+            time.sleep(QUIET_SECONDS / 2)

@@ -1,66 +1,17 @@
 """What a feature declares: tools, prompts, jobs, review items and its part of `status`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any
-
-from pydantic import Field
+from dataclasses import dataclass, replace
+from functools import partial
+from inspect import signature
+from typing import Any, Concatenate, TypeVar
 
 from signet_mcp.core.operation import Call, Operation
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.schema import LocalOperation, Record, Reply, Timestamp, format_moment
+from signet_mcp.core.status import Status
+from signet_mcp.schema import LocalOperation, Record, Timestamp
 from signet_mcp.text import unbroken
-
-
-class Leader(Record):
-    pid: int
-    version: str
-    servers: int
-
-
-class Spend(Record):
-    dreamer: str
-    tokens_today: int
-    daily_tokens: int
-
-    def line(self) -> str:
-        return f"{self.dreamer}, {self.tokens_today:,} of {self.daily_tokens:,} tokens today"
-
-
-class Status(Reply):
-    workspace: str
-    leader: Leader
-    frozen: bool
-    counts: dict[str, int] = Field(default_factory=dict)
-    pending: dict[str, int] = Field(default_factory=dict)
-    last_capture: dict[str, Timestamp] = Field(default_factory=dict)
-    dreaming: Spend | None = None
-    degraded: list[str] = Field(default_factory=list)
-    advice: dict[str, str] = Field(default_factory=dict)
-
-    def degrade(self, code: str, advice: str) -> None:
-        self.degraded.append(code)
-        self.advice[code] = advice
-
-    def text(self) -> str:
-        leader = self.leader
-        lines = {
-            "Workspace": self.workspace + (" (frozen)" if self.frozen else ""),
-            "Leader": f"pid {leader.pid}, version {leader.version}, servers {leader.servers}",
-            "Holds": _tally(self.counts),
-            "Pending": _tally(self.pending),
-        }
-        if captured := [f"{name} {format_moment(at)}" for name, at in self.last_capture.items()]:
-            lines["Captured"] = ", ".join(captured)
-        if self.dreaming:
-            lines["Dreaming"] = self.dreaming.line()
-        faults = [f"Degraded   {code}: {advice}" for code, advice in self.advice.items()]
-        return "\n".join([*(f"{name:<10} {value}" for name, value in lines.items()), *faults])
-
-
-def _tally(counts: dict[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count) or "nothing"
 
 
 class Item(Record):
@@ -125,7 +76,7 @@ class Job:
     """
 
     name: str
-    step: Callable[[Runtime], bool]
+    step: Callable[Concatenate[Runtime, ...], bool]
     interval: float
     yields: bool = True  # Waits for a lull in requests before each slice.
     mutates: bool = True  # Rests while memory is frozen.
@@ -133,17 +84,42 @@ class Job:
 
 @dataclass(frozen=True)
 class Feature:
+    """Each function here names the long-lived parts that it needs as its last parameters."""
+
     tools: Sequence[Tool] = ()
     prompts: Sequence[Prompt] = ()
     # Those that no model is offered: for the command line, hooks and the dashboard.
     operations: Sequence[Operation[Any, Any]] = ()
     jobs: Sequence[Job] = ()
     # Entered when the leader starts and left when it stops, such as a file watcher.
-    services: Sequence[Callable[[Runtime], AbstractContextManager[object]]] = ()
+    services: Sequence[Callable[Concatenate[Runtime, ...], AbstractContextManager[object]]] = ()
     # Adds the feature's counts, backlogs and faults to `status`.
-    report: Callable[[Call, Status], None] | None = None
+    report: Callable[Concatenate[Call, Status, ...], None] | None = None
 
     @property
     def all_operations(self) -> list[Operation[Any, Any]]:
         tools = [tool.operation for tool in self.tools if isinstance(tool.operation, Operation)]
         return [*tools, *(prompt.operation for prompt in self.prompts), *self.operations]
+
+    def given(self, *parts: object) -> "Feature":
+        """The feature as the leader runs it, each function holding the parts that it names."""
+        by_type = {type(part): part for part in parts}
+        return Feature(
+            operations=[replace(op, run=_bind(op.run, 2, by_type)) for op in self.all_operations],
+            jobs=[replace(job, step=_bind(job.step, 1, by_type)) for job in self.jobs],
+            services=[_bind(service, 1, by_type) for service in self.services],
+            report=_bind(self.report, 2, by_type) if self.report else None,
+        )
+
+
+Result = TypeVar("Result")
+
+
+def _bind(
+    function: Callable[..., Result], leading: int, parts: Mapping[type, object]
+) -> Callable[..., Result]:
+    """Fill the parameters after the `leading` ones, by their types."""
+    wanted = list(signature(function).parameters.values())[leading:]
+    if missing := [each.name for each in wanted if each.annotation not in parts]:
+        raise TypeError(f"{function.__name__} needs {missing}: see leader/registry.py")
+    return partial(function, **{each.name: parts[each.annotation] for each in wanted})

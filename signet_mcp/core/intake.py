@@ -62,7 +62,7 @@ def keep(store: Store, admissions: Sequence[Admission]) -> None:
         store.evidence.add([_current_entry(store, admission) for admission in admissions])
 
 
-def stand_in(agent: str, project: str | None, content: str) -> Evidence:
+def scratch_draft(agent: str, project: str | None, content: str) -> Evidence:
     """A draft for text that is judged as evidence of this scope would be, but never kept."""
     now = datetime.now(UTC)
     return Evidence(

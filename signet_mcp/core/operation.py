@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_type_hints
+from typing import Any, Concatenate, Generic, Literal, TypeVar, get_type_hints
 
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.schema import Reply, RequestT
-
-if TYPE_CHECKING:  # A door that only needs `Request` and `Reply` should not load the store.
-    from signet_mcp.core.runtime import Runtime
-    from signet_store.store import Store
+from signet_store.store import Store
 
 # read:  runs under the store's lock.
 # write: runs in one transaction, exactly once, and not while memory is frozen.
 # free:  takes the lock as it needs it, because it also does slow work. Must be safe to repeat.
 Access = Literal["read", "write", "free"]
+# The least that a caller must be. Each role may do all that those before it may.
+Role = Literal["readonly", "agent", "operator", "admin", "person"]
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Who is asking. The door fills this in; no argument can."""
+    """CallerKey is asking. The door fills this in; no argument can."""
 
     agent: str
     cwd: str
@@ -35,12 +35,12 @@ class Caller:
 
 @dataclass(frozen=True)
 class Call:
-    runtime: "Runtime"
+    runtime: Runtime
     caller: Caller
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
-    def store(self) -> "Store":
+    def store(self) -> Store:
         return self.runtime.store
 
 
@@ -52,14 +52,16 @@ class Operation(Generic[RequestT, ReplyT]):
     name: str
     access: Access | Callable[[Any], Access]  # A function, where it depends on the request.
     request: type[RequestT]
-    run: Callable[[Call, RequestT], ReplyT]
+    role: Role
+    # Any parameters after the request are parts, which `Feature.given` fills in.
+    run: Callable[Concatenate[Call, RequestT, ...], ReplyT]
 
     def access_for(self, request: RequestT) -> Access:
         return self.access(request) if callable(self.access) else self.access
 
 
 def operation(
-    name: str, access: Access | Callable[[Any], Access]
-) -> Callable[[Callable[[Call, RequestT], ReplyT]], Operation[RequestT, ReplyT]]:
-    """Decorate `def run(call: Call, request: SomeRequest) -> SomeReply`."""
-    return lambda run: Operation(name, access, get_type_hints(run)["request"], run)
+    name: str, access: Access | Callable[[Any], Access], role: Role
+) -> Callable[[Callable[Concatenate[Call, RequestT, ...], ReplyT]], Operation[RequestT, ReplyT]]:
+    """Decorate `def run(call: Call, request: SomeRequest, *parts) -> SomeReply`."""
+    return lambda run: Operation(name, access, get_type_hints(run)["request"], role, run)

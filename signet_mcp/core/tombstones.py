@@ -112,7 +112,7 @@ def tombstone_for(store: Store, evidence: Evidence, now: datetime) -> Tombstone:
     )
 
 
-def find_echoes(store: Store, rows: Sequence[Evidence]) -> Iterator[tuple[Evidence, Evidence]]:
+def find_repeats(store: Store, rows: Sequence[Evidence]) -> Iterator[tuple[Evidence, Evidence]]:
     """Pair each row with every other one, of any scope or state, that repeats its wording."""
     originals = defaultdict(list)
     for row in rows:
@@ -126,13 +126,13 @@ def find_echoes(store: Store, rows: Sequence[Evidence]) -> Iterator[tuple[Eviden
         yield from ((row, echo) for mark in marks for row in originals[mark] if row.id != echo.id)
 
 
-def echoes_in_scope(
+def repeats_in_scope(
     store: Store, rows: Sequence[Evidence], now: datetime
 ) -> dict[str, list[Evidence]]:
     """For each row's id, the rows that its tombstone would withhold."""
     tombstones = {row.id: tombstone_for(store, row, now) for row in rows}
     echoes: dict[str, list[Evidence]] = {row.id: [] for row in rows}
-    for row, echo in find_echoes(store, rows):
+    for row, echo in find_repeats(store, rows):
         if echo.state in ("active", "superseded") and covers(store, tombstones[row.id], echo):
             echoes[row.id].append(echo)
     return echoes

@@ -53,7 +53,7 @@ class Site:
     notices: list[str] = field(default_factory=list)  # For the next page that is shown.
 
 
-class Visit:
+class PageRequest:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._site: Site = request.app.state.site
@@ -77,7 +77,11 @@ class Visit:
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         notices, self._site.notices = self._site.notices, []
         html = TEMPLATES.get_template(f"{template}.html").render(
-            visit=self, notices=notices, form_token=self._site.form_token, size=PAGE_SIZE, **values
+            page_request=self,
+            notices=notices,
+            form_token=self._site.form_token,
+            size=PAGE_SIZE,
+            **values,
         )
         return HTMLResponse(html, status)
 
@@ -90,13 +94,13 @@ class Visit:
         return f"{path or self._request.url.path}?{urlencode(self.query | changes)}"
 
 
-def route(path: str, handler: Callable[[Visit], Response], method: str = "GET") -> Route:
+def route(path: str, handler: Callable[[PageRequest], Response], method: str = "GET") -> Route:
     def endpoint(request: Request) -> Response:
-        visit = Visit(request)
+        page_request = PageRequest(request)
         try:
-            return handler(visit)
+            return handler(page_request)
         except SignetError as error:
-            return visit.show("refusal", 400, cause=str(error))
+            return page_request.show("refusal", 400, cause=str(error))
 
     return Route(path, endpoint, methods=[method])
 

@@ -4,34 +4,30 @@ from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import fields
 from typing import Any
 
-from signet_mcp.core.activity import Activity
-from signet_mcp.core.feature import Job
+from signet_mcp.core.activity import Activity, StepDownForErasure
 from signet_mcp.core.operation import Call, Caller, Operation
-from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.vault_values import without_vault_values
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.housekeeping import trim_heap
 from signet_mcp.leader.jobs import running
-from signet_mcp.leader.registry import FEATURES
+from signet_mcp.leader.registry import assemble, open_runtime
 from signet_mcp.schema import Reply, Request, parse_request
 from signet_mcp.transport.frames import Frame
 from signet_mcp.workspace import Workspace
 from signet_store.errors import StoreError
 
-OPERATIONS = {each.name: each for feature in FEATURES for each in feature.all_operations}
-
 
 class Dispatcher:
     def __init__(self, workspace: Workspace, activity: Activity) -> None:
-        self._runtime = runtime = Runtime(workspace, activity)
-        self._idle_limit = runtime.settings.leader.idle_exit_seconds
-        jobs = [job for feature in FEATURES for job in feature.jobs]
         with ExitStack() as stack:
+            self._runtime = runtime = open_runtime(workspace, activity)
             stack.callback(runtime.store.close)
-            for feature in FEATURES:
+            self._idle_limit = runtime.settings.leader.idle_exit_seconds
+            features = assemble(runtime, stack)
+            self._operations = {op.name: op for each in features for op in each.operations}
+            for feature in features:
                 for service in feature.services:
                     stack.enter_context(service(runtime))
-            stack.enter_context(running([*jobs, PRUNING, TRIMMING], runtime))
+            stack.enter_context(running([job for each in features for job in each.jobs], runtime))
             self.close = stack.pop_all().close
 
     def idle_limit(self) -> float:
@@ -40,7 +36,7 @@ class Dispatcher:
         return self._idle_limit
 
     def answer(self, frame: Frame) -> Frame:
-        operation = OPERATIONS.get(frame["operation"])
+        operation = self._operations.get(frame["operation"])
         if operation is None:
             raise SignetError(
                 f"The running Signet has no operation {frame['operation']!r}. "
@@ -49,6 +45,8 @@ class Dispatcher:
         request = parse_request(operation.request, frame["arguments"])
         try:
             return without_vault_values(self._runtime, self._run(operation, request, frame))
+        except StepDownForErasure:
+            return {}  # The client asks the next leader.
         except StoreError:
             if self._runtime.activity.stopping.is_set():
                 return {}  # The store closed under the call, so its client should try again.
@@ -78,19 +76,3 @@ class Dispatcher:
 
 def _framed(reply: Reply) -> Frame:
     return {"result": reply.model_dump(mode="json", exclude_none=True), "text": reply.text()}
-
-
-def _prune_receipts(runtime: Runtime) -> bool:
-    # Retries come to a new leader, and sleep or a jump of the clock can make any receipt look old.
-    if runtime.activity.uptime() >= PRUNING.interval:
-        runtime.store.receipts.prune()
-    return False
-
-
-def _trim_heap(runtime: Runtime) -> bool:
-    trim_heap()
-    return False
-
-
-PRUNING = Job("receipts", _prune_receipts, interval=240)
-TRIMMING = Job("heap", _trim_heap, interval=30, mutates=False)

@@ -5,6 +5,8 @@ import shutil
 import time
 from contextlib import suppress
 
+from signet_mcp.core.feature import Feature, Job
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.workspace import Workspace
 from signet_store.files import discard_drafts
 
@@ -29,3 +31,20 @@ def tidy_after_kills(workspace: Workspace) -> None:
         for folder in workspace.memory.glob(".*.tmp"):
             if time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
                 shutil.rmtree(folder)
+
+
+def _prune_receipts(runtime: Runtime) -> bool:
+    # Retries come to a new leader, and sleep or a jump of the clock can make any receipt look old.
+    if runtime.activity.uptime() >= PRUNING.interval:
+        runtime.store.receipts.prune()
+    return False
+
+
+def _trim_heap(runtime: Runtime) -> bool:
+    trim_heap()
+    return False
+
+
+PRUNING = Job("receipts", _prune_receipts, interval=240)
+TRIMMING = Job("heap", _trim_heap, interval=30, mutates=False)
+HOUSEKEEPING = Feature(jobs=[PRUNING, TRIMMING])

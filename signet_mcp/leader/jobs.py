@@ -39,7 +39,7 @@ def _repeat(job: Job, runtime: Runtime) -> None:
     while not stopping.is_set():
         alarm.wait(pause)
         if job.yields and not stopping.is_set():
-            runtime.activity.wait_for_lull()
+            runtime.activity.wait_until_quiet()
         alarm.clear()
         if not stopping.is_set():
             pause = _step(job, runtime)

@@ -1,37 +1,92 @@
-"""Every feature of the product. The leader serves their operations and runs their jobs."""
+"""What the leader is made of: its long-lived parts, its features, and who is given what."""
 
+from contextlib import ExitStack, closing
+
+from signet_mcp.core.activity import Activity
 from signet_mcp.core.feature import Feature
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.capture.feature import CAPTURE
+from signet_mcp.features.capture.live import LiveCapture
+from signet_mcp.features.context.blocks import ManagedBlocks
+from signet_mcp.features.context.compose import ContextParts
+from signet_mcp.features.context.delivery import Epochs
 from signet_mcp.features.context.feature import CONTEXT, SIDECAR
+from signet_mcp.features.context.sidecar import Sidecar
 from signet_mcp.features.dreaming.feature import DREAMING
+from signet_mcp.features.dreaming.schedule import Schedule
 from signet_mcp.features.knowledge.feature import KNOWLEDGE
-from signet_mcp.features.memory.erase import ERASURE
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
+from signet_mcp.features.memory.erase import ERASURE, ErasureFailure
+from signet_mcp.features.memory.erase_files import finish_erasure
 from signet_mcp.features.memory.feature import INSPECTING, MEMORY, SECRETS
 from signet_mcp.features.memory.review import REVIEW
 from signet_mcp.features.memory.scope import SCOPE
 from signet_mcp.features.messaging.feature import MESSAGING
 from signet_mcp.features.recall.feature import RECALL
+from signet_mcp.features.recall.indexes import Keywords, Model
 from signet_mcp.features.recall.jobs import INDEXING
+from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.sources.feature import SOURCES
+from signet_mcp.features.sources.watch import SourceWatcher
+from signet_mcp.features.transfer.backup import ForgottenFile
 from signet_mcp.features.transfer.feature import TRANSFER
+from signet_mcp.features.transfer.sync import Committer, Syncer
+from signet_mcp.leader.housekeeping import HOUSEKEEPING, tidy_after_kills
 from signet_mcp.leader.status import status_of
+from signet_mcp.settings_file import SettingsFile
+from signet_mcp.workspace import Workspace
+from signet_store.messages import MessageTable
+from signet_store.store import Store
 
-_REPORTED: list[Feature] = [
-    INDEXING,
-    RECALL,
-    MEMORY,
-    KNOWLEDGE,
-    DREAMING,
-    ERASURE,
-    REVIEW,
-    SCOPE,
-    SECRETS,
-    MESSAGING,
-    CAPTURE,
-    CONTEXT,
-    SOURCES,
-    TRANSFER,
-    INSPECTING,
-    SIDECAR,
-]
-FEATURES = [*_REPORTED, status_of(_REPORTED)]
+# Those that offer models a tool or a prompt, in the order in which they are listed.
+OFFERED = [RECALL, MEMORY, KNOWLEDGE, DREAMING, SECRETS, MESSAGING, CONTEXT]
+
+
+def open_runtime(workspace: Workspace, activity: Activity) -> Runtime:
+    """The caller holds the store's lock. An ordered erasure is finished before the store opens."""
+    settings_file = SettingsFile(workspace.settings_file)
+    settings_file.read()
+    tidy_after_kills(workspace)
+    troubles = finish_erasure(workspace)
+    store = Store(workspace.database, workspace.backups)
+    runtime = Runtime(workspace, settings_file, store, activity)
+    runtime.troubles |= troubles
+    return runtime
+
+
+def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
+    """Build each part once. The graph and the model are read later, by their jobs or first use."""
+    keywords = Keywords(runtime)
+    model = Model(runtime)
+    knowledge = KnowledgeBase(runtime)
+    engine = SearchEngine(keywords, model, knowledge)
+    messages = MessageTable(runtime.store.database)
+    capture = stack.enter_context(closing(LiveCapture(runtime)))
+    sources = stack.enter_context(closing(SourceWatcher(runtime, knowledge)))
+    schedule = Schedule(runtime, knowledge, capture)
+    context = ContextParts(knowledge, engine, messages, ManagedBlocks(runtime))
+    sidecar = stack.enter_context(closing(Sidecar(runtime, context)))
+    forgotten_file = ForgottenFile(runtime, knowledge)
+
+    features = [
+        INDEXING.given(keywords, model),
+        RECALL.given(engine),
+        MEMORY.given(keywords, knowledge, engine),
+        KNOWLEDGE.given(knowledge),
+        DREAMING.given(knowledge, engine, schedule),
+        ERASURE.given(keywords, ErasureFailure()),
+        REVIEW.given(knowledge),
+        SCOPE.given(),
+        SECRETS.given(),
+        MESSAGING.given(messages),
+        CAPTURE.given(capture),
+        CONTEXT.given(context, engine, Epochs(runtime), capture, schedule),
+        SOURCES.given(sources),
+        TRANSFER.given(
+            keywords, knowledge, forgotten_file, Syncer(runtime, knowledge), Committer(runtime)
+        ),
+        INSPECTING.given(knowledge),
+        SIDECAR.given(context, sidecar),
+        HOUSEKEEPING.given(),
+    ]
+    return [*features, status_of(features, model)]

@@ -96,14 +96,16 @@ class LeaderServer:
             except OSError:  # Out of descriptors, which calls that finish will free.
                 time.sleep(0.05)
             else:
-                threading.Thread(target=self._converse, args=[connection], daemon=True).start()
+                threading.Thread(
+                    target=self._serve_connection, args=[connection], daemon=True
+                ).start()
 
-    def _converse(self, connection: socket.socket) -> None:
+    def _serve_connection(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):
             deadline = time.monotonic() + CLIENT_SECONDS
             request = frames.receive(connection, deadline, frames.MAX_FRAME_BYTES)
             with suppress(KeyError, TypeError):  # A frame with no caller still gets its answer.
-                self._activity.hear_from(request["caller"])
+                self._activity.note_caller(request["caller"])
             if request.get("operation") == frames.ATTACH:
                 self._hold(connection, request)
             elif not self._activity.stopping.is_set():

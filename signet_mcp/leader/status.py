@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 
 from signet_mcp import __version__
-from signet_mcp.core.feature import Feature, Leader, Status
+from signet_mcp.core.feature import Feature
 from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.status import Leader, Status
 from signet_mcp.features.recall.indexes import Model
 from signet_mcp.schema import Request
 
@@ -13,11 +14,11 @@ from signet_mcp.schema import Request
 MODEL_PATIENCE_SECONDS = 3.0
 
 
-def status_of(features: Sequence[Feature]) -> Feature:
-    @operation("status", "free")
+def status_of(features: Sequence[Feature], model: Model) -> Feature:
+    @operation("status", "free", "operator")
     def status(call: Call, request: Request) -> Status:
         runtime = call.runtime
-        runtime.shared(Model).wait(MODEL_PATIENCE_SECONDS)
+        model.wait(MODEL_PATIENCE_SECONDS)
         report = Status(
             workspace=str(runtime.workspace.root),
             leader=Leader(

@@ -47,7 +47,7 @@ class LeaderClient:
         self._caller = {"agent": agent, "harness": harness, "person": person, "cwd": cwd or _cwd()}
         self._address = Address(workspace)
         self._step_downs = 0
-        self._nominated_at = float("-inf")
+        self._candidate_started_at = float("-inf")
         self._children: list[int] = []
 
     def call(
@@ -92,7 +92,7 @@ class LeaderClient:
         try:
             self._address.connect(timeout=0.01).close()
         except OSError:
-            self._nominate()
+            self._start_candidate()
 
     def stay_attached(self) -> None:
         """Count as a client of whichever leader is running, until this process ends."""
@@ -133,18 +133,18 @@ class LeaderClient:
             try:
                 connection = self._address.connect(left)
             except OSError:
-                self._nominate()
+                self._start_candidate()
                 time.sleep(0.01)
             else:
-                self._nominated_at = float("-inf")
+                self._candidate_started_at = float("-inf")
                 return connection
         raise TimeoutError
 
-    def _nominate(self) -> None:
-        if time.monotonic() - self._nominated_at < CANDIDACY_SECONDS:
+    def _start_candidate(self) -> None:
+        if time.monotonic() - self._candidate_started_at < CANDIDACY_SECONDS:
             return
         self.workspace.create()
-        self._nominated_at = time.monotonic()
+        self._candidate_started_at = time.monotonic()
         try:
             self._children.append(start_candidate(self.workspace))
         except OSError as error:

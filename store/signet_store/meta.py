@@ -46,7 +46,7 @@ class Receipts:
         self._database.execute("DELETE FROM receipts WHERE issued_at < now() - ?", KEPT_FOR)
 
 
-class Travelled:
+class PushedRecords:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -74,7 +74,7 @@ def test_no_credential_in_a_transcript_reaches_the_disk(signet, agent, home):
 
 
 def test_an_import_outlives_its_leader_and_stores_each_turn_once(agent, home, monkeypatch):
-    monkeypatch.setattr("signet_mcp.capture.bulk.FILES_A_CALL", 1)
+    monkeypatch.setattr("signet_mcp.features.capture.client.FILES_A_CALL", 1)
     rows = [neutral(f"s{n}", *(f"Turn {n} {m}" for m in range(1100))) for n in range(3)]
     paths = [append(home / f"{n}.jsonl", row) for n, row in enumerate(rows)]
     shares = []

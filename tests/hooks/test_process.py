@@ -142,8 +142,8 @@ def test_a_bypassed_session_is_given_nothing_and_is_not_captured(signet, agent, 
 def test_the_hook_imports_the_standard_library_only():
     code = (
         "import sys; before = set(sys.modules)\n"
-        "import signet_mcp.__main__, signet_mcp.hooks.asking, signet_mcp.hooks.fallback\n"
-        "import signet_mcp.capture.sessions\n"
+        "import signet_mcp.__main__, signet_mcp.hooks.client, signet_mcp.hooks.fallback\n"
+        "import signet_mcp.features.capture.sessions\n"
         "print(*{m.partition('.')[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -15,15 +15,15 @@ from hypothesis import strategies as st
 from signet_mcp.core.activity import Activity
 from signet_mcp.core.intake import admit, keep, new_id
 from signet_mcp.core.operation import Call, Caller
-from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.context.memory_file import global_memory
 from signet_mcp.features.knowledge.citations import Author
 from signet_mcp.features.knowledge.exchange import accept_entries, entries_after, entries_citing
 from signet_mcp.features.knowledge.gate import apply_batch, check_batch
 from signet_mcp.features.knowledge.graph import Graph
-from signet_mcp.features.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.operations import Refusal, parse_operations
 from signet_mcp.features.knowledge.review import decide
+from signet_mcp.leader.registry import open_runtime
 from signet_mcp.workspace import Workspace
 from signet_store.records import Evidence
 from signet_store.store import Store
@@ -39,16 +39,15 @@ def opened(tmp_path):
     Store(empty, tmp_path).close()
 
     @contextmanager
-    def open_runtime():
+    def open_knowledge():
         workspace = Workspace(tmp_path / str(next(numbers)))
         workspace.create()
         shutil.copy(empty, workspace.database)
-        runtime = Runtime(workspace, Activity())
+        runtime = open_runtime(workspace, Activity())
         with closing(runtime.store):
-            runtime.shared(GraphKeeper)
-            yield runtime
+            yield KnowledgeBase(runtime)
 
-    return open_runtime
+    return open_knowledge
 
 
 @pytest.fixture
@@ -70,21 +69,21 @@ def evidence(value, year=2020, origin="user", project=None):
     )
 
 
-def put(runtime, *rows):
-    keep(runtime.store, admit(runtime, rows))
+def put(knowledge, *rows):
+    keep(knowledge.store, admit(knowledge.runtime, rows))
 
 
-def send(runtime, *operations):
-    return apply_batch(runtime, AUTHOR, parse_operations(operations))
+def send(knowledge, *operations):
+    return apply_batch(knowledge, AUTHOR, parse_operations(operations))
 
 
-def say(runtime, row, **options):
-    put(runtime, row)
-    return send(runtime, claim(row.id, row.content, row.content.split()[-1], **options))
+def say(knowledge, row, **options):
+    put(knowledge, row)
+    return send(knowledge, claim(row.id, row.content, row.content.split()[-1], **options))
 
 
-def log_of(runtime):
-    return json.loads(json.dumps([entry for _, entry in entries_after(runtime, 0, 1000)]))
+def log_of(knowledge):
+    return json.loads(json.dumps([entry for _, entry in entries_after(knowledge, 0, 1000)]))
 
 
 def beliefs(graph):
@@ -96,15 +95,15 @@ def beliefs(graph):
     }
 
 
-def statuses(runtime):
-    return {words.value: status for _, words, status, *_ in beliefs(graph_of(runtime)).values()}
+def statuses(knowledge):
+    return {words.value: status for _, words, status, *_ in beliefs(knowledge.graph()).values()}
 
 
 VERBS = ["set_claim_value", "set_claim_value", "add_claim_value", "update_link"]
 CHANGES = ["approve", "reject", "forget", "recover", "archive", "merge", "pin", "lose", "purge"]
 
 
-def play(runtime, random):
+def play(knowledge, random):
     """Every kind of change, twice, among things said. Hypothesis would favour dull histories."""
     steps = [*CHANGES, *CHANGES, *VERBS * 5]
     random.shuffle(steps)
@@ -112,30 +111,30 @@ def play(runtime, random):
     for step in [*VERBS, *steps]:
         with suppress(Refusal):
             if step in VERBS:
-                tell(runtime, step, random.choice, rows)
+                tell(knowledge, step, random.choice, rows)
             else:
-                change(runtime, step, random.randrange(1000), rows)
+                change(knowledge, step, random.randrange(1000), rows)
     return rows
 
 
-def tell(runtime, verb, pick, rows):
+def tell(knowledge, verb, pick, rows):
     name, value = pick(["api", "gateway"]), pick(["MySQL", "Redis", "SQLite", "Oracle"])
     year, origin = pick([2020, 2021, 2022]), pick(["person", "user", "user", "agent", "other"])
     rows.append(row := evidence(value, year, origin, pick([None, None, None, "p_one"])))
-    put(runtime, row)
+    put(knowledge, row)
     link = cite(verb, row.id, row.content, entity=name, to=value, type=f"since {year}")
     plain = claim(row.id, row.content, value, verb, payload={"entity": name})
     risk = pick(["low", "low", "low", "review_required"])
-    send(runtime, (link if verb == "update_link" else plain) | {"risk": risk})
+    send(knowledge, (link if verb == "update_link" else plain) | {"risk": risk})
 
 
-def change(runtime, what, choice, rows):
-    store, number = runtime.store, choice % len(rows)
+def change(knowledge, what, choice, rows):
+    store, number = knowledge.store, choice % len(rows)
     name, other = ["api", "gateway"][:: 1 if choice % 2 else -1]
     if what == "archive":
-        send(runtime, *tidy("archive_entity", entity=name))
+        send(knowledge, *tidy("archive_entity", entity=name))
     elif what == "merge":
-        send(runtime, *tidy("merge_entities", entity=name, aliases=[other]))
+        send(knowledge, *tidy("merge_entities", entity=name, aliases=[other]))
     elif what == "purge":
         store.evidence.purge([number])
     elif what in ("pin", "lose"):
@@ -143,8 +142,13 @@ def change(runtime, what, choice, rows):
             changes = {"pinned": True} if what == "pin" else {"state": "forgotten"}
             store.evidence.update([number], **changes)
     else:
-        ids = list(graph_of(runtime).ledger.entries)
-        decide(Call(runtime, Caller("default", "/", person=True)), what, [ids[choice % len(ids)]])
+        ids = list(knowledge.graph().ledger.entries)
+        decide(
+            Call(knowledge.runtime, Caller("default", "/", person=True)),
+            knowledge,
+            what,
+            [ids[choice % len(ids)]],
+        )
 
 
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -153,7 +157,7 @@ def test_a_rebuild_and_a_copy_in_any_order_equal_the_live_graph(opened, seed):
     random = Random(seed)
     with opened() as here, opened() as there:
         rows = play(here, random)
-        live = beliefs(graph_of(here))
+        live = beliefs(here.graph())
         assert beliefs(Graph(here.store)) == live
 
         arrivals = [*log_of(here), *here.store.evidence.fetch(range(len(rows)))]
@@ -163,7 +167,7 @@ def test_a_rebuild_and_a_copy_in_any_order_equal_the_live_graph(opened, seed):
                 put(there, arrival)
             else:
                 assert accept_entries(there, [arrival]).refused == []
-        assert beliefs(graph_of(there)) == beliefs(Graph(there.store)) == live
+        assert beliefs(there.graph()) == beliefs(Graph(there.store)) == live
 
 
 def test_forgotten_words_stay_home_yet_keep_their_place_and_can_follow_later(two):

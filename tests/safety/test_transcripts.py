@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from signet_mcp.core.activity import Activity
-from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.summary import summarise
 from signet_mcp.errors import SignetError
 from signet_mcp.features.memory.erase import adopt_tombstones
+from signet_mcp.leader.registry import open_runtime
 from signet_mcp.safety.fingerprints import fingerprint
 from signet_store.tombstones import Tombstone
 from tests.capture.chats import import_files, neutral, said
@@ -71,7 +71,7 @@ def test_the_latest_state_of_a_foreign_tombstone_holds(signet, agent):
 
     def listed_after(*tombstones):
         signet.stop()
-        runtime = Runtime(signet.workspace, Activity())
+        runtime = open_runtime(signet.workspace, Activity())
         with closing(runtime.store):
             adopt_tombstones(runtime, tombstones)
         eventually(lambda: agent.call("status")["pending"]["rescan"] == 0)
@@ -122,7 +122,7 @@ def test_a_row_that_is_withheld_on_its_way_out_takes_its_labels_with_it(signet, 
     signet.stop()
     mark, now = fingerprint(WORDING, "salt"), datetime.now(UTC)
     where = {"evidence": "m_elsewhere", "agent": "default", "project": None, "changed_at": now}
-    runtime = Runtime(signet.workspace, Activity())
+    runtime = open_runtime(signet.workspace, Activity())
 
     with closing(runtime.store) as store:
         assert summarise(store, store.evidence.find(saved), 100)["tags"] == [WORDING.lower()]

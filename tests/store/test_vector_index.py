@@ -112,7 +112,7 @@ def test_a_new_vector_is_found_before_and_after_it_joins_the_graph(large):
 def test_searches_are_right_while_other_threads_add_build_and_save(tmp_path, monkeypatch):
     monkeypatch.setattr(vector_index, "GRAPH_FROM", 100)
     monkeypatch.setattr(vector_index, "STEP_COST", 1)
-    monkeypatch.setattr("signet_store.vector_graph.FIRST_CAPACITY", 64)
+    monkeypatch.setattr("signet_store.hnsw.FIRST_CAPACITY", 64)
     index = filled(100)
 
     def grow(first):

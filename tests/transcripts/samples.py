@@ -133,7 +133,7 @@ def sample_of(harness):
     return next(sample for sample in SAMPLES if sample.harness == harness)
 
 
-class Follower:
+class SourceWatcher:
     """Reads a transcript as capture does: on from a cursor that has been through JSON."""
 
     def __init__(self, path, harness=None):

@@ -4,37 +4,43 @@ from typing import Any
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.request import PAGE_SIZE, REASON, Visit, route
+from signet_mcp.dashboard.request import PAGE_SIZE, REASON, PageRequest, route
 
 FILTERS = ("kind", "type", "tags", "since", "until", "project")
 MOST_HITS = 200
 
 
-def browse(visit: Visit) -> Response:
-    filters: dict[str, Any] = {name: visit.query[name] for name in FILTERS if name in visit.query}
+def browse(page_request: PageRequest) -> Response:
+    filters: dict[str, Any] = {
+        name: page_request.query[name] for name in FILTERS if name in page_request.query
+    }
     filters["all_projects"] = "project" not in filters
-    if "q" in visit.query:
+    if "q" in page_request.query:
         # One more than the page holds shows whether there is another.
-        stop = visit.number() + PAGE_SIZE
+        stop = page_request.number() + PAGE_SIZE
         limit = min(stop + 1, MOST_HITS)
-        found = visit.call("explain_search", query=visit.query["q"], limit=limit, **filters)
-        rows, total = found["hits"][visit.number() : stop], len(found["hits"])
+        found = page_request.call(
+            "explain_search", query=page_request.query["q"], limit=limit, **filters
+        )
+        rows, total = found["hits"][page_request.number() : stop], len(found["hits"])
     else:
-        found = visit.page_of("memory_list", pinned="pinned" in visit.query or None, **filters)
+        found = page_request.page_of(
+            "memory_list", pinned="pinned" in page_request.query or None, **filters
+        )
         rows, total = found["memories"], found["total"]
-    projects = visit.call("project_list")["projects"]
-    return visit.show(
+    projects = page_request.call("project_list")["projects"]
+    return page_request.show(
         "memories", rows=rows, total=total, degraded=found["degraded"], projects=projects
     )
 
 
-def new(visit: Visit) -> Response:
-    return visit.show("memory_new", projects=visit.call("project_list")["projects"])
+def new(page_request: PageRequest) -> Response:
+    return page_request.show("memory_new", projects=page_request.call("project_list")["projects"])
 
 
-def add(visit: Visit) -> Response:
-    form = visit.form
-    stored = visit.call(
+def add(page_request: PageRequest) -> Response:
+    form = page_request.form
+    stored = page_request.call(
         "memory_store",
         content=form.get("content"),
         tags=form.get("tags"),
@@ -43,54 +49,58 @@ def add(visit: Visit) -> Response:
         scope="project" if form.get("project") else "global",
     )
     if stored["status"] == "withheld":
-        return visit.go_to("/review", *stored["warnings"])
+        return page_request.go_to("/review", *stored["warnings"])
     outcome = "Saved." if stored["status"] == "stored" else "That was saved already."
-    return visit.go_to(f"/memories/{stored['id']}", outcome, *stored["warnings"])
+    return page_request.go_to(f"/memories/{stored['id']}", outcome, *stored["warnings"])
 
 
-def read(visit: Visit) -> Response:
-    row = visit.call("memory_get", id=visit.id, offset=visit.number("from"))
-    return visit.show("memory", row=row, history=visit.call("memory_history", id=visit.id))
+def read(page_request: PageRequest) -> Response:
+    row = page_request.call("memory_get", id=page_request.id, offset=page_request.number("from"))
+    return page_request.show(
+        "memory", row=row, history=page_request.call("memory_history", id=page_request.id)
+    )
 
 
-def correct(visit: Visit) -> Response:
-    form = visit.form
-    modified = visit.call(
+def correct(page_request: PageRequest) -> Response:
+    form = page_request.form
+    modified = page_request.call(
         "memory_modify",
-        id=visit.id,
+        id=page_request.id,
         content=form["content"].replace("\r\n", "\n") if "content" in form else None,
         tags=form.get("tags"),
         reason=form.get("reason") or REASON,
     )
     outcome = "Corrected. The earlier version is kept." if "supersedes" in modified else "Updated."
-    return visit.go_to(f"/memories/{modified['id']}", outcome, *modified["warnings"])
+    return page_request.go_to(f"/memories/{modified['id']}", outcome, *modified["warnings"])
 
 
-def pin(visit: Visit) -> Response:
-    pinned = visit.form.get("pinned") == "true"
-    visit.call("memory_modify", id=visit.id, pinned=pinned, reason=REASON)
-    return visit.go_to(f"/memories/{visit.id}", "Pinned." if pinned else "Unpinned.")
+def pin(page_request: PageRequest) -> Response:
+    pinned = page_request.form.get("pinned") == "true"
+    page_request.call("memory_modify", id=page_request.id, pinned=pinned, reason=REASON)
+    return page_request.go_to(f"/memories/{page_request.id}", "Pinned." if pinned else "Unpinned.")
 
 
-def preview(visit: Visit) -> Response:
-    return visit.show("memory_forget", **visit.call("forget_preview", id=visit.id))
-
-
-def forget(visit: Visit) -> Response:
-    forgotten = visit.call(
-        "memory_forget", ids=[visit.id], reason=visit.form.get("reason") or REASON
+def preview(page_request: PageRequest) -> Response:
+    return page_request.show(
+        "memory_forget", **page_request.call("forget_preview", id=page_request.id)
     )
-    return visit.go_to("/forgotten", "Forgotten.", *forgotten["warnings"])
 
 
-def forgotten(visit: Visit) -> Response:
-    return visit.show("forgotten", **visit.page_of("forgotten_list"))
+def forget(page_request: PageRequest) -> Response:
+    forgotten = page_request.call(
+        "memory_forget", ids=[page_request.id], reason=page_request.form.get("reason") or REASON
+    )
+    return page_request.go_to("/forgotten", "Forgotten.", *forgotten["warnings"])
 
 
-def recover(visit: Visit) -> Response:
-    if visit.call("memory_recover", id=visit.id, reason=REASON)["withheld"]:
-        return visit.go_to("/review", "Recovered, but some of it is withheld.")
-    return visit.go_to(f"/memories/{visit.id}", "Recovered.")
+def forgotten(page_request: PageRequest) -> Response:
+    return page_request.show("forgotten", **page_request.page_of("forgotten_list"))
+
+
+def recover(page_request: PageRequest) -> Response:
+    if page_request.call("memory_recover", id=page_request.id, reason=REASON)["withheld"]:
+        return page_request.go_to("/review", "Recovered, but some of it is withheld.")
+    return page_request.go_to(f"/memories/{page_request.id}", "Recovered.")
 
 
 ROUTES = [

@@ -2,16 +2,16 @@
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.request import Visit, route
+from signet_mcp.dashboard.request import PageRequest, route
 
 
-def overview(visit: Visit) -> Response:
-    return visit.show(
+def overview(page_request: PageRequest) -> Response:
+    return page_request.show(
         "overview",
-        status=visit.call("status"),
-        activity=visit.call("activity"),
-        waiting=visit.call("review_list", limit=1)["total"],
-        recent=visit.call("memory_list", all_projects=True, limit=5)["memories"],
+        status=page_request.call("status"),
+        activity=page_request.call("activity"),
+        waiting=page_request.call("review_list", limit=1)["total"],
+        recent=page_request.call("memory_list", all_projects=True, limit=5)["memories"],
     )
 
 

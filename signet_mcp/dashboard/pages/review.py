@@ -2,18 +2,20 @@
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.request import Visit, route
+from signet_mcp.dashboard.request import PageRequest, route
 
 
-def waiting(visit: Visit) -> Response:
-    page = visit.page_of("review_list", kind=visit.query.get("kind"))
-    return visit.show("review", waiting=page["items"], total=page["total"])
+def waiting(page_request: PageRequest) -> Response:
+    page = page_request.page_of("review_list", kind=page_request.query.get("kind"))
+    return page_request.show("review", waiting=page["items"], total=page["total"])
 
 
-def decide(visit: Visit) -> Response:
-    approve = visit.form.get("verdict") == "approve"
-    visit.call("review_decide", ids=[visit.id], approve=approve)
-    return visit.go_to(visit.link(path="/review"), "Approved." if approve else "Rejected.")
+def decide(page_request: PageRequest) -> Response:
+    approve = page_request.form.get("verdict") == "approve"
+    page_request.call("review_decide", ids=[page_request.id], approve=approve)
+    return page_request.go_to(
+        page_request.link(path="/review"), "Approved." if approve else "Rejected."
+    )
 
 
 ROUTES = [route("/review", waiting), route("/review/{id}", decide, "POST")]

@@ -2,23 +2,25 @@
 
 from starlette.responses import Response
 
-from signet_mcp.dashboard.request import PAGE_SIZE, Visit, route
+from signet_mcp.dashboard.request import PAGE_SIZE, PageRequest, route
 
 
-def browse(visit: Visit) -> Response:
-    return visit.show("sessions", **visit.page_of("session_list"))
+def browse(page_request: PageRequest) -> Response:
+    return page_request.show("sessions", **page_request.page_of("session_list"))
 
 
-def transcript(visit: Visit) -> Response:
-    offset = visit.number() if "offset" in visit.query else None
-    session = visit.call("session_read", turn=visit.id, limit=PAGE_SIZE, offset=offset)
-    return visit.show("session", session=session)
+def transcript(page_request: PageRequest) -> Response:
+    offset = page_request.number() if "offset" in page_request.query else None
+    session = page_request.call(
+        "session_read", turn=page_request.id, limit=PAGE_SIZE, offset=offset
+    )
+    return page_request.show("session", session=session)
 
 
-def injected(visit: Visit) -> Response:
-    session = visit.call("session_read", turn=visit.id, limit=1)
-    given = visit.page_of("context_injections", session_key=session["session_key"])
-    return visit.show("session_injected", session=session, injections=given["injections"])
+def injected(page_request: PageRequest) -> Response:
+    session = page_request.call("session_read", turn=page_request.id, limit=1)
+    given = page_request.page_of("context_injections", session_key=session["session_key"])
+    return page_request.show("session_injected", session=session, injections=given["injections"])
 
 
 ROUTES = [

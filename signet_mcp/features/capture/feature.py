@@ -1,16 +1,17 @@
 """What capture adds to the product."""
 
-from signet_mcp.core.feature import Feature, Job, Status
+from signet_mcp.core.feature import Feature, Job
 from signet_mcp.core.operation import Call
+from signet_mcp.core.status import Status
 from signet_mcp.features.capture.forget import forget_session, recover_session
 from signet_mcp.features.capture.imports import import_transcripts
-from signet_mcp.features.capture.live import JOB, Backlog, Watching, capture_next, watching
+from signet_mcp.features.capture.live import JOB, LiveCapture, capture_next
 from signet_store.sessions import Captures
 
 
-def _report(call: Call, status: Status) -> None:
-    runtime, captures = call.runtime, Captures(call.store.database)
-    status.pending["capture"] = runtime.shared(Watching).is_behind() + len(runtime.shared(Backlog))
+def _report(call: Call, status: Status, capture: LiveCapture) -> None:
+    captures = Captures(call.store.database)
+    status.pending["capture"] = capture.is_behind() + len(capture.backlog)
     status.last_capture = captures.last_captures()
     if problems := captures.current_problems():
         status.degrade("capture_problem", "; ".join(problems))
@@ -19,6 +20,5 @@ def _report(call: Call, status: Status) -> None:
 CAPTURE = Feature(
     operations=[import_transcripts, forget_session, recover_session],
     jobs=[Job(JOB, capture_next, interval=600, yields=False)],  # It makes way by itself.
-    services=[watching],
     report=_report,
 )

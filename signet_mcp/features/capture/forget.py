@@ -38,7 +38,7 @@ class SessionChanged(Reply):
         )
 
 
-@operation("session_forget", "write")
+@operation("session_forget", "write", "agent")
 def forget_session(call: Call, request: SessionRequest) -> SessionChanged:
     turns = _turns_of(call, request.session_key)
     for turn in turns:
@@ -55,7 +55,7 @@ def forget_session(call: Call, request: SessionRequest) -> SessionChanged:
     )
 
 
-@operation("session_recover", "write")
+@operation("session_recover", "write", "agent")
 def recover_session(call: Call, request: SessionRequest) -> SessionChanged:
     turns = _turns_of(call, request.session_key)
     for turn in turns:

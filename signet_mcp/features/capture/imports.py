@@ -49,13 +49,15 @@ class ImportSlice(Reply):
         return f"Read {self.finished} files."
 
 
-@operation("transcripts_import", "free")
+@operation("transcripts_import", "free", "operator")
 def import_transcripts(call: Call, request: ImportRequest) -> ImportSlice:
     call.runtime.require_unfrozen()
     require_plain_project(call.runtime, request.project)
     cwd = None if request.from_history else call.caller.cwd
     defaults = Defaults(call.caller.agent, cwd, request.project)
-    recorder = Recorder(call.runtime, defaults, lambda _: True, call.runtime.activity.stand_aside)
+    recorder = Recorder(
+        call.runtime, defaults, lambda _: True, call.runtime.activity.yield_to_others
+    )
     reply, deadline = ImportSlice(position=request.position), time.monotonic() + SLICE_SECONDS
     for name, harness in request.files:
         try:

@@ -6,8 +6,8 @@ The backlog is not saved: a new leader finds the same work by looking at the fil
 import json
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -105,7 +105,7 @@ class Backlog:
 
     def make_way(self) -> None:
         """Let requests go first, except while one of them is waiting for capture."""
-        self._runtime.activity.wait_for_lull(unless=lambda: self._waiters > 0)
+        self._runtime.activity.wait_until_quiet(unless=lambda: self._waiters > 0)
 
 
 SLICE_SECONDS = 0.5
@@ -130,14 +130,14 @@ class Tail:
     runtime: Runtime
     transcript: Transcript
     since: datetime | None  # None for a harness that is not connected.
+    make_way: Callable[[], None]
     _announced: dict[str, bool] = field(default_factory=dict)
 
     def read_slice(self) -> bool:
         """Store some turns, then move the transcript's cursor. Returns whether more remain."""
         transcript, path = self.transcript, Path(self.transcript.path)
         signature, deadline = signature_of(path), time.monotonic() + SLICE_SECONDS
-        make_way = self.runtime.shared(Backlog).make_way
-        recorder = Recorder(self.runtime, Defaults(DEFAULT_AGENT), self._is_history, make_way)
+        recorder = Recorder(self.runtime, Defaults(DEFAULT_AGENT), self._is_history, self.make_way)
         cursor, batch, seen = json.loads(transcript.cursor or "null"), Batch(), 0
         problems: list[str] = []
         for batch in read_transcript(path, transcript.harness, cursor):
@@ -181,10 +181,10 @@ QUIET_SECONDS = 2.0
 SETTINGS_QUIET_SECONDS = 0.1
 
 
-class Watching:
+class LiveCapture:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._backlog = runtime.shared(Backlog)
+        self.backlog = Backlog(runtime)
         self._watcher = Watcher()
         self._following = threading.Lock()
         self._watches: list[Watch] = []
@@ -212,7 +212,7 @@ class Watching:
                 self._watcher.unwatch(self._watches.pop())
             self.connected = connections(self._runtime.workspace, settings)
             self._watches += [self._watch(connection) for connection in self.connected.values()]
-            self._backlog.add(*map(Survey, self.connected))
+            self.backlog.add(*map(Survey, self.connected))
             self._recorded = settings.harnesses
 
     def _watch(self, connection: Connection) -> Watch:
@@ -225,7 +225,7 @@ class Watching:
         )
 
     def _changed(self, connection: Connection, paths: set[Path]) -> None:
-        name, backlog = connection.installation.name, self._backlog
+        name, backlog = connection.installation.name, self.backlog
         for path in paths:
             # A change to an SQLite store shows in its log first.
             file = path.parent / path.name.removesuffix("-wal")
@@ -235,44 +235,40 @@ class Watching:
                 backlog.add(Reading(name, file))
 
 
-@contextmanager
-def watching(runtime: Runtime) -> Iterator[None]:
-    with closing(runtime.shared(Watching)):
-        yield
-
-
 # A session's file may grow this large on boilerplate before anything is said in it.
 PREAMBLE_BYTES = 1024 * 1024
 
 
-def hand_over(call: Call, harness: str, session_key: str, transcript: str, *, read: bool) -> None:
+def hand_over(
+    call: Call, capture: LiveCapture, harness: str, session_key: str, transcript: str, *, read: bool
+) -> None:
     """Queue a session and return. Without `read`, only note its agent and folder for later."""
     cwd = call.caller.cwd
     path = Path(cwd, transcript) if transcript and "\0" not in cwd + transcript else None
     name = harness_named(harness).name
     handover = Handover(name, session_key, call.caller.agent, cwd, path, read)
-    call.runtime.shared(Backlog).add(handover, urgent=True)
+    capture.backlog.add(handover, urgent=True)
 
 
-def wait_until_captured(runtime: Runtime, seconds: float) -> None:
+def wait_until_captured(runtime: Runtime, capture: LiveCapture, seconds: float) -> None:
     """Give what is queued a moment to be stored. Do not hold the store's lock."""
     if not runtime.settings.frozen:
-        runtime.shared(Watching).follow_settings()
-        runtime.shared(Backlog).wait_until_empty(seconds)
+        capture.follow_settings()
+        capture.backlog.wait_until_empty(seconds)
 
 
-def capture_next(runtime: Runtime) -> bool:
-    backlog = runtime.shared(Backlog)
-    runtime.shared(Watching).follow_settings()
+def capture_next(runtime: Runtime, capture: LiveCapture) -> bool:
+    backlog = capture.backlog
+    capture.follow_settings()
     if (task := backlog.take()) is None:
         return False
     try:
         backlog.make_way()
         if isinstance(task, Handover):
-            _accept(runtime, task)
+            _accept(runtime, capture, task)
         elif isinstance(task, Survey):
-            _survey(runtime, task.harness)
-        elif _read(runtime, task):
+            _survey(runtime, capture, task.harness)
+        elif _read(runtime, capture, task):
             backlog.add(task)
     except (SignetError, StoreError):  # Memory is frozen or the store is failing: lose nothing.
         backlog.add(task, urgent=isinstance(task, Handover))
@@ -282,7 +278,7 @@ def capture_next(runtime: Runtime) -> bool:
     return True
 
 
-def _accept(runtime: Runtime, handover: Handover) -> None:
+def _accept(runtime: Runtime, capture: LiveCapture, handover: Handover) -> None:
     captures = Captures(runtime.store.database)
     conversation = conversation_id(handover.harness, handover.session_key)
     with runtime.store.transaction():
@@ -297,7 +293,7 @@ def _accept(runtime: Runtime, handover: Handover) -> None:
     if handover.read:
         paths = _transcripts_of(runtime, handover)
         readings = (Reading(handover.harness, path, handed_over=True) for path in paths)
-        runtime.shared(Backlog).add(*readings, urgent=True)
+        capture.backlog.add(*readings, urgent=True)
 
 
 def _transcripts_of(runtime: Runtime, handover: Handover) -> list[Path]:
@@ -312,8 +308,8 @@ def _transcripts_of(runtime: Runtime, handover: Handover) -> list[Path]:
     ]
 
 
-def _survey(runtime: Runtime, harness: str) -> None:
-    if (connection := runtime.shared(Watching).connected.get(harness)) is None:
+def _survey(runtime: Runtime, capture: LiveCapture, harness: str) -> None:
+    if (connection := capture.connected.get(harness)) is None:
         return
     signatures = Captures(runtime.store.database).signatures(harness)
     changed = [
@@ -322,17 +318,17 @@ def _survey(runtime: Runtime, harness: str) -> None:
         if _was_written_since(path, connection.since)
         and signatures.get(str(path.resolve())) != signature_of(path)
     ]
-    runtime.shared(Backlog).add(*changed)
+    capture.backlog.add(*changed)
 
 
 def _was_written_since(path: Path, since: datetime | None) -> bool:
     return since is not None and any(time >= since.timestamp() for _, time in files_of(path))
 
 
-def _read(runtime: Runtime, reading: Reading) -> bool:
+def _read(runtime: Runtime, capture: LiveCapture, reading: Reading) -> bool:
     """Returns whether the file has more. A fault in one file is recorded, and stops no other."""
     captures, path = Captures(runtime.store.database), reading.path.resolve()
-    connection = runtime.shared(Watching).connected.get(reading.harness)
+    connection = capture.connected.get(reading.harness)
     since = connection.since if connection else None
     if not (files_of(path) if reading.handed_over else _was_written_since(path, since)):
         return False
@@ -346,7 +342,7 @@ def _read(runtime: Runtime, reading: Reading) -> bool:
         return False
     more, problem_before = False, transcript.problem
     try:
-        more = Tail(runtime, transcript, since).read_slice()
+        more = Tail(runtime, transcript, since, capture.backlog.make_way).read_slice()
     except (SignetError, StoreError):
         raise
     except Exception as error:

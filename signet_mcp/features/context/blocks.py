@@ -71,7 +71,7 @@ class ManagedBlocks:
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._journal = runtime.shared(Journal)
+        self.journal = Journal(runtime)
         self._rewrites: dict[Path, _Rewrite] = {}
         self._caught_up = False
 
@@ -87,7 +87,7 @@ class ManagedBlocks:
             except SyncError as error:
                 problems.append(str(error))
         self._caught_up = True
-        self._journal.trouble("identity_sync_failed", problems)
+        self.journal.trouble("identity_sync_failed", problems)
         with_files = [each.name for each in connected if each.harness.instructions]
         self._leave_note(started_at, [] if problems else with_files)
 
@@ -137,14 +137,14 @@ class ManagedBlocks:
             attached = [] if self._caught_up else list(self._runtime.activity.attached.values())
             running = {str(caller.get("harness")) for caller in attached}
             self._rewrites[path] = _Rewrite(time.time(), block.text if block else "", running)
-            self._journal.note(f"{'Synced' if text else 'Removed the block from'} {path}")
+            self.journal.note(f"{'Synced' if text else 'Removed the block from'} {path}")
 
     def _set_aside(self, path: Path, edited: str) -> None:
         """Without its memories, which a later forget would not reach there."""
         text = clean(self._runtime, keeping_only(edited, ()))
         name = f"{path.parent.name.lstrip('.')}-{path.stem}"
         copy = keep_copy(set_aside_folder(self._runtime.workspace), name, f"{text}\n".encode())
-        self._journal.note(f"A hand edit inside the block in {path} was set aside in {copy}")
+        self.journal.note(f"A hand edit inside the block in {path} was set aside in {copy}")
 
     def _leave_note(self, synced_at: float, harnesses: list[str]) -> None:
         """For a hook that has to do without the leader."""

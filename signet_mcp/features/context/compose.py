@@ -14,13 +14,15 @@ from signet_mcp.core.visibility import (
     viewer_of,
     visible_rows,
 )
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.context.blocks import ManagedBlocks
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.view import superseded_in, wholly_outdated
-from signet_mcp.features.recall.ranking import Match
+from signet_mcp.features.recall.ranking import Match, SearchEngine
 from signet_mcp.safety.framing import RECALLED, framed, size_of
 from signet_mcp.templates import render
 from signet_mcp.text import one_line
 from signet_store.catalog import Mask
+from signet_store.messages import MessageTable
 from signet_store.records import Evidence
 
 
@@ -45,10 +47,21 @@ class Offer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scene:
+class ContextParts:
+    """The long-lived parts that sections read."""
+
+    knowledge: KnowledgeBase
+    engine: SearchEngine
+    messages: MessageTable
+    blocks: ManagedBlocks
+
+
+@dataclass(frozen=True)
+class Recipient:
     """Whom context is for. Sections see it under the store's lock."""
 
     call: Call
+    parts: ContextParts
     cap: int
     session_key: str = ""
     # When the hook's process started, in seconds since 1970. None outside a hook.
@@ -73,7 +86,7 @@ class Scene:
         catalog, now = self.call.store.catalog, self.call.now.timestamp()
         rows = visible_rows(catalog, self.viewer)
         rows &= ~((catalog.rows["valid_until"] < now) | (catalog.rows["valid_from"] > now))
-        rows &= ~wholly_outdated(graph_of(self.call.runtime), catalog)
+        rows &= ~wholly_outdated(self.parts.knowledge.graph(), catalog)
         if self.public:
             rows &= ~catalog.rows.flag("private")
         if self.vouched:
@@ -84,9 +97,9 @@ class Scene:
 @dataclass(frozen=True)
 class Section:
     name: str
-    gather: Callable[[Scene], Offer]
+    gather: Callable[[Recipient], Offer]
     # An item's text as it was given, or None if it has been forgotten or has changed.
-    show_again: Callable[[Call, Ref], str | None]
+    show_again: Callable[[Recipient, Ref], str | None]
     # The part of the cap that it has first call on. What is left goes to sections in order.
     share: float = 0.0
     # Its heading is `prompts/context/<name>.md`, and its frame `frame_<frame>.md` there.
@@ -124,12 +137,12 @@ class Context:
         ]
 
 
-def compose(sections: Sequence[Section], scene: Scene) -> Context:
+def compose(sections: Sequence[Section], recipient: Recipient) -> Context:
     """Hold the store's lock."""
-    offers = list(_offers(sections, scene))
+    offers = list(_offers(sections, recipient))
     fits = [_Fit(section, offer) for section, offer in offers if offer.items]
     frames = [frame for frame, _ in groupby(fit.section.frame for fit in fits)]
-    room = whole = scene.cap - NOTES_BYTES - sum(size_of(framed("", each)) for each in frames)
+    room = whole = recipient.cap - NOTES_BYTES - sum(size_of(framed("", each)) for each in frames)
     for fit in fits:
         room -= fit.grow(min(room, int(whole * fit.section.share)))
     for fit in fits:
@@ -141,11 +154,11 @@ def compose(sections: Sequence[Section], scene: Scene) -> Context:
     )
 
 
-def _offers(sections: Sequence[Section], scene: Scene) -> Iterator[tuple[Section, Offer]]:
+def _offers(sections: Sequence[Section], recipient: Recipient) -> Iterator[tuple[Section, Offer]]:
     """An item belongs to the first section that offers it."""
     seen: set[str] = set()
     for section in sections:
-        offer = section.gather(scene)
+        offer = section.gather(recipient)
         yield section, offer._replace(items=[i for i in offer.items if i.ref.id not in seen])
         seen.update(item.ref.id for item in offer.items)
 
@@ -177,27 +190,30 @@ def _body(section: Section, items: Sequence[Item]) -> str:
     return "\n".join([*heading, *(item.text for item in items)])
 
 
-def items_of(scene: Scene, rows: Iterable[int], length: int) -> list[Item]:
-    return [item_of(scene.call, row, length) for row in scene.call.store.evidence.fetch(rows)]
+def items_of(recipient: Recipient, rows: Iterable[int], length: int) -> list[Item]:
+    return [item_of(recipient, row, length) for row in recipient.call.store.evidence.fetch(rows)]
 
 
-def item_of(call: Call, evidence: Evidence, length: int, start: int = 0) -> Item:
+def item_of(recipient: Recipient, evidence: Evidence, length: int, start: int = 0) -> Item:
     """On one line, so that stored text cannot pass for a heading or for another item."""
     start = start if len(evidence.content) > length else 0
-    text = "…" * (start > 0) + one_line(deliverable_text(call.store, evidence, start), length)
-    return Item(Ref(evidence.id, start, length), f"- [{_labels(call, evidence)}] {text}")
+    text = "…" * (start > 0) + one_line(
+        deliverable_text(recipient.call.store, evidence, start), length
+    )
+    return Item(Ref(evidence.id, start, length), f"- [{_labels(recipient, evidence)}] {text}")
 
 
-def show_evidence(call: Call, ref: Ref) -> str | None:
+def show_evidence(recipient: Recipient, ref: Ref) -> str | None:
+    call = recipient.call
     evidence = call.store.evidence.find(ref.id)
     viewer = viewer_of(call, all_projects=True)
     visible = visible_rows(call.store.catalog, viewer, ("active", "superseded"))
     if evidence is None or not visible[evidence.number]:
         return None
-    return item_of(call, evidence, ref.length, ref.start).text
+    return item_of(recipient, evidence, ref.length, ref.start).text
 
 
-def _labels(call: Call, evidence: Evidence) -> str:
+def _labels(recipient: Recipient, evidence: Evidence) -> str:
     labels = [evidence.id, f"{evidence.occurred_at:%Y-%m-%d}"]
     if evidence.kind == "turn":
         labels.append(f"{evidence.speaker or evidence.role} in {evidence.harness}")
@@ -205,6 +221,6 @@ def _labels(call: Call, evidence: Evidence) -> str:
         labels.append(evidence.locator)
     if evidence.valid_until:
         labels.append(f"until {evidence.valid_until:%Y-%m-%d}")
-    if superseded_in(graph_of(call.runtime), evidence.number):
+    if superseded_in(recipient.parts.knowledge.graph(), evidence.number):
         labels.append("partly outdated")
     return ", ".join(one_line(label, 120).replace("]", ")") for label in labels)

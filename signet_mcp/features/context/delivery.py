@@ -11,7 +11,15 @@ from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import project_name
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.features.context.compose import Context, Item, Ref, Scene, Section, compose
+from signet_mcp.features.context.compose import (
+    Context,
+    ContextParts,
+    Item,
+    Recipient,
+    Ref,
+    Section,
+    compose,
+)
 from signet_mcp.features.context.sections.order import (
     AT_REPEATED_START,
     AT_START,
@@ -29,7 +37,7 @@ SESSIONS_IN_MEMORY = 256
 NOT_EVIDENCE = -1
 
 
-class Recipe(Record):
+class InjectionRecord(Record):
     """A context without its text, which may be forgotten later."""
 
     parts: dict[str, list[Ref]] = Field(default_factory=dict)
@@ -37,7 +45,7 @@ class Recipe(Record):
     degraded: list[str] = Field(default_factory=list)
 
     @classmethod
-    def of(cls, context: Context) -> "Recipe":
+    def of(cls, context: Context) -> "InjectionRecord":
         parts = {section.name: [item.ref for item in items] for section, items in context.parts}
         return cls(parts=parts, left_out=context.left_out, degraded=context.degraded)
 
@@ -53,7 +61,7 @@ class Epoch:
     # Each id that was given, with its row once that has been looked up.
     ids: dict[str, int | None] = field(default_factory=dict)
 
-    def note(self, event: Event, recipe: Recipe) -> None:
+    def note(self, event: Event, recipe: InjectionRecord) -> None:
         if event == "reset":
             self.number, self.started, self.ids = self.number + 1, False, {}
         if event == "start":
@@ -69,93 +77,97 @@ class Epochs:
         self.table = Injections(runtime.store.database)
         self._epochs: OrderedDict[tuple[str, str, str], Epoch] = OrderedDict()
 
-    def epoch(self, scene: Scene) -> Epoch:
-        if not scene.session_key:
+    def epoch(self, recipient: Recipient) -> Epoch:
+        if not recipient.session_key:
             return Epoch()
-        key = _key(scene)
+        key = _key(recipient)
         epoch = self._epochs[key] = self._epochs.get(key) or self._load(key)
         self._epochs.move_to_end(key)
         if len(self._epochs) > SESSIONS_IN_MEMORY:
             self._epochs.popitem(last=False)
         return epoch
 
-    def rows_given(self, scene: Scene) -> list[int]:
-        ids = self.epoch(scene).ids
+    def rows_given(self, recipient: Recipient) -> list[int]:
+        ids = self.epoch(recipient).ids
         if new := [each for each, row in ids.items() if row is None]:
             ids |= dict.fromkeys(new, NOT_EVIDENCE) | self._runtime.store.evidence.numbers_of(new)
         return [row for row in ids.values() if row is not None and row != NOT_EVIDENCE]
 
-    def reset(self, scene: Scene) -> None:
-        if (epoch := self.epoch(scene)).started or epoch.ids:
-            self.record(scene, "reset", Context(), 0)
+    def reset(self, recipient: Recipient) -> None:
+        if (epoch := self.epoch(recipient)).started or epoch.ids:
+            self.record(recipient, "reset", Context(), 0)
 
-    def record(self, scene: Scene, event: Event, context: Context, size: int) -> None:
-        epoch, recipe = self.epoch(scene), Recipe.of(context)
+    def record(self, recipient: Recipient, event: Event, context: Context, size: int) -> None:
+        epoch, recipe = self.epoch(recipient), InjectionRecord.of(context)
         epoch.note(event, recipe)
-        if scene.session_key and not self._runtime.settings.frozen:
-            project = next(iter(scene.viewer.projects or ()), None)
-            now, content = scene.call.now, recipe.model_dump_json()
-            row = Injection(*_key(scene), epoch.number, event, project, now, size, content)
+        if recipient.session_key and not self._runtime.settings.frozen:
+            project = next(iter(recipient.viewer.projects or ()), None)
+            now, content = recipient.call.now, recipe.model_dump_json()
+            row = Injection(*_key(recipient), epoch.number, event, project, now, size, content)
             self.table.add(row)
 
     def _load(self, key: tuple[str, str, str]) -> Epoch:
         epoch = Epoch()
         for injection in self.table.of_session(*key):
-            epoch.note(injection.event, Recipe.model_validate_json(injection.content))
+            epoch.note(injection.event, InjectionRecord.model_validate_json(injection.content))
             epoch.number = injection.epoch
         return epoch
 
 
-def prune_injections(runtime: Runtime) -> bool:
-    runtime.shared(Epochs).table.prune(datetime.now(UTC) - timedelta(days=KEPT_DAYS))
+def prune_injections(runtime: Runtime, epochs: Epochs) -> bool:
+    epochs.table.prune(datetime.now(UTC) - timedelta(days=KEPT_DAYS))
     return False
 
 
-def _key(scene: Scene) -> tuple[str, str, str]:
-    return scene.call.caller.agent, scene.call.caller.harness or "", scene.session_key
+def _key(recipient: Recipient) -> tuple[str, str, str]:
+    return recipient.call.caller.agent, recipient.call.caller.harness or "", recipient.session_key
 
 
-def open_epoch(scene: Scene) -> None:
+def open_epoch(recipient: Recipient, epochs: Epochs) -> None:
     """The session has lost what it was given."""
-    with scene.call.store.lock:
-        scene.call.runtime.shared(Epochs).reset(scene)
+    with recipient.call.store.lock:
+        epochs.reset(recipient)
 
 
-def at_start(scene: Scene, deadline: float) -> str:
-    with scene.call.store.lock:
-        epoch = scene.call.runtime.shared(Epochs).epoch(scene)
+def at_start(recipient: Recipient, epochs: Epochs, deadline: float) -> str:
+    with recipient.call.store.lock:
+        epoch = epochs.epoch(recipient)
         if epoch.started and epoch.ids:
-            stub = compose(AT_REPEATED_START, replace(scene, given=epoch.ids))
-            return _give(scene, "repeat", stub, deadline)
+            stub = compose(AT_REPEATED_START, replace(recipient, given=epoch.ids))
+            return _give(recipient, epochs, "repeat", stub, deadline)
         epoch.owed = True
-        return _give(scene, "start", compose(AT_START, scene), deadline)
+        return _give(recipient, epochs, "start", compose(AT_START, recipient), deadline)
 
 
-def start_is_due(scene: Scene, *, comes_with_prompt: bool) -> bool:
-    with scene.call.store.lock:
-        epoch = scene.call.runtime.shared(Epochs).epoch(scene)
+def start_is_due(recipient: Recipient, epochs: Epochs, *, comes_with_prompt: bool) -> bool:
+    with recipient.call.store.lock:
+        epoch = epochs.epoch(recipient)
     return epoch.owed or (comes_with_prompt and not epoch.started)
 
 
-def with_prompt(scene: Scene, prompt: str, deadline: float, *, starting: bool) -> str:
-    epochs, store = scene.call.runtime.shared(Epochs), scene.call.store
+def with_prompt(
+    recipient: Recipient, epochs: Epochs, prompt: str, deadline: float, *, starting: bool
+) -> str:
+    store = recipient.call.store
     with store.lock:
-        given = epochs.rows_given(scene)
-    scene, degraded = with_matches(scene, prompt, given)
+        given = epochs.rows_given(recipient)
+    recipient, degraded = with_matches(recipient, prompt, given)
     with store.lock:
-        context = compose([*WITH_PROMPT, *AT_START] if starting else WITH_PROMPT, scene)
+        context = compose([*WITH_PROMPT, *AT_START] if starting else WITH_PROMPT, recipient)
         if context.parts:
             context.degraded += degraded
-        return _give(scene, "start" if starting else "prompt", context, deadline)
+        return _give(recipient, epochs, "start" if starting else "prompt", context, deadline)
 
 
-def _give(scene: Scene, event: Event, context: Context, deadline: float) -> str:
+def _give(
+    recipient: Recipient, epochs: Epochs, event: Event, context: Context, deadline: float
+) -> str:
     """Past its deadline the hook has gone, and the session must not be taken to have this."""
     text = context.text()
     if time.time() > deadline:
         return ""
     if text or event == "start":
-        scene.call.runtime.shared(Epochs).record(scene, event, context, len(text.encode()))
+        epochs.record(recipient, event, context, len(text.encode()))
     return text
 
 
@@ -192,20 +204,29 @@ class GivenList(Reply):
         return "\n\n".join(map(Given.line, self.injections)) or "No hook has injected anything."
 
 
-@operation("context_injections", "read")
-def list_injections(call: Call, request: InjectionsRequest) -> GivenList:
+@operation("context_injections", "read", "readonly")
+def list_injections(
+    call: Call, request: InjectionsRequest, epochs: Epochs, context_parts: ContextParts
+) -> GivenList:
     """Newest first. An agent sees its own sessions, and a person everyone's."""
     agent = None if call.caller.person else call.caller.agent
     stop = request.offset + request.limit
-    latest = call.runtime.shared(Epochs).table.latest(agent, request.session_key, stop)
-    return GivenList(injections=[_given(call, injection) for injection in latest[request.offset :]])
+    latest = epochs.table.latest(agent, request.session_key, stop)
+    return GivenList(
+        injections=[
+            _given(call, context_parts, injection) for injection in latest[request.offset :]
+        ]
+    )
 
 
-def _given(call: Call, injection: Injection) -> Given:
+def _given(call: Call, context_parts: ContextParts, injection: Injection) -> Given:
     call = replace(call, caller=replace(call.caller, agent=injection.agent))
-    recipe = Recipe.model_validate_json(injection.content)
+    recipe = InjectionRecord.model_validate_json(injection.content)
     known = {BY_NAME[name]: refs for name, refs in recipe.parts.items() if name in BY_NAME}
-    parts = [(each, [_again(call, each, ref) for ref in refs]) for each, refs in known.items()]
+    parts = [
+        (each, [_again(Recipient(call, context_parts, 0), each, ref) for ref in refs])
+        for each, refs in known.items()
+    ]
     items = [item for _, items in parts for item in items]
     return Given(
         time=injection.given_at,
@@ -223,8 +244,8 @@ def _given(call: Call, injection: Injection) -> Given:
     )
 
 
-def _again(call: Call, section: Section, ref: Ref) -> Item:
-    return Item(ref, section.show_again(call, ref) or _gone(ref))
+def _again(recipient: Recipient, section: Section, ref: Ref) -> Item:
+    return Item(ref, section.show_again(recipient, ref) or _gone(ref))
 
 
 def _gone(ref: Ref) -> str:

@@ -3,20 +3,21 @@
 from pydantic import Field
 
 from signet_mcp import schema as args
-from signet_mcp.core.feature import Feature, Job, Prompt, Status
+from signet_mcp.core.feature import Feature, Job, Prompt
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.features.context.blocks import Journal, set_aside_folder
-from signet_mcp.features.context.compose import Scene, compose
+from signet_mcp.core.status import Status
+from signet_mcp.features.context.blocks import set_aside_folder
+from signet_mcp.features.context.compose import ContextParts, Recipient, compose
 from signet_mcp.features.context.delivery import list_injections, prune_injections
 from signet_mcp.features.context.hook import answer_hook
 from signet_mcp.features.context.sections.order import AT_START
 from signet_mcp.features.context.sidecar import (
     IDENTITY_JOB,
     MEMORY_JOB,
-    keeping,
     sync_identity,
     sync_memory,
 )
+from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.recall.search import SearchRequest, search_memory
 from signet_mcp.safety.framing import defused, framed
 from signet_mcp.schema import Record, Reply, Request, Text
@@ -49,26 +50,28 @@ class HandoffPrompt(Request):
     note: args.Sentence | None = Field(None, description="Anything that it should stress.")
 
 
-@operation("prompt_session_start", "read")
-def session_start_prompt(call: Call, request: SessionStartPrompt) -> Text:
-    context = compose(AT_START, Scene(call, PROMPT_CAP))
+@operation("prompt_session_start", "read", "readonly")
+def session_start_prompt(
+    call: Call, request: SessionStartPrompt, context_parts: ContextParts
+) -> Text:
+    context = compose(AT_START, Recipient(call, context_parts, PROMPT_CAP))
     return Text(content=context.text() or render("context/nothing"))
 
 
-@operation("prompt_remember", "read")
+@operation("prompt_remember", "read", "readonly")
 def remember_prompt(call: Call, request: RememberPrompt) -> Text:
     if request.content is None:
         return Text(content=render("remember_conversation"))
     return Text(content=render("remember", content=request.content))
 
 
-@operation("prompt_recall", "free")
-def recall_prompt(call: Call, request: RecallPrompt) -> Text:
-    found = search_memory.run(call, SearchRequest(query=request.query))
+@operation("prompt_recall", "free", "readonly")
+def recall_prompt(call: Call, request: RecallPrompt, engine: SearchEngine) -> Text:
+    found = search_memory.run(call, SearchRequest(query=request.query), engine)
     return Text(content=render("recall", query=defused(request.query), found=framed(found.text())))
 
 
-@operation("prompt_handoff", "read")
+@operation("prompt_handoff", "read", "readonly")
 def handoff_prompt(call: Call, request: HandoffPrompt) -> Text:
     return Text(content=render("handoff", note=request.note or "").strip())
 
@@ -105,9 +108,9 @@ class Events(Reply):
         return "\n".join(each.event for each in self.events)
 
 
-@operation("sidecar_events", "free")
-def sidecar_events(call: Call, request: EventsRequest) -> Events:
-    events = list(call.runtime.shared(Journal).events)
+@operation("sidecar_events", "free", "operator")
+def sidecar_events(call: Call, request: EventsRequest, context_parts: ContextParts) -> Events:
+    events = list(context_parts.blocks.journal.events)
     return Events(events=[Event(at=at, event=event) for at, event in events if at > request.after])
 
 
@@ -127,6 +130,5 @@ SIDECAR = Feature(
         Job(IDENTITY_JOB, sync_identity, RECHECK_SECONDS, yields=False, mutates=False),
         Job(MEMORY_JOB, sync_memory, RECHECK_SECONDS, mutates=False),
     ],
-    services=[keeping],
     report=_report,
 )

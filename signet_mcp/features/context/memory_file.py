@@ -14,8 +14,8 @@ from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import agent_viewer, deliverable_text, visible_rows
 from signet_mcp.errors import SignetError
 from signet_mcp.features.context import memory_text
-from signet_mcp.features.context.blocks import Journal, keep_copy
-from signet_mcp.features.context.compose import Context, Scene, compose
+from signet_mcp.features.context.blocks import keep_copy
+from signet_mcp.features.context.compose import Context, ContextParts, Recipient, compose
 from signet_mcp.features.context.identity import as_text
 from signet_mcp.features.context.memory_text import generated_lines, is_signets, notes_in
 from signet_mcp.features.context.sections.claims import is_reworded
@@ -36,7 +36,7 @@ Edit = tuple[Operation[Any, Any], dict[str, Any]]
 
 
 def take_in(
-    runtime: Runtime, agent: str, text: str, deadline: float | None
+    runtime: Runtime, context_parts: ContextParts, agent: str, text: str, deadline: float | None
 ) -> tuple[int, list[str]]:
     """Returns how many lines were taken, and why any were not. Doing it twice adds nothing.
 
@@ -46,17 +46,18 @@ def take_in(
     by_hand = is_signets(text)
     call = Call(runtime, Caller(agent, str(runtime.workspace.root), person=by_hand))
     with runtime.store.lock:
-        edits = [*(_corrections(call, text) if by_hand else ()), *_additions(text)]
+        edits = [*(_corrections(call, context_parts, text) if by_hand else ()), *_additions(text)]
     taken, refusals = 0, []
     for operation, arguments in edits:
         if deadline is None:
-            runtime.activity.wait_for_lull()
+            runtime.activity.wait_until_quiet()
         elif time.monotonic() > deadline:
             break
         runtime.require_unfrozen()
         try:
             with runtime.store.transaction():
-                operation.run(call, parse_request(operation.request, arguments))
+                request = parse_request(operation.request, arguments)
+                operation.run(call, request, context_parts.engine.keywords)
             taken += 1
         except SignetError as error:
             refusals.append(str(error))
@@ -71,12 +72,12 @@ def _additions(text: str) -> Iterator[Edit]:
         yield store_memory, {"content": subject + note.text, "scope": "global"}
 
 
-def _corrections(call: Call, text: str) -> Iterator[Edit]:
+def _corrections(call: Call, context_parts: ContextParts, text: str) -> Iterator[Edit]:
     """A line whose row is no longer current comes from an editor's old copy, and is let go."""
     store = call.store
     current = visible_rows(store.catalog, agent_viewer(store, call.caller.agent, []))
     for evidence_id, line in generated_lines(text).items():
-        if line and is_reworded(call, evidence_id, line):
+        if line and is_reworded(call, context_parts.knowledge, evidence_id, line):
             yield store_memory, {"content": line, "scope": "global"}
         row = store.evidence.find(evidence_id)
         if not (line and row and current[row.number]):
@@ -94,17 +95,22 @@ def _corrections(call: Call, text: str) -> Iterator[Edit]:
 MOST_IMPORTED_BYTES = 1024 * 1024
 
 
-def global_memory(runtime: Runtime, agent: str, *, vouched: bool = False) -> Context:
+def global_memory(
+    runtime: Runtime, context_parts: ContextParts, agent: str, *, vouched: bool = False
+) -> Context:
     """Hold the store's lock."""
     call = Call(runtime, Caller(agent, str(runtime.workspace.root)))
     cap = runtime.settings.identity.budgets.memory
-    return compose(IN_MEMORY_FILE, Scene(call, cap, public=True, vouched=vouched))
+    return compose(
+        IN_MEMORY_FILE, Recipient(call, context_parts, cap, public=True, vouched=vouched)
+    )
 
 
 class MemoryFile:
-    def __init__(self, runtime: Runtime, agent: str) -> None:
+    def __init__(self, runtime: Runtime, context_parts: ContextParts, agent: str) -> None:
+        self._context_parts = context_parts
         self._runtime = runtime
-        self._journal = runtime.shared(Journal)
+        self._journal = context_parts.blocks.journal
         self._agent = agent
         self._path = runtime.workspace.identity_file(agent_name(agent), MEMORY_FILE)
 
@@ -120,9 +126,9 @@ class MemoryFile:
             if self._is_foreign(text):
                 self._back_up(found)
         with self._runtime.store.lock:
-            context = global_memory(self._runtime, self._agent)
+            context = global_memory(self._runtime, self._context_parts, self._agent)
             if context.parts or text.strip():
-                self._replace(found, memory_text.generate(context))
+                self._replace(found, memory_text.generate(context.bodies(), context.notes()))
 
     def take_in_by(self, deadline: float) -> None:
         """For a session that is starting. `refresh` does the rest, and reports any fault."""
@@ -138,9 +144,9 @@ class MemoryFile:
         text = as_text(found or b"")
         if not memory_text.is_signets(text):
             return
-        context = global_memory(self._runtime, self._agent)
+        context = global_memory(self._runtime, self._context_parts, self._agent)
         if memory_text.is_untouched(text) and not self._is_foreign(text):
-            self._replace(found, memory_text.generate(context))
+            self._replace(found, memory_text.generate(context.bodies(), context.notes()))
         else:
             shown = {item.ref.id for _, items in context.parts for item in items}
             self._replace(found, memory_text.keeping_only(text, shown))
@@ -158,7 +164,7 @@ class MemoryFile:
                 "Move it away, or name it in .sigignore."
             )
         self._runtime.require_unfrozen()
-        taken, refusals = take_in(self._runtime, self._agent, text, deadline)
+        taken, refusals = take_in(self._runtime, self._context_parts, self._agent, text, deadline)
         if taken:
             self._journal.note(f"Remembered {counted(taken, 'line')} from {self._path}")
         for refusal in dict.fromkeys(refusals):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from signet_mcp.features.context.compose import Context
 from signet_mcp.safety.framing import defused
 from signet_mcp.templates import render
 
@@ -26,9 +25,8 @@ class Note:
     heading: str
 
 
-def generate(context: Context) -> str:
-    notes = [f"<!-- {note} -->" for note in context.notes()]
-    body = "\n\n".join([*map(defused, context.bodies()), *notes])
+def generate(bodies: list[str], notes: list[str]) -> str:
+    body = "\n\n".join([*map(defused, bodies), *(f"<!-- {note} -->" for note in notes)])
     draft = render("memory_file", checksum=_BLANK, body=body)
     return draft.replace(_BLANK, _checksum(draft), 1) + "\n"
 

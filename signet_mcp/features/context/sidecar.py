@@ -1,16 +1,14 @@
 """When the sidecar acts: on a quiet file, on a change to global memory, and at once on a forget."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from signet_mcp.core.log import explain
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
-from signet_mcp.features.context.blocks import Journal, ManagedBlocks
+from signet_mcp.features.context.compose import ContextParts
 from signet_mcp.features.context.memory_file import MemoryFile, global_memory
-from signet_mcp.features.knowledge.keeper import GraphKeeper
 from signet_mcp.features.knowledge.log import LogEntry, Said
 from signet_mcp.workspace import DEFAULT_AGENT, IDENTITY_FILES, MEMORY_FILE
 from signet_store.arrays import Labels
@@ -28,7 +26,8 @@ REST_SECONDS = 0.5
 
 
 class Sidecar:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, context_parts: ContextParts) -> None:
+        self._context_parts = context_parts
         self._runtime = runtime
         self._watcher = Watcher()
         self._watches: list[Watch] = []
@@ -39,7 +38,7 @@ class Sidecar:
         evidence.on_added.append(self._added)
         evidence.on_changed.append(self._changed)
         evidence.on_transition.append(self._transition)
-        runtime.shared(GraphKeeper).on_written.append(self._logged)
+        context_parts.knowledge.on_written.append(self._logged)
 
     def close(self) -> None:
         self._watcher.close()
@@ -54,7 +53,7 @@ class Sidecar:
         self._follow_memory_in_blocks()
 
     def _sync_blocks(self, memory: str) -> None:
-        self._runtime.shared(ManagedBlocks).sync(memory)
+        self._context_parts.blocks.sync(memory)
         self._memory_in_blocks = memory
 
     def _follow_memory_in_blocks(self) -> None:
@@ -66,17 +65,19 @@ class Sidecar:
         settings = self._runtime.settings
         connected = locate_all(settings.harnesses)
         if settings.identity.memory_in_block or any(not each.harness.hook for each in connected):
-            return global_memory(self._runtime, DEFAULT_AGENT, vouched=True).text()
+            return global_memory(
+                self._runtime, self._context_parts, DEFAULT_AGENT, vouched=True
+            ).text()
         return ""
 
     def _each_memory_file(self, act: Callable[[MemoryFile], None]) -> None:
         problems = []
         for agent in self._runtime.store.agents.all():
             try:
-                act(MemoryFile(self._runtime, agent.name))
+                act(MemoryFile(self._runtime, self._context_parts, agent.name))
             except (SignetError, SyncError, OSError) as error:
                 problems.append(explain(error))
-        self._runtime.shared(Journal).trouble("memory_file_failed", problems)
+        self._context_parts.blocks.journal.trouble("memory_file_failed", problems)
 
     def _added(self, entries: Sequence[Entry]) -> None:
         if any(e.evidence.kind == "memory" and e.evidence.project is None for e in entries):
@@ -111,7 +112,7 @@ class Sidecar:
                 self._each_memory_file(MemoryFile.strike)
                 self._follow_memory_in_blocks()
             except Exception as error:
-                self._runtime.shared(Journal).trouble("memory_file_failed", [explain(error)])
+                self._context_parts.blocks.journal.trouble("memory_file_failed", [explain(error)])
 
     def _are_global(self, numbers: Sequence[int]) -> bool:
         projects = self._runtime.store.catalog.rows["project"]
@@ -141,18 +142,12 @@ class Sidecar:
         self._watches.append(watch)
 
 
-@contextmanager
-def keeping(runtime: Runtime) -> Iterator[Sidecar]:
-    with closing(runtime.shared(Sidecar)) as keeper:
-        yield keeper
-
-
-def sync_identity(runtime: Runtime) -> bool:
-    runtime.shared(Sidecar).sync_identity()
+def sync_identity(runtime: Runtime, sidecar: Sidecar) -> bool:
+    sidecar.sync_identity()
     return False
 
 
-def sync_memory(runtime: Runtime) -> bool:
-    runtime.shared(Sidecar).sync_memory()
+def sync_memory(runtime: Runtime, sidecar: Sidecar) -> bool:
+    sidecar.sync_memory()
     runtime.activity.stopping.wait(REST_SECONDS)
     return False

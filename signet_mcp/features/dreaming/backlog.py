@@ -22,7 +22,7 @@ LOOK_AHEAD_ROWS = 100
 HEADING_CHARACTERS = 80
 
 
-class Diet(NamedTuple):
+class InputPolicy(NamedTuple):
     """What a dreamer is given to read."""
 
     window_characters: int
@@ -37,7 +37,7 @@ class Diet(NamedTuple):
 
 
 @dataclass
-class Helping:
+class WorkBatch:
     """One window's worth of the backlog."""
 
     scope: Scope
@@ -47,8 +47,8 @@ class Helping:
 
 
 class Backlog:
-    def __init__(self, store: Store, dreamer: str, diet: Diet) -> None:
-        self._store, self._diet = store, diet
+    def __init__(self, store: Store, dreamer: str, inputs: InputPolicy) -> None:
+        self._store, self._inputs = store, inputs
         self.progress = Progress(store.database, dreamer)
 
     def unread(self) -> Mask:
@@ -60,56 +60,56 @@ class Backlog:
     def given_up(self) -> int:
         return len({piece.evidence for piece in self._queued() if piece.attempts >= MOST_ATTEMPTS})
 
-    def next_helping(self, failed_before: float) -> Helping | None:
+    def next_batch(self, failed_before: float) -> WorkBatch | None:
         """New text first, then what was excluded before the given time."""
         queued = self._queued()
         ahead = np.flatnonzero(self._ahead())[:LOOK_AHEAD_ROWS].tolist()
         fresh = [*(piece for piece in queued if not piece.attempts), *map(Piece, ahead)]
         retries = [p for p in queued if p.attempts < MOST_ATTEMPTS and p.failed_at < failed_before]
         pieces = (fresh or retries)[:LOOK_AHEAD_ROWS]
-        return self.helping_of(pieces) if pieces else None
+        return self.batch_of(pieces) if pieces else None
 
-    def helping_of(self, pieces: list[Piece]) -> Helping:
+    def batch_of(self, pieces: list[Piece]) -> WorkBatch:
         """Pieces in the first one's scope, until the window is full. Others are put off."""
         catalog, first = self._store.catalog, pieces[0]
-        helping = Helping(scope_of(catalog, first.evidence))
-        room = whole = self._diet.window_characters >> 2 * first.attempts
+        work = WorkBatch(scope_of(catalog, first.evidence))
+        room = whole = self._inputs.window_characters >> 2 * first.attempts
         rows = self._store.evidence.fetch(piece.evidence for piece in pieces)
         for piece, row in zip(pieces, rows, strict=True):
-            if scope_of(catalog, row.number) != helping.scope:
-                helping.put_off.append(piece)
+            if scope_of(catalog, row.number) != work.scope:
+                work.put_off.append(piece)
             elif row.role != "tool":
                 text = deliverable_text(self._store, row)[piece.start : piece.stop]
-                if helping.read and len(text) > room:
+                if work.read and len(text) > room:
                     break
-                room -= _take(helping, piece, row, text, whole) + HEADING_CHARACTERS
-            helping.touched.append(piece)
-        return helping
+                room -= _take(work, piece, row, text, whole) + HEADING_CHARACTERS
+            work.touched.append(piece)
+        return work
 
-    def consume(self, helping: Helping, excluded: Collection[str]) -> None:
-        """Move past a helping, and queue the evidence with the `excluded` ids for a retry."""
+    def consume(self, work: WorkBatch, excluded: Collection[str]) -> None:
+        """Move past a batch, and queue the evidence with the `excluded` ids for a retry."""
         cursors, imported = self.progress.cursors(), self._store.catalog.rows.flag("imported")
         for stream, cursor in cursors.items():
-            passed = [p.evidence + 1 for p in helping.touched if imported[p.evidence] == stream]
+            passed = [p.evidence + 1 for p in work.touched if imported[p.evidence] == stream]
             if max(passed, default=0) > cursor:
                 self.progress.move_cursor(stream, max(passed))
         failed = [
             piece._replace(attempts=piece.attempts + 1, failed_at=time.time())
-            for piece, excerpt in helping.read
+            for piece, excerpt in work.read
             if excerpt.id in excluded
         ]
-        queued = [p for p in helping.touched if p.evidence < cursors[bool(imported[p.evidence])]]
-        self.progress.replace_pieces(queued, [*helping.put_off, *failed])
+        queued = [p for p in work.touched if p.evidence < cursors[bool(imported[p.evidence])]]
+        self.progress.replace_pieces(queued, [*work.put_off, *failed])
 
     def _ahead(self) -> Mask:
         catalog = self._store.catalog
-        rows, imported = self._diet.rows(catalog), catalog.rows.flag("imported")
+        rows, imported = self._inputs.rows(catalog), catalog.rows.flag("imported")
         for stream, cursor in self.progress.cursors().items():
             rows[:cursor] &= imported[:cursor] != stream
         return rows
 
     def _queued(self) -> list[Piece]:
-        wanted = self._diet.rows(self._store.catalog)
+        wanted = self._inputs.rows(self._store.catalog)
         return [piece for piece in self.progress.pieces() if wanted[piece.evidence]]
 
 
@@ -118,15 +118,15 @@ def scope_of(catalog: Catalog, row: int) -> Scope:
     return Scope(str(agent), project, bool(catalog.rows["private"][row]))
 
 
-def _take(helping: Helping, piece: Piece, row: Evidence, text: str, limit: int) -> int:
+def _take(work: WorkBatch, piece: Piece, row: Evidence, text: str, limit: int) -> int:
     """Add as much of a piece as one window holds, and put off the rest."""
     if len(text) > limit:
         text = text[: _break_before(text, limit)]
-        helping.put_off.append(piece._replace(start=piece.start + len(text)))
+        work.put_off.append(piece._replace(start=piece.start + len(text)))
         piece = piece._replace(stop=piece.start + len(text))
     facts = json.loads(row.structured) if row.structured and not piece.start else []
     excerpt = Excerpt(row.id, row.kind, row.origin, row.occurred_at, text, row.speaker, facts)
-    helping.read.append((piece, excerpt))
+    work.read.append((piece, excerpt))
     return len(text)
 
 

@@ -13,15 +13,16 @@ from signet_mcp.features.dreaming.backlog import LOOK_AHEAD_ROWS
 from signet_mcp.features.dreaming.dreamer import DreamTally, Ending, PassRecord
 from signet_mcp.features.dreaming.passes import (
     RULES_BATCH,
-    Member,
-    ScopedDesk,
-    roster,
+    DreamerSpec,
+    ScopedGraphAccess,
+    configured_dreamers,
     spent_today,
     submit,
     window_of,
 )
 from signet_mcp.features.dreaming.schedule import Schedule
 from signet_mcp.features.knowledge.gate import check_batch
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.schema import Record, Reply, Request
 from signet_store.dreams import Dreams, Piece
 
@@ -37,7 +38,7 @@ class DreamRequest(Request):
     retry: bool = False
 
 
-class Dreamt(DreamTally, Reply):
+class DreamResult(DreamTally, Reply):
     ending: Ending
     problem: str | None
     pending: int
@@ -51,26 +52,26 @@ class Dreamt(DreamTally, Reply):
         return " ".join([*lines, self.problem or ""]).strip()
 
 
-@operation("dream", "free")
-def dream(call: Call, request: DreamRequest) -> Dreamt:
-    runtime, schedule = call.runtime, call.runtime.shared(Schedule)
+@operation("dream", "free", "operator")
+def dream(call: Call, request: DreamRequest, schedule: Schedule) -> DreamResult:
+    runtime = call.runtime
     runtime.require_unfrozen()
-    members = roster(runtime, history=request.history)
+    specs = configured_dreamers(runtime, history=request.history)
     if request.retry and not schedule.is_asked(request.run):
-        members[-1].backlog(call.store).progress.forgive()
-    run = schedule.ask(request.run, members, PATIENCE_SECONDS)
+        specs[-1].backlog(call.store).progress.forgive()
+    run = schedule.ask(request.run, specs, PATIENCE_SECONDS)
     ending = run.ending if run.finished.is_set() else "unfinished"
     with call.store.lock:
-        pending, given_up = count_backlog(runtime, members)
-        reply = Dreamt(ending=ending, problem=run.problem, pending=pending, given_up=given_up)
+        pending, given_up = count_backlog(runtime, specs)
+        reply = DreamResult(ending=ending, problem=run.problem, pending=pending, given_up=given_up)
         for record in list(run.records):
             reply.add(record)
     return reply
 
 
-def count_backlog(runtime: Runtime, members: list[Member]) -> tuple[int, int]:
+def count_backlog(runtime: Runtime, specs: list[DreamerSpec]) -> tuple[int, int]:
     """The rows that some dreamer has yet to read, and those that one gave up on."""
-    backlogs = [member.backlog(runtime.store) for member in members]
+    backlogs = [spec.backlog(runtime.store) for spec in specs]
     unread = np.logical_or.reduce([backlog.unread() for backlog in backlogs])
     return int(unread.sum()), sum(backlog.given_up() for backlog in backlogs)
 
@@ -109,23 +110,25 @@ class Preview(Reply):
         return "\n".join([*lines, "Nothing was written or sent."])
 
 
-@operation("dream_preview", "free")
-def preview(call: Call, request: PreviewRequest) -> Preview:
-    members = roster(call.runtime, history=request.history)
+@operation("dream_preview", "free", "operator")
+def preview(call: Call, request: PreviewRequest, knowledge: KnowledgeBase) -> Preview:
+    specs = configured_dreamers(call.runtime, history=request.history)
     with call.store.lock:
-        backlogs = [_waiting(call, member) for member in members]
+        backlogs = [_waiting(call, spec) for spec in specs]
     left = call.runtime.settings.dreaming.daily_tokens - spent_today(call.runtime)
-    return Preview(backlogs=backlogs, tokens_left=max(left, 0), claims=_claims(call, members[0]))
+    return Preview(
+        backlogs=backlogs, tokens_left=max(left, 0), claims=_claims(call, knowledge, specs[0])
+    )
 
 
-def _waiting(call: Call, member: Member) -> Waiting:
-    unread, passages = member.backlog(call.store).unread(), call.store.catalog.passages
+def _waiting(call: Call, spec: DreamerSpec) -> Waiting:
+    unread, passages = spec.backlog(call.store).unread(), call.store.catalog.passages
     characters = (passages["stop"] - passages["start"])[unread[passages["evidence"]]].sum()
     tokens = int(characters) // CHARACTERS_PER_TOKEN
-    return Waiting(dreamer=member.name, pending=int(unread.sum()), evidence_tokens=tokens)
+    return Waiting(dreamer=spec.name, pending=int(unread.sum()), evidence_tokens=tokens)
 
 
-def _claims(call: Call, rules: Member) -> list[str]:
+def _claims(call: Call, knowledge: KnowledgeBase, rules: DreamerSpec) -> list[str]:
     """What the rules would make of the start of the backlog, as far as the caller may read it."""
     runtime, backlog = call.runtime, rules.backlog(call.store)
     with call.store.lock:
@@ -135,13 +138,13 @@ def _claims(call: Call, rules: Member) -> list[str]:
     deadline = time.monotonic() + PREVIEW_SECONDS
     while pieces and len(claims) < RULES_BATCH and time.monotonic() < deadline:
         with call.store.lock:
-            helping = backlog.helping_of(pieces[:LOOK_AHEAD_ROWS])
-            window = window_of(runtime, helping)
-        pieces[: len(helping.touched)] = helping.put_off
-        desk = ScopedDesk(runtime, rules.name, helping.scope, history=True)
-        operations = rules.dreamer(runtime).dream(window, desk)[:RULES_BATCH]
+            work = backlog.batch_of(pieces[:LOOK_AHEAD_ROWS])
+            window = window_of(runtime, work)
+        pieces[: len(work.touched)] = work.put_off
+        access = ScopedGraphAccess(runtime, knowledge, rules.name, work.scope, history=True)
+        operations = rules.dreamer(runtime).dream(window, access)[:RULES_BATCH]
         for each, outcome in submit(
-            partial(check_batch, runtime, desk.author), operations
+            partial(check_batch, knowledge, access.author), operations
         ).accepted:
             said = each.payload
             line = f"{said.entity} / {said.aspect} / {said.claim}: {said.value} ({outcome.result})"
@@ -160,7 +163,7 @@ class PassLog(Reply):
         return "\n".join(record.line() for record in self.passes) or "No pass has read anything."
 
 
-@operation("dream_log", "read")
+@operation("dream_log", "read", "operator")
 def pass_log(call: Call, request: LogRequest) -> PassLog:
     records = Dreams(call.store.database).latest_passes(request.limit)
     return PassLog(passes=list(map(PassRecord.model_validate_json, records)))

@@ -42,7 +42,7 @@ class Window:
     flags: Sequence[Flag] = ()
 
 
-class Desk(Protocol):
+class GraphAccess(Protocol):
     """What a dreamer may consult. Nothing here changes the graph."""
 
     def runbook(self) -> str:
@@ -62,7 +62,7 @@ class Desk(Protocol):
 
 
 class Dreamer(Protocol):
-    def dream(self, window: Window, desk: Desk) -> list[GraphOperation]:
+    def dream(self, window: Window, access: GraphAccess) -> list[GraphOperation]:
         """The operations for the gate; often none. Raises Outage or Unusable."""
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from signet_mcp.core.projects import project_name
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import Viewer
-from signet_mcp.features.dreaming.backlog import Backlog, Diet, Helping
+from signet_mcp.features.dreaming.backlog import Backlog, InputPolicy, WorkBatch
 from signet_mcp.features.dreaming.dreamer import (
     BudgetSpent,
     Dreamer,
@@ -25,10 +25,10 @@ from signet_mcp.features.dreaming.tools import MOST_RELATED_CLAIMS, runbook
 from signet_mcp.features.knowledge.citations import Author, OperationOutcome
 from signet_mcp.features.knowledge.gate import apply_batch, check_batch
 from signet_mcp.features.knowledge.hygiene import open_flags
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import Scope, Words, digest
 from signet_mcp.features.knowledge.operations import Fault, GraphOperation, Refusal
-from signet_mcp.features.knowledge.review import Finding, Flag, find_untidiness, flag_record
+from signet_mcp.features.knowledge.review import Finding, Flag, find_hygiene_issues, flag_record
 from signet_mcp.features.knowledge.view import View
 from signet_store.dreams import Dreams
 from signet_store.store import Store
@@ -67,8 +67,9 @@ def _today() -> date:
 class ScopedView(View):
     """An agent's own claims in one scope, less those that a dreamer may not be sent."""
 
-    def __init__(self, runtime: Runtime, scope: Scope, history: bool) -> None:
-        super().__init__(runtime, Viewer(scope.agent, [], project_ids(runtime, scope)))
+    def __init__(self, knowledge: KnowledgeBase, scope: Scope, history: bool) -> None:
+        runtime = knowledge.runtime
+        super().__init__(knowledge, Viewer(scope.agent, [], project_ids(runtime, scope)))
         rows = runtime.store.catalog.rows
         if not scope.private:
             self._rows &= ~rows.flag("private")
@@ -76,15 +77,17 @@ class ScopedView(View):
             self._rows &= ~rows.flag("imported")
 
 
-class ScopedDesk:
+class ScopedGraphAccess:
     def __init__(
         self,
         runtime: Runtime,
+        knowledge: KnowledgeBase,
         dreamer: str,
         scope: Scope,
         history: bool,
         on_spend: Callable[[int], None] = lambda tokens: None,
     ) -> None:
+        self._knowledge = knowledge
         self._runtime, self._scope, self._history = runtime, scope, history
         self.author = Author(scope.agent, dreamer, project_ids(runtime, scope))
         budget = Budget(runtime, on_spend)
@@ -95,12 +98,12 @@ class ScopedDesk:
 
     def related(self, text: str) -> list[Words]:
         with self._runtime.store.lock:
-            view = ScopedView(self._runtime, self._scope, self._history)
+            view = ScopedView(self._knowledge, self._scope, self._history)
             claims = view.related([text], MOST_RELATED_CLAIMS)
             return [claim.words for claim in claims if claim.kind == "claim"]
 
     def check(self, operations: Sequence[GraphOperation]) -> None:
-        check_batch(self._runtime, self.author, operations)
+        check_batch(self._knowledge, self.author, operations)
 
 
 def project_ids(runtime: Runtime, scope: Scope) -> list[str]:
@@ -142,23 +145,23 @@ def _renumbered(operation: GraphOperation, dropped: int) -> GraphOperation:
 MOST_AT_ONCE = 10
 
 
-class Untidy(NamedTuple):
+class HygieneWork(NamedTuple):
     findings: dict[str, Finding]  # By digest, as are the flags.
     flags: dict[str, Flag]
 
 
-def scopes_of(runtime: Runtime) -> list[Scope]:
+def scopes_of(runtime: Runtime, knowledge: KnowledgeBase) -> list[Scope]:
     """Global and shared scopes first, because the narrower ones see their findings too."""
     with runtime.store.lock:
-        scopes = {claim.slot.scope for claim in graph_of(runtime).index.active}
+        scopes = {claim.slot.scope for claim in knowledge.graph().index.active}
     return sorted(scopes, key=lambda scope: (scope.private, scope.project or "", scope.agent))
 
 
-def unreviewed(view: ScopedView, reviewed: set[str]) -> Untidy:
-    findings = {_digest(view, finding): finding for finding in find_untidiness(view)}
+def unreviewed(view: ScopedView, reviewed: set[str]) -> HygieneWork:
+    findings = {_digest(view, finding): finding for finding in find_hygiene_issues(view)}
     flags = {entry.id: (entry, flag) for entry, flag in open_flags(view)}
     new = [key for key in (*findings, *flags) if key not in reviewed][:MOST_AT_ONCE]
-    return Untidy(
+    return HygieneWork(
         {key: findings[key] for key in new if key in findings},
         {key: flag_record(view, *flags[key]) for key in new if key in flags},
     )
@@ -172,19 +175,19 @@ def _digest(view: ScopedView, finding: Finding) -> str:
 
 
 RULES = "rules"
-RULES_DIET = Diet(window_characters=40_000, history=True)
+RULES_INPUT = InputPolicy(window_characters=40_000, history=True)
 
 
-class Member(NamedTuple):
+class DreamerSpec(NamedTuple):
     name: str
-    diet: Diet
+    inputs: InputPolicy
 
     @property
     def is_model(self) -> bool:
         return self.name != RULES
 
     def backlog(self, store: Store) -> Backlog:
-        return Backlog(store, self.name, self.diet)
+        return Backlog(store, self.name, self.inputs)
 
     def dreamer(self, runtime: Runtime) -> Dreamer:
         """Imported here, so that a leader starts without compiling patterns or loading HTTP."""
@@ -197,12 +200,14 @@ class Member(NamedTuple):
         return RulesDreamer()
 
 
-def roster(runtime: Runtime, *, history: bool = False) -> list[Member]:
-    settings, members = runtime.settings.dreaming, [Member(RULES, RULES_DIET)]
+def configured_dreamers(runtime: Runtime, *, history: bool = False) -> list[DreamerSpec]:
+    settings, specs = runtime.settings.dreaming, [DreamerSpec(RULES, RULES_INPUT)]
     if settings.provider != RULES:
-        diet = Diet(settings.window_characters, history or settings.history, settings.other_text)
-        members.append(Member(settings.provider, diet))
-    return members
+        inputs = InputPolicy(
+            settings.window_characters, history or settings.history, settings.other_text
+        )
+        specs.append(DreamerSpec(settings.provider, inputs))
+    return specs
 
 
 MOST_WINDOWS = 10
@@ -213,10 +218,13 @@ RULES_BATCH = 20
 class Pass:
     """Its methods yield between windows, which is where requests get their turn."""
 
-    def __init__(self, runtime: Runtime, member: Member, kind: PassKind) -> None:
-        self._runtime, self._store, self._member = runtime, runtime.store, member
-        self._backlog = member.backlog(runtime.store)
-        self.record = PassRecord(dreamer=member.name, kind=kind)
+    def __init__(
+        self, runtime: Runtime, knowledge: KnowledgeBase, spec: DreamerSpec, kind: PassKind
+    ) -> None:
+        self._knowledge = knowledge
+        self._runtime, self._store, self._spec = runtime, runtime.store, spec
+        self._backlog = spec.backlog(runtime.store)
+        self.record = PassRecord(dreamer=spec.name, kind=kind)
 
     def run(self, failed_before: float) -> Iterator[None]:
         try:
@@ -231,65 +239,65 @@ class Pass:
         windows = 0
         while windows < MOST_WINDOWS:
             with self._store.lock:
-                if (helping := self._backlog.next_helping(failed_before)) is None:
+                if (work := self._backlog.next_batch(failed_before)) is None:
                     return
-                window = window_of(self._runtime, helping)
-            self._consume(helping, window)
+                window = window_of(self._runtime, work)
+            self._consume(work, window)
             windows += bool(window.excerpts)
             yield
 
-    def _consume(self, helping: Helping, window: Window) -> None:
-        desk, ids = self._desk(helping.scope), {excerpt.id for excerpt in window.excerpts}
-        operations = self._dream(window, desk) if ids else []
+    def _consume(self, work: WorkBatch, window: Window) -> None:
+        access, ids = self._access(work.scope), {excerpt.id for excerpt in window.excerpts}
+        operations = self._dream(window, access) if ids else []
         *early, last = self._batches(operations or [])
         for batch in early:  # After a kill these come again, and the gate finds them unchanged.
-            self._write(desk, batch)
-            self._runtime.activity.wait_for_lull()
+            self._write(access, batch)
+            self._runtime.activity.wait_until_quiet()
         with self._store.transaction():
             self._runtime.require_unfrozen()
-            doubtful = self._write(desk, last)
+            doubtful = self._write(access, last)
             excluded = ids if operations is None else ids & doubtful
-            self._backlog.consume(helping, excluded)
+            self._backlog.consume(work, excluded)
             self.record.evidence += sorted(ids)
             self.record.excluded += sorted(excluded)
             self._save(DreamTally(read=len(ids)))
 
     def _tidy(self) -> Iterator[None]:
         progress, windows = self._backlog.progress, 0
-        for scope in scopes_of(self._runtime):
+        for scope in scopes_of(self._runtime, self._knowledge):
             with self._store.lock:
-                view = ScopedView(self._runtime, scope, self._member.diet.history)
+                view = ScopedView(self._knowledge, scope, self._spec.inputs.history)
                 findings, flags = unreviewed(view, progress.reviewed())
                 project = project_name(self._store, scope.project)
             if findings or flags:
                 window = Window(project, (), [*findings.values()], [*flags.values()])
-                self._review(self._desk(scope), window, [*findings, *flags])
+                self._review(self._access(scope), window, [*findings, *flags])
                 if (windows := windows + 1) == MOST_WINDOWS:
                     return
             yield
 
-    def _review(self, desk: ScopedDesk, window: Window, digests: list[str]) -> None:
-        operations = self._dream(window, desk)
+    def _review(self, access: ScopedGraphAccess, window: Window, digests: list[str]) -> None:
+        operations = self._dream(window, access)
         with self._store.transaction():
-            self._write(desk, operations or [])
+            self._write(access, operations or [])
             self._backlog.progress.mark_reviewed(digests)
             self._save(DreamTally(read=len(digests)))
 
-    def _dream(self, window: Window, desk: ScopedDesk) -> list[GraphOperation] | None:
+    def _dream(self, window: Window, access: ScopedGraphAccess) -> list[GraphOperation] | None:
         try:
-            return self._member.dreamer(self._runtime).dream(window, desk)
+            return self._spec.dreamer(self._runtime).dream(window, access)
         except Unusable as unusable:
             self.record.add(DreamTally(refused={unusable.flaw: 1}))
             return None
 
     def _batches(self, operations: list[GraphOperation]) -> list[list[GraphOperation]]:
-        if self._member.is_model or not operations:
+        if self._spec.is_model or not operations:
             return [operations]
         return [operations[n : n + RULES_BATCH] for n in range(0, len(operations), RULES_BATCH)]
 
-    def _write(self, desk: ScopedDesk, operations: Sequence[GraphOperation]) -> set[str]:
+    def _write(self, access: ScopedGraphAccess, operations: Sequence[GraphOperation]) -> set[str]:
         """Returns the evidence that is worth another try. The rules would only say the same."""
-        verdicts = submit(partial(apply_batch, self._runtime, desk.author), operations)
+        verdicts = submit(partial(apply_batch, self._knowledge, access.author), operations)
         for _, outcome in verdicts.accepted:
             if outcome.result in ("applied", "proposed") and outcome.operation != "flag":
                 self.record.add(DreamTally.model_validate({outcome.result: 1}))
@@ -298,14 +306,14 @@ class Pass:
             self.record.add(DreamTally(refused={fault: 1}))
         mendable = (operation for operation, fault in verdicts.refused if fault != "tombstoned")
         cited = {citation.source_ref for operation in mendable for citation in operation.evidence}
-        return cited if self._member.is_model else set()
+        return cited if self._spec.is_model else set()
 
-    def _desk(self, scope: Scope) -> ScopedDesk:
+    def _access(self, scope: Scope) -> ScopedGraphAccess:
         def on_spend(tokens: int) -> None:
             self._save(DreamTally(tokens=tokens))
 
-        name, history = self.record.dreamer, self._member.diet.history
-        return ScopedDesk(self._runtime, name, scope, history, on_spend)
+        name, history = self.record.dreamer, self._spec.inputs.history
+        return ScopedGraphAccess(self._runtime, self._knowledge, name, scope, history, on_spend)
 
     def _end(self, ending: Ending) -> None:
         self.record.ending = ending
@@ -320,6 +328,6 @@ class Pass:
             Dreams(self._store.database).save_pass(record.id, record.time, record.model_dump_json())
 
 
-def window_of(runtime: Runtime, helping: Helping) -> Window:
-    excerpts = sorted((excerpt for _, excerpt in helping.read), key=lambda excerpt: excerpt.time)
-    return Window(project_name(runtime.store, helping.scope.project), excerpts)
+def window_of(runtime: Runtime, work: WorkBatch) -> Window:
+    excerpts = sorted((excerpt for _, excerpt in work.read), key=lambda excerpt: excerpt.time)
+    return Window(project_name(runtime.store, work.scope.project), excerpts)

@@ -6,10 +6,16 @@ from collections.abc import Iterator, Sequence
 
 from signet_mcp.core.log import explain
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.features.capture.live import wait_until_captured
+from signet_mcp.features.capture.live import LiveCapture, wait_until_captured
 from signet_mcp.features.dreaming.dreamer import BudgetSpent, Ending, Outage, PassKind, PassRecord
-from signet_mcp.features.dreaming.passes import RULES, RULES_DIET, Member, Pass, roster
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.dreaming.passes import (
+    RULES,
+    RULES_INPUT,
+    DreamerSpec,
+    Pass,
+    configured_dreamers,
+)
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_store.dreams import Dreams
 from signet_store.evidence import Transition
 from signet_store.records import Entry
@@ -27,7 +33,7 @@ STOPPAGES = {"outage": "dreamer_unavailable", "budget": "dreaming_budget_spent"}
 class Run:
     """Content and hygiene passes in turn, for one dreamer after another."""
 
-    def __init__(self, schedule: "Schedule", members: Sequence[Member], *, asked: bool) -> None:
+    def __init__(self, schedule: "Schedule", specs: Sequence[DreamerSpec], *, asked: bool) -> None:
         self._schedule, self._runtime, self._asked = schedule, schedule.runtime, asked
         self._started_at = time.time()
         self.records: list[PassRecord] = []
@@ -35,7 +41,7 @@ class Run:
         self.problem: str | None = None
         self.finished = threading.Event()
         self.wanted_until = float("inf")
-        self._slices = self._all(members)
+        self._slices = self._all(specs)
 
     def step(self) -> None:
         try:
@@ -47,33 +53,33 @@ class Run:
             self._runtime.troubles[STOPPAGES["outage"]] = self.problem
             self.finished.set()
 
-    def _all(self, members: Sequence[Member]) -> Iterator[None]:
-        wait_until_captured(self._runtime, CAPTURE_SECONDS)
-        for member in members:
+    def _all(self, specs: Sequence[DreamerSpec]) -> Iterator[None]:
+        wait_until_captured(self._runtime, self._schedule.capture, CAPTURE_SECONDS)
+        for spec in specs:
             try:
-                yield from self._alternate(member)
+                yield from self._alternate(spec)
             except Outage as outage:
                 self.ending = "budget" if isinstance(outage, BudgetSpent) else "outage"
                 self.problem = str(outage)
                 self._schedule.model_rests_until = time.monotonic() + outage.retry_seconds
-        if members == roster(self._runtime) or self._asked:
+        if specs == configured_dreamers(self._runtime) or self._asked:
             self._report()
 
-    def _alternate(self, member: Member) -> Iterator[None]:
+    def _alternate(self, spec: DreamerSpec) -> Iterator[None]:
         """Unasked, a model gets one pass of each kind, so that a backlog is spread over the day."""
         while True:
             before = len(self.records)
-            yield from self._pass(member, "content")
-            if self._schedule.graph_changed_for(member):
-                yield from self._pass(member, "hygiene")
+            yield from self._pass(spec, "content")
+            if self._schedule.graph_changed_for(spec):
+                yield from self._pass(spec, "hygiene")
                 if not self.records[-1].read:
-                    self._schedule.note_tidy(member)
+                    self._schedule.note_tidy(spec)
             is_idle = not any(record.read for record in self.records[before:])
-            if is_idle or (member.is_model and not self._asked):
+            if is_idle or (spec.is_model and not self._asked):
                 return
 
-    def _pass(self, member: Member, kind: PassKind) -> Iterator[None]:
-        each = Pass(self._runtime, member, kind)
+    def _pass(self, spec: DreamerSpec, kind: PassKind) -> Iterator[None]:
+        each = Pass(self._runtime, self._schedule.knowledge, spec, kind)
         self.records.append(each.record)
         yield from each.run(failed_before=self._started_at)
 
@@ -86,15 +92,15 @@ class Run:
 
 
 class Schedule:
-    def __init__(self, runtime: Runtime) -> None:
-        self.runtime = runtime
+    def __init__(self, runtime: Runtime, knowledge: KnowledgeBase, capture: LiveCapture) -> None:
+        self.runtime, self.knowledge, self.capture = runtime, knowledge, capture
         self.model_rests_until = 0.0
         self._started_at = time.monotonic()
         self._last_at: float | None = None
         self._session_ended = self._facts_arrived = False
         self._unasked: Run | None = None
         self._asked: dict[str, Run] = {}
-        self._tidy_at: dict[Member, int] = {}
+        self._tidy_at: dict[DreamerSpec, int] = {}
         runtime.store.evidence.on_added.append(self._evidence_arrived)
         runtime.store.evidence.on_transition.append(self._evidence_changed)
 
@@ -102,9 +108,9 @@ class Schedule:
         self._session_ended = True
         self.runtime.wake(JOB)
 
-    def ask(self, run_id: str, members: Sequence[Member], patience: float) -> Run:
+    def ask(self, run_id: str, specs: Sequence[DreamerSpec], patience: float) -> Run:
         """Start the run with this id, or find it again, and wait a while for its end."""
-        run = self._asked.setdefault(run_id, Run(self, members, asked=True))
+        run = self._asked.setdefault(run_id, Run(self, specs, asked=True))
         run.wanted_until = time.monotonic() + patience + ABANDONED_SECONDS
         self.runtime.wake(JOB)
         run.finished.wait(patience)
@@ -132,30 +138,30 @@ class Schedule:
             return False
         return self._unasked is not None
 
-    def graph_changed_for(self, member: Member) -> bool:
-        return self._tidy_at.get(member) != self._log_length()
+    def graph_changed_for(self, spec: DreamerSpec) -> bool:
+        return self._tidy_at.get(spec) != self._log_length()
 
-    def note_tidy(self, member: Member) -> None:
-        self._tidy_at[member] = self._log_length()
+    def note_tidy(self, spec: DreamerSpec) -> None:
+        self._tidy_at[spec] = self._log_length()
 
     def _has_more(self) -> bool:
         return any(not run.finished.is_set() for run in list(self._asked.values()))
 
     def _log_length(self) -> int:
-        return len(graph_of(self.runtime).ledger.entries)
+        return len(self.knowledge.graph().ledger.entries)
 
     def _due(self) -> Run | None:
         now, interval = time.monotonic(), self.runtime.settings.dreaming.interval_seconds
         first_at = self._started_at + min(SETTLING_SECONDS, interval)
         due_at = first_at if self._last_at is None else self._last_at + interval
-        members = [Member(RULES, RULES_DIET)]
+        specs = [DreamerSpec(RULES, RULES_INPUT)]
         if self._session_ended or now >= due_at:
             self._last_at = now
-            members = roster(self.runtime) if now >= self.model_rests_until else members
+            specs = configured_dreamers(self.runtime) if now >= self.model_rests_until else specs
         elif not (self._facts_arrived and now >= first_at):
             return None
         self._session_ended = self._facts_arrived = False
-        return Run(self, members, asked=False)
+        return Run(self, specs, asked=False)
 
     def _evidence_arrived(self, entries: Sequence[Entry]) -> None:
         if any(entry.evidence.structured for entry in entries):

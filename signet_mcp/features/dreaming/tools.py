@@ -14,11 +14,11 @@ from signet_mcp.core.visibility import Filters, viewer_of
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.citations import Author, OperationOutcome
 from signet_mcp.features.knowledge.gate import apply_batch
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.operations import GraphOperation, parse_operations
 from signet_mcp.features.knowledge.replies import ClaimRecord, claim_record
 from signet_mcp.features.knowledge.view import view_of
-from signet_mcp.features.recall.ranking import ranking
+from signet_mcp.features.recall.ranking import SearchEngine, ranking
 from signet_mcp.personal_files import read_scrubbed
 from signet_mcp.schema import Reply, Request, Text
 from signet_mcp.templates import render
@@ -49,26 +49,30 @@ class FoundEvidence(Reply):
         return "\n".join([*lines, *footnotes(self.hits, self.degraded)])
 
 
-@operation("search_evidence", "free")
-def search_evidence(call: Call, request: EvidenceRequest) -> FoundEvidence:
+@operation("search_evidence", "free", "readonly")
+def search_evidence(call: Call, request: EvidenceRequest, engine: SearchEngine) -> FoundEvidence:
     wanted = request.offset + request.limit + 1
     if request.query is None:
         with call.store.lock:
-            places = [(row, 0) for row in _unquoted(call, request)[:wanted]]
-            return _found(call, request, places, request.degraded(call))
-    with ranking(call, request.query, request, None, wanted) as (fusion, degraded):
+            places = [(row, 0) for row in _unquoted(call, engine, request)[:wanted]]
+            return _found(call, engine, request, places, request.degraded(call))
+    with ranking(call, engine, request.query, request, None, wanted) as (fusion, degraded):
         places = [(each.best.row, each.best.start) for each in fusion.rows(wanted)]
-        return _found(call, request, places, degraded)
+        return _found(call, engine, request, places, degraded)
 
 
-def _unquoted(call: Call, request: EvidenceRequest) -> list[int]:
+def _unquoted(call: Call, engine: SearchEngine, request: EvidenceRequest) -> list[int]:
     rows = request.rows(call)
-    rows[[row for row, claims in graph_of(call.runtime).index.by_row.items() if claims]] = False
+    rows[[row for row, claims in engine.knowledge.graph().index.by_row.items() if claims]] = False
     return list(map(int, np.flatnonzero(rows)[::-1]))
 
 
 def _found(
-    call: Call, request: EvidenceRequest, places: list[tuple[int, int]], degraded: list[str]
+    call: Call,
+    engine: SearchEngine,
+    request: EvidenceRequest,
+    places: list[tuple[int, int]],
+    degraded: list[str],
 ) -> FoundEvidence:
     stop = request.offset + request.limit
     starts = dict(places[request.offset : stop])
@@ -76,7 +80,7 @@ def _found(
         Summary(**summarise(call.store, row, excerpt_length(len(starts)), starts[row.number]))
         for row in call.store.evidence.fetch(starts)
     ]
-    view = view_of(call, request.project, all_projects=request.all_projects)
+    view = view_of(call, engine.knowledge, request.project, all_projects=request.all_projects)
     related = view.related((hit.content for hit in hits), MOST_RELATED_CLAIMS)
     return FoundEvidence(
         hits=hits,
@@ -109,18 +113,18 @@ class Applied(Reply):
         )
 
 
-@operation("apply_ontology_ops", "write")
-def apply_operations(call: Call, request: ApplyRequest) -> Applied:
+@operation("apply_ontology_ops", "write", "agent")
+def apply_operations(call: Call, request: ApplyRequest, knowledge: KnowledgeBase) -> Applied:
     author = Author(call.caller.agent, call.caller.actor, viewer_of(call).projects)
     operations = parse_operations(request.operations)
-    return Applied(outcomes=apply_batch(call.runtime, author, operations))
+    return Applied(outcomes=apply_batch(knowledge, author, operations))
 
 
 class RunbookRequest(Request):
     """Read how to write operations, and the user's own guidance on what to keep."""
 
 
-@operation("runbook_read", "read")
+@operation("runbook_read", "read", "readonly")
 def read_runbook(call: Call, request: RunbookRequest) -> Text:
     return Text(content=runbook(call.runtime, call.caller.agent))
 
@@ -139,6 +143,6 @@ class DreamPrompt(Request):
     """Turn recent evidence into sourced claims in the knowledge graph."""
 
 
-@operation("prompt_dream", "read")
+@operation("prompt_dream", "read", "readonly")
 def dream_prompt(call: Call, request: DreamPrompt) -> Text:
     return Text(content=render("dream", runbook=runbook(call.runtime, call.caller.agent)))

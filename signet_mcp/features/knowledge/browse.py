@@ -10,6 +10,7 @@ from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.claims import Claim
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import entity_id, plain_name
 from signet_mcp.features.knowledge.replies import (
     ClaimRecord,
@@ -86,9 +87,9 @@ class Tree(Page):
         return lines
 
 
-@operation("knowledge_tree", "read")
-def knowledge_tree(call: Call, request: TreeRequest) -> Tree:
-    view = request.view(call)
+@operation("knowledge_tree", "read", "readonly")
+def knowledge_tree(call: Call, request: TreeRequest, knowledge: KnowledgeBase) -> Tree:
+    view = request.view(call, knowledge)
     if request.entity is None:
         found = _entities(view, request.query)
         entities, page = request.page(found, lambda entity: entity_record(view, entity))
@@ -133,10 +134,10 @@ class Claims(Page):
         return [claim.line() for claim in self.claims]
 
 
-@operation("knowledge_list_claims", "read")
-def list_claims(call: Call, request: ClaimsRequest) -> Claims:
+@operation("knowledge_list_claims", "read", "readonly")
+def list_claims(call: Call, request: ClaimsRequest, knowledge: KnowledgeBase) -> Claims:
     """An unknown entity has no claims, as has one whose claims were all forgotten."""
-    view = request.view(call)
+    view = request.view(call, knowledge)
     found = [
         claim
         for claim in view.touching(view.entities_named(request.entity))
@@ -165,9 +166,9 @@ class Expansion(Page):
         return [*(each.line() for each in self.entities), *(f"  {each.line()}" for each in known)]
 
 
-@operation("knowledge_expand", "read")
-def expand_entity(call: Call, request: ExpandRequest) -> Expansion:
-    view = request.view(call)
+@operation("knowledge_expand", "read", "readonly")
+def expand_entity(call: Call, request: ExpandRequest, knowledge: KnowledgeBase) -> Expansion:
+    view = request.view(call, knowledge)
     named = require_entities(view, request.entity)
     found = [c for c in view.touching(named) if c.status == "active" and c.kind != "entity"]
     records, page = request.page(found, lambda claim: claim_record(call.store, claim))
@@ -184,15 +185,15 @@ class EntityResource(Request):
     name: args.Name
 
 
-@operation("entity_resource", "read")
-def read_entity(call: Call, request: EntityResource) -> Expansion:
-    return expand_entity.run(call, ExpandRequest(entity=request.name))
+@operation("entity_resource", "read", "readonly")
+def read_entity(call: Call, request: EntityResource, knowledge: KnowledgeBase) -> Expansion:
+    return expand_entity.run(call, ExpandRequest(entity=request.name), knowledge)
 
 
-@operation("knowledge_contradictions", "read")
-def list_contradictions(call: Call, request: Paged) -> Claims:
+@operation("knowledge_contradictions", "read", "readonly")
+def list_contradictions(call: Call, request: Paged, knowledge: KnowledgeBase) -> Claims:
     """Both sides of each, next to each other."""
-    view = request.view(call)
+    view = request.view(call, knowledge)
     contested = view.visible(view.graph.index.contested)
     found = sorted(contested, key=lambda claim: (claim.slot[1:], claim.time, claim.id))
     claims, page = request.page(found, lambda claim: claim_record(call.store, claim))
@@ -247,13 +248,13 @@ class Explanation(Reply):
         return "\n".join([*lines, *([more] if self.more_values else [])])
 
 
-@operation("signet_explain_claim", "read")
-def explain_claim(call: Call, request: ExplainRequest) -> Explanation:
+@operation("signet_explain_claim", "read", "readonly")
+def explain_claim(call: Call, request: ExplainRequest, knowledge: KnowledgeBase) -> Explanation:
     if request.id:
-        view = view_of(call, all_projects=True)
+        view = view_of(call, knowledge, all_projects=True)
         claim = view.claim(request.id)
     else:
-        claim = _named(view := request.view(call), request)
+        claim = _named(view := request.view(call, knowledge), request)
     others = [other for other in view.graph.index.by_slot[claim.slot] if other is not claim]
     others.sort(key=lambda other: (other in claim.rivals, other.time, other.id), reverse=True)
     shown = others[:MOST_OTHER_VALUES]

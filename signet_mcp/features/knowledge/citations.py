@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from signet_mcp.core.intake import admit, stand_in
+from signet_mcp.core.intake import admit, scratch_draft
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.tombstones import find_in_text
 from signet_mcp.core.visibility import Viewer, agent_viewer, in_scope
 from signet_mcp.core.withholding import FORGOTTEN
 from signet_mcp.features.knowledge.claims import Slot, Statement, locate
 from signet_mcp.features.knowledge.graph import Graph
-from signet_mcp.features.knowledge.keeper import GraphKeeper
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import (
     ENTITY,
     PROPOSAL,
@@ -103,7 +103,7 @@ class Sources:
 def admitted(runtime: Runtime, scope: Scope, texts: list[str], words: Words | None = None) -> None:
     """Refuse words that intake would change or withhold. Scrubbed, they would prove nothing."""
     fact = {"claim": words.claim, "value": words.value} if words else None
-    draft = stand_in(
+    draft = scratch_draft(
         scope.agent, scope.project, "\n".join([*(words.texts() if words else ()), *texts])
     )
     draft.structured = json.dumps([fact]) if fact else None
@@ -122,7 +122,7 @@ def repeats_forgotten(store: Store, scope: Scope, body: Body) -> bool:
     unquoted = body.words.texts() if isinstance(body, Said) and body.held and body.words else []
     texts = filter(None, (*unquoted, body.reason))
     return any(
-        find_in_text(store, stand_in(scope.agent, scope.project, ""), text) for text in texts
+        find_in_text(store, scratch_draft(scope.agent, scope.project, ""), text) for text in texts
     )
 
 
@@ -151,17 +151,18 @@ class OperationOutcome(Record):
 
 
 class OperationBatch:
-    def __init__(self, runtime: Runtime, author: Author) -> None:
-        self.runtime = runtime
+    def __init__(self, knowledge: KnowledgeBase, author: Author) -> None:
+        self._knowledge = knowledge
+        self.runtime = runtime = knowledge.runtime
         self.author = author
-        self.view = View(runtime, agent_viewer(runtime.store, author.agent, author.projects))
+        self.view = View(knowledge, agent_viewer(runtime.store, author.agent, author.projects))
         self.graph = self.view.graph
         self.entries: list[LogEntry] = []
         self.outcomes: list[OperationOutcome] = []
         self.statements: defaultdict[Slot, list[Statement]] = defaultdict(list)
 
     def draft(self, body: Body) -> LogEntry:
-        return self.runtime.shared(GraphKeeper).draft(self.author.agent, body)
+        return self._knowledge.draft(self.author.agent, body)
 
     def said_in(self, slot: Slot) -> list[Statement]:
         """In the graph, or earlier in this batch."""

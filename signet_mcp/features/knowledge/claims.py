@@ -10,12 +10,12 @@ from typing import Literal, NamedTuple, get_args
 from signet_mcp.features.knowledge.log import (
     REPLACING,
     ClaimDecision,
+    Hygiene,
     Kind,
     LogEntry,
     Said,
     Scope,
     Standing,
-    Tidying,
     Trust,
     Words,
     as_id,
@@ -339,7 +339,7 @@ class Ledger:
             return
         for target in body.targets:
             self._about[target].add(entry.id)
-        if isinstance(body, Tidying):
+        if isinstance(body, Hygiene):
             self._add_tidying(entry.id, body)
 
     def about(self, entry_id: str) -> list[LogEntry]:
@@ -392,7 +392,7 @@ class Ledger:
         entry = self.entries.get(entry_id)
         return () if entry is None or isinstance(entry.body, Said) else entry.body.targets
 
-    def _add_tidying(self, entry_id: str, body: Tidying) -> None:
+    def _add_tidying(self, entry_id: str, body: Hygiene) -> None:
         if body.operation == "merge_entities":
             self.merges.add(entry_id)
         if body.operation == "flag" and entry_id not in self._spent_flags:

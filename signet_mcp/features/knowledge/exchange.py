@@ -10,7 +10,7 @@ from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.citations import admitted, repeats_forgotten
 from signet_mcp.features.knowledge.claims import Ledger, bind, is_quoted
 from signet_mcp.features.knowledge.graph import Graph
-from signet_mcp.features.knowledge.keeper import GraphKeeper, graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import Body, LogEntry, Quote, Said, Scope, Words
 from signet_mcp.features.knowledge.operations import Refusal
 from signet_mcp.features.knowledge.support import supports
@@ -28,24 +28,27 @@ class Accepted:
     refused: list[str] = field(default_factory=list)  # One line each.
 
 
-def entries_after(runtime: Runtime, position: int, limit: int) -> list[tuple[int, Portable]]:
+def entries_after(
+    knowledge: KnowledgeBase, position: int, limit: int
+) -> list[tuple[int, Portable]]:
     """Entries with their local positions, which count from 1. Forgotten words are left out."""
-    with runtime.store.lock:
-        graph, log = graph_of(runtime), KnowledgeLog(runtime.store.database)
+    with knowledge.store.lock:
+        graph, log = knowledge.graph(), KnowledgeLog(knowledge.store.database)
         return [
-            (n, _portable(graph, runtime.store, each)) for n, each in log.ids_after(position, limit)
+            (n, _portable(graph, knowledge.store, each))
+            for n, each in log.ids_after(position, limit)
         ]
 
 
-def entries_citing(runtime: Runtime, evidence_ids: Iterable[str]) -> list[Portable]:
+def entries_citing(knowledge: KnowledgeBase, evidence_ids: Iterable[str]) -> list[Portable]:
     """To send again when evidence is recovered, since they may have left without their words."""
-    with runtime.store.lock:
-        graph = graph_of(runtime)
+    with knowledge.store.lock:
+        graph = knowledge.graph()
         citing = {each for cited in evidence_ids for each in graph.ledger.citing.get(cited, ())}
-        return [_portable(graph, runtime.store, each) for each in sorted(citing)]
+        return [_portable(graph, knowledge.store, each) for each in sorted(citing)]
 
 
-def accept_entries(runtime: Runtime, portables: Sequence[Mapping[str, Any]]) -> Accepted:
+def accept_entries(knowledge: KnowledgeBase, portables: Sequence[Mapping[str, Any]]) -> Accepted:
     """Take in foreign entries, in any order. One that comes before its evidence waits for it."""
     accepted, arrivals = Accepted(), list[LogEntry]()
     for portable in portables:
@@ -53,19 +56,21 @@ def accept_entries(runtime: Runtime, portables: Sequence[Mapping[str, Any]]) -> 
             arrivals.append(LogEntry.model_validate(portable))
         except ValidationError as error:
             accepted.refused.append(f"An entry is malformed: {error.errors()[0]['msg']}.")
-    with runtime.store.lock:
-        runtime.shared(GraphKeeper).write(_sifted(runtime, arrivals, accepted))
+    with knowledge.store.lock:
+        knowledge.write(_sifted(knowledge, arrivals, accepted))
     return accepted
 
 
-def _sifted(runtime: Runtime, arrivals: list[LogEntry], accepted: Accepted) -> list[LogEntry]:
-    graph, fresh = graph_of(runtime), dict[str, LogEntry]()
+def _sifted(
+    knowledge: KnowledgeBase, arrivals: list[LogEntry], accepted: Accepted
+) -> list[LogEntry]:
+    graph, fresh = knowledge.graph(), dict[str, LogEntry]()
     bodies = [entry.body for entry in arrivals if isinstance(entry.body, Said)]
     texts = graph.cited({quote.evidence for said in bodies for quote in said.quotes})
     for entry in arrivals:
         known = fresh.get(entry.id) or graph.ledger.entries.get(entry.id)
         try:
-            checked = _checked(runtime, entry, texts) if _adds_to(known, entry) else entry
+            checked = _checked(knowledge.runtime, entry, texts) if _adds_to(known, entry) else entry
         except Refusal as refusal:
             accepted.refused.append(f"{entry.id}: {refusal.fault}: {refusal.cause}")
             continue

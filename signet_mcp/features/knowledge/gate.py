@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import agent_viewer
 from signet_mcp.features.knowledge.citations import (
     Author,
@@ -12,38 +11,38 @@ from signet_mcp.features.knowledge.citations import (
 )
 from signet_mcp.features.knowledge.content import plan_content
 from signet_mcp.features.knowledge.hygiene import plan_hygiene
-from signet_mcp.features.knowledge.keeper import GraphKeeper
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import KINDS
 from signet_mcp.features.knowledge.operations import GraphOperation, Refusal
 from signet_mcp.schema import MAX_BATCH
 
 
 def check_batch(
-    runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
+    knowledge: KnowledgeBase, author: Author, operations: Sequence[GraphOperation]
 ) -> list[OperationOutcome]:
     """What `apply_batch` would do, with nothing written. Raises a Refusal for the first fault."""
-    with runtime.store.lock:
-        return _planned(runtime, author, operations).outcomes
+    with knowledge.store.lock:
+        return _planned(knowledge, author, operations).outcomes
 
 
 def apply_batch(
-    runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
+    knowledge: KnowledgeBase, author: Author, operations: Sequence[GraphOperation]
 ) -> list[OperationOutcome]:
     """One outcome for each operation. It joins the caller's transaction, if one is open, and a
     Refusal leaves that usable. The evidence that it cites must be committed already."""
-    with runtime.store.lock:
-        runtime.require_unfrozen()
-        batch = _planned(runtime, author, operations)
-        runtime.shared(GraphKeeper).write(batch.entries)
+    with knowledge.store.lock:
+        knowledge.runtime.require_unfrozen()
+        batch = _planned(knowledge, author, operations)
+        knowledge.write(batch.entries)
         return batch.outcomes
 
 
 def _planned(
-    runtime: Runtime, author: Author, operations: Sequence[GraphOperation]
+    knowledge: KnowledgeBase, author: Author, operations: Sequence[GraphOperation]
 ) -> OperationBatch:
     if len(operations) > MAX_BATCH:
         raise Refusal("invalid", f"A batch holds at most {MAX_BATCH}. Split it.", MAX_BATCH)
-    batch, store = OperationBatch(runtime, author), runtime.store
+    batch, store = OperationBatch(knowledge, author), knowledge.store
     cited = [citation for operation in operations for citation in operation.evidence]
     sources = Sources(store, batch.graph, agent_viewer(store, author.agent, None), cited)
     for index, operation in enumerate(operations):

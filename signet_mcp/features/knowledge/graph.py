@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 
 from signet_mcp.features.knowledge.claims import Claim, Ledger, Slot, Statement, bind, resolve
-from signet_mcp.features.knowledge.log import LogEntry, Said, Scope, Tidying, entity_id
+from signet_mcp.features.knowledge.log import Hygiene, LogEntry, Said, Scope, entity_id
 from signet_mcp.features.knowledge.support import content_terms
 from signet_mcp.language.terms import terms
 from signet_store.catalog import Catalog
@@ -184,13 +184,13 @@ class Graph:
         before, self._survivors = self._survivors, {}
         merges = [self.ledger.entries[each] for each in self.ledger.merges]
         for merge in sorted(merges, key=lambda entry: entry.order):
-            if isinstance(merge.body, Tidying) and self.ledger.is_in_force(merge.id):
+            if isinstance(merge.body, Hygiene) and self.ledger.is_in_force(merge.id):
                 self._merge(merge.body)
         after = self._survivors
         for _, entity in before.keys() | after.keys():
             self._move(self._on_entity.get(entity, ()))
 
-    def _merge(self, merge: Tidying) -> None:
+    def _merge(self, merge: Hygiene) -> None:
         for scope in map(self.home, merge.scopes):
             ends = [self.survivor(scope, entity) for entity in merge.entities]
             self._survivors |= {(scope, other): ends[0] for other in ends if other != ends[0]}

@@ -13,9 +13,9 @@ from signet_mcp.features.knowledge.log import (
     ENTRY,
     FLAG,
     PROPOSAL,
+    Hygiene,
     LogEntry,
     Scope,
-    Tidying,
     as_id,
     plain_name,
     plain_value,
@@ -38,27 +38,27 @@ def plan_hygiene(batch: OperationBatch, operation: GraphOperation) -> OperationO
     return _plan_change(batch, _body(batch, operation, flag=flag_id, **change))
 
 
-def open_flags(view: View) -> list[tuple[LogEntry, Tidying]]:
+def open_flags(view: View) -> list[tuple[LogEntry, Hygiene]]:
     """The attention queue, oldest first. A flag leaves it when its subject is gone."""
     entries = (view.graph.ledger.entries[each] for each in view.graph.ledger.open_flags)
     return [
         (entry, entry.body)
         for entry in sorted(entries, key=lambda entry: entry.order)
-        if isinstance(entry.body, Tidying)
+        if isinstance(entry.body, Hygiene)
         and entry.agent == view.viewer.agent
         and any(map(view.statement, entry.body.targets))
     ]
 
 
-def _body(batch: OperationBatch, operation: GraphOperation, **fields: object) -> Tidying:
+def _body(batch: OperationBatch, operation: GraphOperation, **fields: object) -> Hygiene:
     common = {"operation": operation.operation, "by": batch.author.name, "reason": operation.reason}
-    return Tidying.model_validate(common | fields)
+    return Hygiene.model_validate(common | fields)
 
 
 def _plan_flag(batch: OperationBatch, operation: GraphOperation) -> OperationOutcome:
     targets, waiting = _targets(_subject(batch, operation)), open_flags(batch.view)
     waiting += [
-        (e, e.body) for e in batch.entries if isinstance(e.body, Tidying) and not e.body.flag
+        (e, e.body) for e in batch.entries if isinstance(e.body, Hygiene) and not e.body.flag
     ]
     spent = _spent(batch)
     waiting = [(entry, flag) for entry, flag in waiting if entry.id not in spent]
@@ -71,16 +71,16 @@ def _plan_flag(batch: OperationBatch, operation: GraphOperation) -> OperationOut
 
 
 def _spent(batch: OperationBatch) -> set[str | None]:
-    return {entry.body.flag for entry in batch.entries if isinstance(entry.body, Tidying)}
+    return {entry.body.flag for entry in batch.entries if isinstance(entry.body, Hygiene)}
 
 
-def _unspent_flag(batch: OperationBatch, provenance: str | None) -> tuple[str, Tidying]:
+def _unspent_flag(batch: OperationBatch, provenance: str | None) -> tuple[str, Hygiene]:
     named = (provenance or "").removeprefix("attention:")
     earlier = {f"${index}": outcome.id for index, outcome in enumerate(batch.outcomes)}
     flag_id = as_id(ENTRY, earlier.get(named, named))
     for entry in [*(entry for entry, _ in open_flags(batch.view)), *batch.entries]:
         is_open = entry.id == flag_id and flag_id not in _spent(batch)
-        if is_open and isinstance(entry.body, Tidying) and entry.body.operation == "flag":
+        if is_open and isinstance(entry.body, Hygiene) and entry.body.operation == "flag":
             return flag_id, entry.body
     raise Refusal(
         "invalid",
@@ -89,7 +89,7 @@ def _unspent_flag(batch: OperationBatch, provenance: str | None) -> tuple[str, T
     )
 
 
-def _change(batch: OperationBatch, operation: GraphOperation, flag: Tidying) -> dict[str, Any]:
+def _change(batch: OperationBatch, operation: GraphOperation, flag: Hygiene) -> dict[str, Any]:
     flagged = set(flag.targets)
     claims = [c for c in _subject(batch, operation) if not flagged.isdisjoint(_targets([c]))]
     change: dict[str, Any] = {}
@@ -111,13 +111,13 @@ def _change(batch: OperationBatch, operation: GraphOperation, flag: Tidying) -> 
     return change | {"targets": _targets(claims), "held": held}
 
 
-def _plan_change(batch: OperationBatch, body: Tidying) -> OperationOutcome:
+def _plan_change(batch: OperationBatch, body: Hygiene) -> OperationOutcome:
     """What a person has been asked once is not asked again, but its flag is spent."""
     verb, ledger = body.operation, batch.graph.ledger
     for old in ledger.about(body.targets[0]):
-        is_same = isinstance(old.body, Tidying) and old.body.entities == body.entities
+        is_same = isinstance(old.body, Hygiene) and old.body.entities == body.entities
         if is_same and old.body.operation == verb and not ledger.is_in_force(old.id):
-            declined = Tidying(operation="decline_attention", by=body.by, flag=body.flag)
+            declined = Hygiene(operation="decline_attention", by=body.by, flag=body.flag)
             batch.entries.append(batch.draft(declined))
             result = "rejected" if ledger.ruling(old.id) else "unchanged"
             return OperationOutcome(operation=verb, result=result, id=as_id(PROPOSAL, old.id))

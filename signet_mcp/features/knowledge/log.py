@@ -172,7 +172,7 @@ class Said(_Part):
         return self.model_copy(update={"words": None, "reason": None, "quotes": quotes})
 
 
-class Tidying(_Part):
+class Hygiene(_Part):
     """A hygiene operation, on the entries that stood when it was accepted."""
 
     operation: HygieneVerb
@@ -200,7 +200,7 @@ class ClaimDecision(_Part):
         return self.model_copy(update={"reason": None})
 
 
-Body = Said | Tidying | ClaimDecision
+Body = Said | Hygiene | ClaimDecision
 
 
 class LogEntry(_Part):

@@ -13,6 +13,7 @@ from signet_mcp.core.projects import project_name, require_project
 from signet_mcp.core.summary import REPLY_BUDGET
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.claims import Claim, Statement
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import Kind, Words
 from signet_mcp.features.knowledge.view import View, view_of
 from signet_mcp.schema import Record, Reply, Request, Timestamp
@@ -126,10 +127,10 @@ class Scoped(Request):
     project: SkipJsonSchema[args.Sentence | None] = None
     all_projects: SkipJsonSchema[bool] = False
 
-    def view(self, call: Call) -> View:
+    def view(self, call: Call, knowledge: KnowledgeBase) -> View:
         if self.project:
             require_project(call.store, call.caller.cwd, self.project)
-        return view_of(call, self.project, all_projects=self.all_projects)
+        return view_of(call, knowledge, self.project, all_projects=self.all_projects)
 
 
 class Paged(Scoped):

@@ -15,15 +15,15 @@ from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.citations import repeats_forgotten
 from signet_mcp.features.knowledge.claims import Claim, Statement, replaces, tombstone
 from signet_mcp.features.knowledge.hygiene import open_flags
-from signet_mcp.features.knowledge.keeper import GraphKeeper
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import (
     ENTRY,
     FLAG,
     PROPOSAL,
     ClaimDecision,
+    Hygiene,
     LogEntry,
     Said,
-    Tidying,
     Verdict,
     as_id,
 )
@@ -45,36 +45,41 @@ class Confirmed(Reply):
 
 
 def decide(
-    call: Call, verdict: Verdict, entry_ids: Iterable[str], reason: str | None = None
+    call: Call,
+    knowledge: KnowledgeBase,
+    verdict: Verdict,
+    entry_ids: Iterable[str],
+    reason: str | None = None,
 ) -> None:
-    keeper = call.runtime.shared(GraphKeeper)
     reason = clean(call.runtime, reason) if reason else None
     decision = ClaimDecision(operation=verdict, targets=tuple(sorted(entry_ids)), reason=reason)
-    keeper.write([keeper.draft(call.caller.agent, decision)])
+    knowledge.write([knowledge.draft(call.caller.agent, decision)])
 
 
-@operation("knowledge_confirm", "write")
-def confirm_claim(call: Call, request: ClaimRequest) -> Confirmed:
+@operation("knowledge_confirm", "write", "person")
+def confirm_claim(call: Call, request: ClaimRequest, knowledge: KnowledgeBase) -> Confirmed:
     """Also how a superseded or archived value becomes current again."""
-    claim = view_of(call, all_projects=True).claim(request.id)
+    claim = view_of(call, knowledge, all_projects=True).claim(request.id)
     require_person(call, "confirm a claim")
     if claim.status in ("expired", "scheduled"):
         raise SignetError(f"{claim.id} is {claim.status}. Remember it again, with other dates.")
-    decide(call, "approve", [claim.best.entry.id])
+    decide(call, knowledge, "approve", [claim.best.entry.id])
     return Confirmed(id=claim.id)
 
 
-def forget_claim(call: Call, claim_id: str, reason: str | None) -> None:
+def forget_claim(call: Call, knowledge: KnowledgeBase, claim_id: str, reason: str | None) -> None:
     """Its evidence stays, but the value cannot be derived again from that or any other."""
-    claim = view_of(call, all_projects=True).claim(claim_id)
+    claim = view_of(call, knowledge, all_projects=True).claim(claim_id)
     if claim.is_protected or claim.slot.scope.agent != call.caller.agent:
         require_person(call, "forget a claim that is pinned, confirmed or another agent's")
-    decide(call, "forget", (statement.entry.id for statement in claim.statements), reason)
+    decide(
+        call, knowledge, "forget", (statement.entry.id for statement in claim.statements), reason
+    )
 
 
-def recover_claim(call: Call, claim_id: str, reason: str | None) -> None:
+def recover_claim(call: Call, knowledge: KnowledgeBase, claim_id: str, reason: str | None) -> None:
     """Lifts its tombstone. The claim itself returns only if its evidence is still there."""
-    view = view_of(call, all_projects=True)
+    view = view_of(call, knowledge, all_projects=True)
     first = view.graph.statements.get(as_id(ENTRY, claim_id))
     readable = in_scope(call.store.catalog, view.viewer)
     statements = view.graph.same_value(first) if first and readable[list(first.rows)].all() else []
@@ -82,7 +87,9 @@ def recover_claim(call: Call, claim_id: str, reason: str | None) -> None:
         raise SignetError(f"No forgotten claim has id {claim_id!r}. Check the id.")
     require_person(call, "recover a claim")
     is_lost = all(statement.life in ("forgotten", "gone") for statement in statements)
-    decide(call, "lift" if is_lost else "recover", (s.entry.id for s in statements), reason)
+    decide(
+        call, knowledge, "lift" if is_lost else "recover", (s.entry.id for s in statements), reason
+    )
 
 
 class Rebuilt(Reply):
@@ -96,11 +103,10 @@ class Rebuilt(Reply):
         return f"Replayed {entries} into {counted(self.claims, 'active claim')}.{waiting}"
 
 
-@operation("knowledge_rebuild", "read")
-def rebuild_graph(call: Call, request: Request) -> Rebuilt:
-    keeper = call.runtime.shared(GraphKeeper)
-    keeper.discard()
-    graph = keeper.graph()
+@operation("knowledge_rebuild", "read", "operator")
+def rebuild_graph(call: Call, request: Request, knowledge: KnowledgeBase) -> Rebuilt:
+    knowledge.discard()
+    graph = knowledge.graph()
     said = {each for entries in graph.ledger.citing.values() for each in entries}
     return Rebuilt(
         entries=len(graph.ledger.entries),
@@ -141,7 +147,7 @@ def _displaced(view: View, statement: Statement) -> list[Claim]:
 
 def _item(view: View, entry: LogEntry) -> Item:
     body = entry.body
-    assert isinstance(body, Said | Tidying)
+    assert isinstance(body, Said | Hygiene)
     if isinstance(body, Said):
         about = [view.graph.statements[entry.id]]
         lines = _describe(view, about[0])
@@ -173,29 +179,31 @@ def _describe(view: View, statement: Statement) -> list[str]:
     ]
 
 
-def _describe_tidying(view: View, tidying: Tidying) -> list[str]:
+def _describe_tidying(view: View, tidying: Hygiene) -> list[str]:
     survivor = [f"into {view.name_of(e)}" for e in tidying.entities[:1] if view.knows(e)]
     return [" ".join([tidying.operation, *survivor]), *subjects_of(view, tidying)]
 
 
-def _pending(call: Call, limit: int) -> tuple[list[Item], int]:
-    view = view_of(call, all_projects=True)
+def _pending(call: Call, knowledge: KnowledgeBase, limit: int) -> tuple[list[Item], int]:
+    view = view_of(call, knowledge, all_projects=True)
     waiting = waiting_proposals(view)
     return [_item(view, entry) for entry in waiting[:limit]], len(waiting)
 
 
-def _decide(call: Call, decision: Decision) -> bool:
+def _decide(call: Call, knowledge: KnowledgeBase, decision: Decision) -> bool:
     """A decision can be changed by deciding again."""
     if not decision.id.startswith(PROPOSAL):
         return False
-    view, entry_id = view_of(call, all_projects=True), as_id(ENTRY, decision.id)
+    view, entry_id = view_of(call, knowledge, all_projects=True), as_id(ENTRY, decision.id)
     body = view.graph.ledger.entries[entry_id].body if entry_id in view.graph.ledger.held else None
     about = [entry_id] if isinstance(body, Said) else body.targets if body else ()
     if not any(map(view.statement, about)):
         raise SignetError(f"No proposal has id {decision.id!r}. `signet review list` shows them.")
     if decision.approve and _touches_protected(view, body, about):
         require_person(call, "approve a change to what is pinned or confirmed")
-    decide(call, "approve" if decision.approve else "reject", [entry_id], decision.reason)
+    decide(
+        call, knowledge, "approve" if decision.approve else "reject", [entry_id], decision.reason
+    )
     return True
 
 
@@ -206,7 +214,12 @@ def _touches_protected(view: View, body: object, about: Sequence[str]) -> bool:
     return any(claim and claim.is_protected for claim in map(view.graph.claim_of, statements))
 
 
-PROPOSALS = ReviewQueue("proposal", _pending, _decide)
+def proposal_queue(knowledge: KnowledgeBase) -> ReviewQueue:
+    return ReviewQueue(
+        "proposal",
+        pending=lambda call, limit: _pending(call, knowledge, limit),
+        decide=lambda call, decision: _decide(call, knowledge, decision),
+    )
 
 
 MOST_SUBJECTS = 5
@@ -234,19 +247,19 @@ class Attention(Page):
         return [flag.line() for flag in self.flags]
 
 
-@operation("attention_list", "read")
-def list_attention(call: Call, request: AttentionRequest) -> Attention:
-    view = request.view(call)
+@operation("attention_list", "read", "readonly")
+def list_attention(call: Call, request: AttentionRequest, knowledge: KnowledgeBase) -> Attention:
+    view = request.view(call, knowledge)
     flags, page = request.page(open_flags(view), lambda flag: flag_record(view, *flag))
     return Attention(flags=flags, **page)
 
 
-def flag_record(view: View, entry: LogEntry, flag: Tidying) -> Flag:
+def flag_record(view: View, entry: LogEntry, flag: Hygiene) -> Flag:
     reason, subjects = reason_of(view, flag), subjects_of(view, flag)
     return Flag(id=as_id(FLAG, entry.id), time=entry.time, reason=reason, subjects=subjects)
 
 
-def reason_of(view: View, tidying: Tidying) -> str | None:
+def reason_of(view: View, tidying: Hygiene) -> str | None:
     """A note may repeat what it is about, so it is shown only while all of that can be."""
     about = [statement for statement in map(view.statement, tidying.targets) if statement]
     scopes = {statement.standing.scope for statement in about}
@@ -254,7 +267,7 @@ def reason_of(view: View, tidying: Tidying) -> str | None:
     return None if is_forgotten or len(about) < len(tidying.targets) else tidying.reason
 
 
-def subjects_of(view: View, tidying: Tidying) -> list[str]:
+def subjects_of(view: View, tidying: Hygiene) -> list[str]:
     saids = (statement.said for statement in map(view.statement, tidying.targets) if statement)
     sentences = sorted({said.words.sentence(said.kind) for said in saids if said.words})
     more = [f"and {len(sentences) - MOST_SUBJECTS} more"] * (len(sentences) > MOST_SUBJECTS)
@@ -281,13 +294,15 @@ class HygieneReport(Page):
         return [finding.line() for finding in self.findings]
 
 
-@operation("knowledge_hygiene_report", "read")
-def report_hygiene(call: Call, request: HygieneRequest) -> HygieneReport:
-    findings, page = request.page(find_untidiness(request.view(call)), lambda finding: finding)
+@operation("knowledge_hygiene_report", "read", "readonly")
+def report_hygiene(call: Call, request: HygieneRequest, knowledge: KnowledgeBase) -> HygieneReport:
+    findings, page = request.page(
+        find_hygiene_issues(request.view(call, knowledge)), lambda finding: finding
+    )
     return HygieneReport(findings=findings, **page)
 
 
-def find_untidiness(view: View) -> list[Finding]:
+def find_hygiene_issues(view: View) -> list[Finding]:
     """Duplicates are names that differ only in word order, inflection or words such as "the"."""
     findings, index = [], view.graph.index
     for namesakes in (each for stems, each in index.namesakes.items() if stems and len(each) > 1):

@@ -8,13 +8,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from signet_mcp.core.operation import Call
-from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import Viewer, viewer_of, visible_rows
 from signet_mcp.core.withholding import recheck_once, rows_to_rescan
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.claims import TRUSTS, Claim, Statement, replaces
 from signet_mcp.features.knowledge.graph import Graph
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import ENTRY, as_id, entity_id
 from signet_mcp.language.terms import query_terms
 from signet_mcp.text import one_line
@@ -27,9 +26,9 @@ MOST_CLAIMS_PER_TERM = 1000
 class View:
     """Valid while the store's lock is held."""
 
-    def __init__(self, runtime: Runtime, viewer: Viewer) -> None:
-        self.store = runtime.store
-        self.graph = graph_of(runtime)
+    def __init__(self, knowledge: KnowledgeBase, viewer: Viewer) -> None:
+        self.store = knowledge.store
+        self.graph = knowledge.graph()
         self.viewer = viewer
         self._rows = visible_rows(self.store.catalog, viewer, ("active", "superseded"))
         self._unjudged = rows_to_rescan(self.store)
@@ -121,8 +120,10 @@ class View:
         return sorted(sound, key=lambda claim: (-ranks[claim], -claim.time, claim.id))
 
 
-def view_of(call: Call, project: str | None = None, *, all_projects: bool = False) -> View:
-    return View(call.runtime, viewer_of(call, project, all_projects=all_projects))
+def view_of(
+    call: Call, knowledge: KnowledgeBase, project: str | None = None, *, all_projects: bool = False
+) -> View:
+    return View(knowledge, viewer_of(call, project, all_projects=all_projects))
 
 
 def superseded_in(graph: Graph, row: int) -> list[Claim]:

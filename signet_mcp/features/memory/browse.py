@@ -35,7 +35,7 @@ class Activity(Reply):
         return "\n".join(f"{day.date}: {day.memories} saved, {day.turns} said" for day in self.days)
 
 
-@operation("activity", "read")
+@operation("activity", "read", "readonly")
 def recent_activity(call: Call, request: ActivityRequest) -> Activity:
     """Days are in UTC, oldest first."""
     catalog = call.store.catalog
@@ -72,7 +72,7 @@ class InContext(Reply):
         return f"{self.before}«{self.quote}»{self.after}"
 
 
-@operation("quote_in_context", "read")
+@operation("quote_in_context", "read", "readonly")
 def quote_in_context(call: Call, request: QuoteRequest) -> InContext:
     """A quote of a structured payload is not in the text, and comes back by itself."""
     text = deliverable_text(call.store, find_visible(call, request.source_ref))
@@ -110,7 +110,7 @@ class Sessions(Reply):
         return "\n".join(session.opening.line() for session in self.sessions)
 
 
-@operation("session_list", "read")
+@operation("session_list", "read", "readonly")
 def list_sessions(call: Call, request: PageRequest) -> Sessions:
     """The most recently active first."""
     store, turns = call.store, _turns(call)
@@ -156,7 +156,7 @@ class Transcript(Reply):
         return "\n".join(turn.line() for turn in self.turns)
 
 
-@operation("session_read", "read")
+@operation("session_read", "read", "readonly")
 def read_session(call: Call, request: TranscriptRequest) -> Transcript:
     store, named = call.store, find_visible(call, request.turn)
     if named.session is None:

@@ -16,7 +16,7 @@ from signet_mcp.core.feature import Feature
 from signet_mcp.core.lifecycle import change, record, require_may_retire
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.core.tombstones import echoes_in_scope, fingerprint_of, labels_of, tombstone_for
+from signet_mcp.core.tombstones import fingerprint_of, labels_of, repeats_in_scope, tombstone_for
 from signet_mcp.core.visibility import find_in_scope
 from signet_mcp.core.withholding import recheck, release, start_rescan
 from signet_mcp.errors import SignetError
@@ -63,29 +63,31 @@ class Erased(ErasureOutcome, Reply):
         )
 
 
-class _Failure:
+class ErasureFailure:
     """The first call after a failure reports it, and the second tries again."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self) -> None:
         self.is_reported = False
 
 
-@operation("memory_erase", "free")
-def erase_memories(call: Call, request: EraseRequest) -> Erased:
+@operation("memory_erase", "free", "agent")
+def erase_memories(
+    call: Call, request: EraseRequest, keywords: Keywords, failure: ErasureFailure
+) -> Erased:
     """Answered twice: the first leader writes the order, and the next reports on it."""
     runtime, ids = call.runtime, list(dict.fromkeys(request.ids))
     runtime.require_unfrozen()
     with call.store.lock:
         rows = [find_in_scope(call, evidence_id) for evidence_id in ids]
-        if FAILED in runtime.troubles and not runtime.shared(_Failure).is_reported:
-            runtime.shared(_Failure).is_reported = True
+        if FAILED in runtime.troubles and not failure.is_reported:
+            failure.is_reported = True
             raise SignetError(runtime.troubles[FAILED])
         if not (outcome := _take_outcome(call, ids)):
             _order(call, rows, request.reason)
             runtime.activity.step_down_for_erasure()
             raise StepDownForErasure
     # The index went too. This call may wait for its rebuilding; the next search may not.
-    while runtime.shared(Keywords).catch_up():
+    while keywords.catch_up():
         pass
     return Erased(**outcome.model_dump())
 
@@ -114,7 +116,7 @@ def _order(call: Call, rows: list[Evidence], reason: str) -> None:
     _require_no_pin_is_touched(call, Eraser(order))
     # In this order, a crash loses neither the tombstones nor the text that is to be looked for.
     with call.store.transaction():
-        _bury(call, rows, reason)
+        _write_tombstones(call, rows, reason)
     write_order(call.runtime.workspace, order)
     call.store.evidence.purge([row.number for row in rows])
 
@@ -131,7 +133,7 @@ def _require_no_pin_is_touched(call: Call, eraser: Eraser) -> None:
             )
 
 
-def _bury(call: Call, rows: list[Evidence], reason: str) -> None:
+def _write_tombstones(call: Call, rows: list[Evidence], reason: str) -> None:
     store, standing = call.store, call.store.tombstones.standing.by_evidence
     whole = [row for row in rows if row.state != "purged"]
     tombstones = {row.id: standing[row.id] for row in rows if row.id in standing}
@@ -139,7 +141,7 @@ def _bury(call: Call, rows: list[Evidence], reason: str) -> None:
     store.tombstones.save(
         [replace(each, erased=True, changed_at=call.now) for each in tombstones.values()]
     )
-    for echoes in echoes_in_scope(store, whole, call.now).values():
+    for echoes in repeats_in_scope(store, whole, call.now).values():
         for echo in echoes:
             recheck(store, echo)
     for row in whole:

@@ -4,9 +4,10 @@ from typing import get_args
 
 import numpy as np
 
-from signet_mcp.core.feature import Feature, Job, Status, Tool
+from signet_mcp.core.feature import Feature, Job, Tool
 from signet_mcp.core.operation import Call
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.status import Status
 from signet_mcp.features.memory.browse import (
     list_sessions,
     quote_in_context,

@@ -26,7 +26,7 @@ from signet_mcp.core.summary import (
     footnotes,
     summarise,
 )
-from signet_mcp.core.tombstones import echoes_in_scope, tombstone_for
+from signet_mcp.core.tombstones import repeats_in_scope, tombstone_for
 from signet_mcp.core.visibility import (
     find_in_scope,
     find_visible,
@@ -36,11 +36,14 @@ from signet_mcp.core.visibility import (
 )
 from signet_mcp.core.withholding import lift, recheck
 from signet_mcp.errors import SignetError
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.replies import ClaimRecord, claim_record
 from signet_mcp.features.knowledge.review import forget_claim, recover_claim
 from signet_mcp.features.knowledge.view import view_of
 from signet_mcp.features.memory.browse import PageRequest
 from signet_mcp.features.memory.save import ForgottenWording, Stored, StoreRequest, store_memory
+from signet_mcp.features.recall.indexes import Keywords
+from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.recall.search import Hit, SearchRequest, find_hits
 from signet_mcp.schema import CLAIM, Record, Reply, Request
 from signet_mcp.text import counted, one_line
@@ -89,13 +92,15 @@ class Forgotten(Reply):
         return "\n".join([*lines, *footnotes(self.hits, self.degraded), outcome])
 
 
-@operation("memory_forget", lambda request: "free" if request.query else "write")
-def forget_memories(call: Call, request: ForgetRequest) -> Forgotten:
+@operation("memory_forget", lambda request: "free" if request.query else "write", "agent")
+def forget_memories(
+    call: Call, request: ForgetRequest, engine: SearchEngine, knowledge: KnowledgeBase
+) -> Forgotten:
     if request.query:
-        return _preview(call, request.query)
+        return _preview(call, engine, request.query)
     ids = list(dict.fromkeys(request.ids))
     for claim_id in (each for each in ids if each.startswith(CLAIM)):
-        forget_claim(call, claim_id, request.reason)
+        forget_claim(call, knowledge, claim_id, request.reason)
     named = [find_in_scope(call, each) for each in ids if not each.startswith(CLAIM)]
     rows = [row for row in named if row.state in ("active", "superseded")]
     for row in rows:
@@ -104,13 +109,18 @@ def forget_memories(call: Call, request: ForgetRequest) -> Forgotten:
     return Forgotten(ids=ids, preview=False, warnings=bury(call, rows))
 
 
-def _preview(call: Call, query: str) -> Forgotten:
-    found, store = find_hits(call, SearchRequest(query=query, limit=PREVIEW_LIMIT)), call.store
+def _preview(call: Call, engine: SearchEngine, query: str) -> Forgotten:
+    found, store = (
+        find_hits(call, engine, SearchRequest(query=query, limit=PREVIEW_LIMIT)),
+        call.store,
+    )
     ids = [hit.id for hit in found.hits]
     with store.lock:
         rows = [row for evidence_id in ids if (row := store.evidence.find(evidence_id))]
         visible = visible_rows(store.catalog, viewer_of(call, all_projects=True))
-        echoes = {e.id: e for each in echoes_in_scope(store, rows, call.now).values() for e in each}
+        echoes = {
+            e.id: e for each in repeats_in_scope(store, rows, call.now).values() for e in each
+        }
         others = [echo for echo in echoes.values() if visible[echo.number] and echo.id not in ids]
         related = [Summary(**summarise(store, e, SHORTEST_EXCERPT)) for e in others[:PREVIEW_LIMIT]]
     return Forgotten(
@@ -121,7 +131,7 @@ def _preview(call: Call, query: str) -> Forgotten:
 def bury(call: Call, rows: list[Evidence]) -> list[str]:
     """Lay the rows' tombstones, and say what else that did or could not do."""
     store, warnings, buried = call.store, [], []
-    echoes = echoes_in_scope(store, rows, call.now)
+    echoes = repeats_in_scope(store, rows, call.now)
     for row in rows:
         if keeper := _keeper(call, row, echoes[row.id]):
             warnings.append(f"The wording of {row.id} stays, because {keeper.id} still holds it.")
@@ -161,10 +171,10 @@ class Recovered(Reply):
         return f"Recovered {self.id}{caveat}"
 
 
-@operation("memory_recover", "write")
-def recover_memory(call: Call, request: RecoverRequest) -> Recovered:
+@operation("memory_recover", "write", "agent")
+def recover_memory(call: Call, request: RecoverRequest, knowledge: KnowledgeBase) -> Recovered:
     if request.id.startswith(CLAIM):
-        recover_claim(call, request.id, request.reason)
+        recover_claim(call, knowledge, request.id, request.reason)
         return Recovered(id=request.id, withheld=False)
     evidence = find_in_scope(call, request.id)
     require_owner(call, evidence)
@@ -183,7 +193,7 @@ def recover_memory(call: Call, request: RecoverRequest) -> Recovered:
     return Recovered(id=evidence.id, withheld=withheld)
 
 
-class Grave(Record):
+class TombstoneSummary(Record):
     id: str
     time: args.Timestamp
     words: int
@@ -195,18 +205,18 @@ class Grave(Record):
         return f"{self.id} ({', '.join(labels)}{', erased' * self.erased})"
 
 
-class Graves(Reply):
-    tombstones: list[Grave]
+class TombstoneList(Reply):
+    tombstones: list[TombstoneSummary]
 
     def text(self) -> str:
-        return "\n".join(map(Grave.line, self.tombstones)) or "No tombstones."
+        return "\n".join(map(TombstoneSummary.line, self.tombstones)) or "No tombstones."
 
 
-@operation("tombstone_list", "read")
-def list_tombstones(call: Call, request: Request) -> Graves:
-    return Graves(
+@operation("tombstone_list", "read", "readonly")
+def list_tombstones(call: Call, request: Request) -> TombstoneList:
+    return TombstoneList(
         tombstones=[
-            Grave(
+            TombstoneSummary(
                 id=each.evidence,
                 time=each.changed_at,
                 words=each.words,
@@ -231,7 +241,7 @@ class Lifted(Reply):
         return f"Lifted the tombstone of {self.id}: its wording may be stored and shown again."
 
 
-@operation("tombstone_lift", "write")
+@operation("tombstone_lift", "write", "person")
 def lift_tombstone(call: Call, request: LiftRequest) -> Lifted:
     require_person(call, "lift a tombstone")
     if request.id not in call.store.tombstones.standing.by_evidence:
@@ -240,14 +250,14 @@ def lift_tombstone(call: Call, request: LiftRequest) -> Lifted:
     return Lifted(id=request.id)
 
 
-@operation("memory_store_anyway", "write")
-def store_anyway(call: Call, request: StoreRequest) -> Stored:
+@operation("memory_store_anyway", "write", "person")
+def store_anyway(call: Call, request: StoreRequest, keywords: Keywords) -> Stored:
     require_person(call, "save forgotten wording")
     try:
-        return store_memory.run(call, request)
+        return store_memory.run(call, request, keywords)
     except ForgottenWording as refusal:
         _lift(call, refusal.ids, "saved anew")
-    return store_memory.run(call, request)
+    return store_memory.run(call, request, keywords)
 
 
 def _lift(call: Call, ids: list[str], reason: str | None) -> None:
@@ -286,11 +296,15 @@ class Preview(Reply):
         return "\n".join([*map(Summary.line, self.echoes), *map(ClaimRecord.line, self.claims)])
 
 
-@operation("forget_preview", "read")
-def preview_forgetting(call: Call, request: PreviewRequest) -> Preview:
-    store, row, view = call.store, find_visible(call, request.id), view_of(call, all_projects=True)
+@operation("forget_preview", "read", "readonly")
+def preview_forgetting(call: Call, request: PreviewRequest, knowledge: KnowledgeBase) -> Preview:
+    store, row, view = (
+        call.store,
+        find_visible(call, request.id),
+        view_of(call, knowledge, all_projects=True),
+    )
     visible = visible_rows(store.catalog, view.viewer)
-    echoes = [e for e in echoes_in_scope(store, [row], call.now)[row.id] if visible[e.number]]
+    echoes = [e for e in repeats_in_scope(store, [row], call.now)[row.id] if visible[e.number]]
     statements = filter(None, map(view.statement, sorted(view.graph.ledger.citing.get(row.id, ()))))
     claims = {claim.id: claim for claim in map(view.graph.claim_of, statements) if claim}
     length = excerpt_length(PREVIEW_LIMIT)
@@ -318,7 +332,7 @@ class Recoverables(Reply):
         return "\n".join(f"{row.id} {row.content}" for row in self.rows)
 
 
-@operation("forgotten_list", "read")
+@operation("forgotten_list", "read", "person")
 def list_forgotten(call: Call, request: PageRequest) -> Recoverables:
     """Only a person sees forgotten text, so as to choose what to recover."""
     require_person(call, "see what was forgotten")

@@ -12,6 +12,7 @@ from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.visibility import find_in_scope, find_visible
 from signet_mcp.errors import SignetError
 from signet_mcp.features.memory.save import read_prefixes, save
+from signet_mcp.features.recall.indexes import Keywords
 from signet_mcp.schema import Reply, Request
 from signet_mcp.text import counted
 from signet_store.evidence import Changes
@@ -49,15 +50,15 @@ class Modified(Reply):
         return "\n".join([outcome if self.supersedes else f"Updated {self.id}", *self.warnings])
 
 
-@operation("memory_modify", "write")
-def modify_memory(call: Call, request: ModifyRequest) -> Modified:
+@operation("memory_modify", "write", "agent")
+def modify_memory(call: Call, request: ModifyRequest, keywords: Keywords) -> Modified:
     old = find_in_scope(call, request.id)
     require_owner(call, old)
     require_current(call.store, old)
     changes = _annotations(call, old, request)
     if request.content is not None and request.content.strip() != old.content:
         draft = _correction(call, replace(old, **changes), request.content)
-        stored = save(call, draft, old, request.reason)
+        stored = save(call, keywords, draft, old, request.reason)
         supersedes = old.id if stored.id != old.id else None
         return Modified(id=stored.id, supersedes=supersedes, warnings=stored.warnings)
     if request.pinned is False:
@@ -123,7 +124,7 @@ class Rated(Reply):
         return f"Recorded {counted(len(self.rated), 'rating')}"
 
 
-@operation("memory_feedback", "write")
+@operation("memory_feedback", "write", "agent")
 def rate_memories(call: Call, request: FeedbackRequest) -> Rated:
     for evidence_id, rating in request.ratings.items():
         evidence = find_visible(call, evidence_id)

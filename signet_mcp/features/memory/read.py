@@ -10,6 +10,7 @@ from signet_mcp.core.lifecycle import successor_of, versions_of
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.summary import (
     Summary,
+    count_accesses,
     current_importance,
     excerpt_length,
     footnotes,
@@ -27,7 +28,7 @@ from signet_mcp.core.visibility import (
 )
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.browse import ExplainRequest, explain_claim
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.view import outdated_note
 from signet_mcp.schema import CLAIM, Record, Reply, Request
 from signet_mcp.text import unbroken
@@ -86,10 +87,10 @@ class Detail(Summary, Reply):
         return "\n".join(filter(None, lines))
 
 
-@operation("memory_get", "read")
-def get_memory(call: Call, request: GetRequest) -> Detail:
+@operation("memory_get", "read", "readonly")
+def get_memory(call: Call, request: GetRequest, knowledge: KnowledgeBase) -> Detail:
     if request.id.startswith(CLAIM):
-        return _claim_detail(call, request)
+        return _claim_detail(call, knowledge, request)
     evidence, store = find_visible(call, request.id), call.store
     text = deliverable_text(store, evidence)
     if request.offset >= len(text):
@@ -105,7 +106,7 @@ def get_memory(call: Call, request: GetRequest) -> Detail:
         status=evidence.state,
         supersedes=evidence.supersedes,
         superseded_by=successor_of(store, evidence),
-        outdated=outdated_note(graph_of(call.runtime), evidence.number),
+        outdated=outdated_note(knowledge.graph(), evidence.number),
         hints=evidence.hints,
         structured=json.loads(evidence.structured or "[]"),
         importance=evidence.importance,
@@ -121,10 +122,10 @@ def get_memory(call: Call, request: GetRequest) -> Detail:
     )
 
 
-def _claim_detail(call: Call, request: GetRequest) -> Detail:
+def _claim_detail(call: Call, knowledge: KnowledgeBase, request: GetRequest) -> Detail:
     """A claim reads as its explanation, and takes the rest from its best source."""
-    why = explain_claim.run(call, ExplainRequest(id=request.id))
-    source = get_memory.run(call, GetRequest(id=why.claim.quotes[0].source_ref))
+    why = explain_claim.run(call, ExplainRequest(id=request.id), knowledge)
+    source = get_memory.run(call, GetRequest(id=why.claim.quotes[0].source_ref), knowledge)
     own = {"id": why.claim.id, "kind": "claim", "content": why.text(), "status": why.claim.status}
     absent = ("type", "truncated", "next_offset", "supersedes", "superseded_by", "outdated")
     return source.model_copy(update=own | dict.fromkeys(absent) | {"hints": [], "structured": []})
@@ -165,7 +166,7 @@ class Listing(Reply):
         return "\n".join([*lines, *footnotes(self.memories, self.degraded)])
 
 
-@operation("memory_list", "read")
+@operation("memory_list", "read", "readonly")
 def list_memories(call: Call, request: ListRequest) -> Listing:
     store, columns = call.store, call.store.catalog.rows
     wanted = request.rows(call)
@@ -208,7 +209,7 @@ class History(Reply):
         return "\n".join([*map(Change.line, self.events), *map(Summary.line, self.versions)])
 
 
-@operation("memory_history", "read")
+@operation("memory_history", "read", "readonly")
 def memory_history(call: Call, request: HistoryRequest) -> History:
     store, viewer = call.store, viewer_of(call, all_projects=True)
     known = in_scope(store.catalog, viewer)

@@ -5,15 +5,17 @@ import unicodedata
 from pydantic import Field
 
 from signet_mcp import schema as args
-from signet_mcp.core.feature import Decision, Feature, Item, Job, ReviewQueue, Status
+from signet_mcp.core.feature import Decision, Feature, Item, Job, ReviewQueue
 from signet_mcp.core.lifecycle import record
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import project_name
+from signet_mcp.core.status import Status
 from signet_mcp.core.tombstones import labels_of
 from signet_mcp.core.visibility import in_scope, viewer_of
 from signet_mcp.core.withholding import FORGOTTEN, recheck, rescan, rows_to_rescan
 from signet_mcp.errors import SignetError
-from signet_mcp.features.knowledge.review import PROPOSALS
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
+from signet_mcp.features.knowledge.review import proposal_queue
 from signet_mcp.safety.policy import scan, verdict
 from signet_mcp.schema import Reply, Request
 from signet_store.records import Entry, Evidence
@@ -89,10 +91,8 @@ def _decide(call: Call, decision: Decision) -> bool:
 WITHHELD = ReviewQueue("withheld", _pending, _decide)
 
 
-QUEUES = [
-    WITHHELD,
-    PROPOSALS,
-]
+def _queues(knowledge: KnowledgeBase) -> list[ReviewQueue]:
+    return [WITHHELD, proposal_queue(knowledge)]
 
 
 class ListRequest(Request):
@@ -116,11 +116,11 @@ class Waiting(Reply):
         return "\n".join([*lines, "Decide with `signet review approve ID` or `reject ID`."])
 
 
-@operation("review_list", "read")
-def list_waiting(call: Call, request: ListRequest) -> Waiting:
-    queues = [queue for queue in QUEUES if request.kind in (None, queue.kind)]
+@operation("review_list", "read", "operator")
+def list_waiting(call: Call, request: ListRequest, knowledge: KnowledgeBase) -> Waiting:
+    queues = [queue for queue in _queues(knowledge) if request.kind in (None, queue.kind)]
     if not queues:
-        kinds = ", ".join(queue.kind for queue in QUEUES)
+        kinds = ", ".join(queue.kind for queue in _queues(knowledge))
         raise SignetError(f"Nothing of kind {request.kind!r} is reviewed. Choose from: {kinds}.")
     stop = request.offset + request.limit
     pages = [queue.pending(call, stop) for queue in queues]
@@ -142,12 +142,12 @@ class Decided(Reply):
         return f"{'Approved' if self.approved else 'Rejected'} {', '.join(self.ids)}"
 
 
-@operation("review_decide", "write")
-def decide(call: Call, request: DecideRequest) -> Decided:
+@operation("review_decide", "write", "operator")
+def decide(call: Call, request: DecideRequest, knowledge: KnowledgeBase) -> Decided:
     ids = list(dict.fromkeys(request.ids))
     for item_id in ids:
         decision = Decision(item_id, request.approve, request.reason)
-        if not any(queue.decide(call, decision) for queue in QUEUES):
+        if not any(queue.decide(call, decision) for queue in _queues(knowledge)):
             raise SignetError(f"Nothing has id {item_id!r}. `signet review list` shows what waits.")
     return Decided(ids=ids, approved=request.approve)
 

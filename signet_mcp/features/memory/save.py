@@ -89,12 +89,12 @@ def find_duplicate(store: Store, new: Evidence) -> Evidence | None:
     )
 
 
-def find_similar(call: Call, new: Evidence) -> list[Evidence]:
+def find_similar(call: Call, keywords: Keywords, new: Evidence) -> list[Evidence]:
     """By shared words, because the write path never waits for the embedding model."""
     words = _words(new)
     if not words:
         return []
-    catalog, index = call.store.catalog, call.runtime.shared(Keywords).current()
+    catalog, index = call.store.catalog, keywords.current()
     shared = np.bincount(index.holders(words))
     passages = np.flatnonzero(shared >= len(words) * SIMILAR)
     if not len(passages):
@@ -193,14 +193,18 @@ class Stored(Reply):
         return "\n".join([f"{outcome[self.status]} {self.id}", *self.warnings])
 
 
-@operation("memory_store", "write")
-def store_memory(call: Call, request: StoreRequest) -> Stored:
+@operation("memory_store", "write", "agent")
+def store_memory(call: Call, request: StoreRequest, keywords: Keywords) -> Stored:
     replaced = find_in_scope(call, request.supersedes) if request.supersedes else None
-    return save(call, draft_of(call, request, replaced), replaced)
+    return save(call, keywords, draft_of(call, request, replaced), replaced)
 
 
 def save(
-    call: Call, draft: Evidence, replaced: Evidence | None = None, reason: str | None = None
+    call: Call,
+    keywords: Keywords,
+    draft: Evidence,
+    replaced: Evidence | None = None,
+    reason: str | None = None,
 ) -> Stored:
     """Store a draft, unless it is a duplicate, and retire the memory that it replaces."""
     if replaced:
@@ -214,7 +218,7 @@ def save(
     if duplicate := find_duplicate(call.store, evidence):
         stored = _repeat(call, duplicate, admission)
     else:
-        stored = _add(call, admission, reason)
+        stored = _add(call, keywords, admission, reason)
     if replaced and replaced.id != stored.id:
         if stored.status == "withheld":
             raise SignetError(
@@ -272,11 +276,11 @@ def _project(call: Call, request: StoreRequest, replaced: Evidence | None) -> st
     return ensure_project(call.store, call.caller.cwd, request.project).id
 
 
-def _add(call: Call, admission: Admission, reason: str | None) -> Stored:
+def _add(call: Call, keywords: Keywords, admission: Admission, reason: str | None) -> Stored:
     evidence = admission.entry.evidence
     similar = [
         Similar(id=old.id, content=one_line(deliverable_text(call.store, old), 160))
-        for old in find_similar(call, evidence)
+        for old in find_similar(call, keywords, evidence)
     ]
     keep(call.store, [admission])
     record(call, evidence, "stored", reason)

@@ -45,12 +45,12 @@ class SetAgent(Request):
         return self
 
 
-@operation("agent_list", "read")
+@operation("agent_list", "read", "operator")
 def list_agents(call: Call, request: Request) -> AgentList:
     return AgentList(agents=[_agent_record(call, agent) for agent in call.store.agents.all()])
 
 
-@operation("agent_set", "write")
+@operation("agent_set", "write", "admin")
 def set_agent(call: Call, request: SetAgent) -> AgentList:
     before = call.store.agents.find(request.name) or Agent(agent_name(request.name))
     agent = Agent(
@@ -96,7 +96,7 @@ class MergeProjects(Request):
     target: Sentence
 
 
-@operation("project_list", "read")
+@operation("project_list", "read", "readonly")
 def list_projects(call: Call, request: Request) -> ProjectList:
     return ProjectList(
         projects=[
@@ -112,7 +112,7 @@ def list_projects(call: Call, request: Request) -> ProjectList:
     )
 
 
-@operation("project_merge", "write")
+@operation("project_merge", "write", "admin")
 def merge_projects(call: Call, request: MergeProjects) -> ProjectList:
     source = require_project(call.store, call.caller.cwd, request.source)
     target = require_project(call.store, call.caller.cwd, request.target)
@@ -127,7 +127,7 @@ class ExcludeProject(Request):
     excluded: bool = True
 
 
-@operation("project_exclude", "write")
+@operation("project_exclude", "write", "admin")
 def exclude_project(call: Call, request: ExcludeProject) -> ProjectList:
     require_plain_project(call.runtime, request.project)
     project = ensure_project(call.store, call.caller.cwd, request.project)

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from signet_mcp.core.feature import Status
 from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.status import Status
 from signet_mcp.core.vault_values import vault_values
 from signet_mcp.core.visibility import in_scope, viewer_of
 from signet_mcp.errors import SignetError
@@ -27,7 +27,7 @@ class Copies(Reply):
         )
 
 
-@operation("secret_earlier_copies", "free")
+@operation("secret_earlier_copies", "free", "operator")
 def find_earlier_copies(call: Call, request: Request) -> Copies:
     reading = vault_values(call.runtime)
     if reading.problem:

@@ -1,4 +1,4 @@
-"""Who a message is from and for. A mailbox is an agent, a harness and a project.
+"""CallerKey a message is from and for. A mailbox is an agent, a harness and a project.
 
 A server and a hook both know those three, neither needs to know the session, and they are the same
 after a restart.
@@ -9,10 +9,9 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from signet_mcp.core.activity import Who
+from signet_mcp.core.activity import CallerKey
 from signet_mcp.core.operation import Call, Caller, operation
 from signet_mcp.core.projects import ensure_project, project_name, require_project
-from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
 from signet_mcp.schema import Record, Reply, Request, Timestamp, format_moment
 from signet_mcp.text import counted
@@ -43,10 +42,6 @@ class Mailbox:
         return self in (other, Mailbox(other.agent))
 
 
-def message_table(runtime: Runtime) -> MessageTable:
-    return MessageTable(runtime.store.database)
-
-
 def harness_of(caller: Caller) -> str:
     return caller.harness or UNNAMED_HARNESS
 
@@ -75,9 +70,11 @@ def _label(store: Store, project_id: str) -> str:
 ADDRESS = re.compile(r"(?:(?P<agent>[^/@]+)/)?(?P<harness>[^/@]+)(?:@(?P<project>.+))?")
 
 
-def resolve(call: Call, to: str, sender: Mailbox, peers: list[Mailbox]) -> Mailbox:
+def resolve(
+    call: Call, messages: MessageTable, to: str, sender: Mailbox, peers: list[Mailbox]
+) -> Mailbox:
     """`[agent/]harness[@project]`, or an agent's name. The recipient need not be running."""
-    agents, harnesses = _known_names(call)
+    agents, harnesses = _known_names(call, messages)
     if to in agents:
         return Mailbox(to)
     parts = ADDRESS.fullmatch(to)
@@ -100,9 +97,9 @@ def resolve(call: Call, to: str, sender: Mailbox, peers: list[Mailbox]) -> Mailb
     return _nearest(call, fitting, sender) or Mailbox(agent, parts["harness"], sender.project)
 
 
-def _known_names(call: Call) -> tuple[set[str], set[str | None]]:
+def _known_names(call: Call, messages: MessageTable) -> tuple[set[str], set[str | None]]:
     """Agents and harnesses. Mail to any other name is likelier a slip than a plan."""
-    met = call.runtime.shared(message_table).correspondents()
+    met = messages.correspondents()
     met += [(who.agent, who.harness) for who in call.runtime.activity.last_seen.copy()]
     agents = {agent for agent, _ in met} | {each.name for each in call.store.agents.all()}
     return agents, {harness for _, harness in met} | {*harness_names(), UNNAMED_HARNESS}
@@ -146,7 +143,7 @@ class Peers(Reply):
         return "\n".join([f"You are {self.you}.", *lines])
 
 
-@operation("agent_peers", "read")
+@operation("agent_peers", "read", "readonly")
 def list_peers(call: Call, request: PeersRequest) -> Peers:
     own, running, active = mailbox_of(call.store, call.caller), live(call), last_active(call)
     running[own] -= 1  # What is left is another session that shares this mailbox.
@@ -180,5 +177,5 @@ def last_active(call: Call) -> dict[Mailbox, datetime]:
     return moments
 
 
-def _attached(call: Call) -> list[Who]:
-    return [Who.of(caller) for caller in list(call.runtime.activity.attached.values())]
+def _attached(call: Call) -> list[CallerKey]:
+    return [CallerKey.of(caller) for caller in list(call.runtime.activity.attached.values())]

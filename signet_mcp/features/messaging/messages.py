@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from signet_mcp import schema as args
-from signet_mcp.core.intake import Admission, admit, stand_in
+from signet_mcp.core.intake import Admission, admit, scratch_draft
 from signet_mcp.core.operation import Call, Caller, operation
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import agent_viewer
@@ -17,7 +17,6 @@ from signet_mcp.features.messaging.mailbox import (
     last_active,
     live,
     mailbox_of,
-    message_table,
     recipient_of,
     resolve,
     sender_of,
@@ -26,7 +25,7 @@ from signet_mcp.safety.framing import defused
 from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.templates import render
 from signet_mcp.text import one_line, unbroken
-from signet_store.messages import Delivery
+from signet_store.messages import Delivery, MessageTable
 
 EVERYONE = "all"
 MAX_WAITING = 100
@@ -51,14 +50,14 @@ class Sent(Reply):
         return "\n".join([f"Sent {self.id} to {', '.join(self.recipients)}", *self.warnings])
 
 
-@operation("agent_message_send", "write")
-def send_message(call: Call, request: SendRequest) -> Sent:
+@operation("agent_message_send", "write", "agent")
+def send_message(call: Call, request: SendRequest, messages: MessageTable) -> Sent:
     sender = mailbox_of(call.store, call.caller)
     admission = through_intake(call.runtime, request.content, sender)
     _require_deliverable(admission)
-    recipients, warnings = _recipients(call, request.to, sender)
+    recipients, warnings = _recipients(call, messages, request.to, sender)
     message_id, content = f"msg_{os.urandom(6).hex()}", admission.entry.evidence.content
-    call.runtime.shared(message_table).add(
+    messages.add(
         [_delivery(call, message_id, content, sender, recipient) for recipient in recipients]
     )
     addresses = [recipient.address(call.store) for recipient in recipients]
@@ -69,7 +68,7 @@ def send_message(call: Call, request: SendRequest) -> Sent:
 
 def through_intake(runtime: Runtime, text: str, sender: Mailbox) -> Admission:
     """A message is judged as its sender's turn would be, but it is not kept as evidence."""
-    return admit(runtime, [stand_in(sender.agent, sender.project, text)])[0]
+    return admit(runtime, [scratch_draft(sender.agent, sender.project, text)])[0]
 
 
 def _require_deliverable(admission: Admission) -> None:
@@ -85,17 +84,19 @@ def _require_deliverable(admission: Admission) -> None:
         raise SignetError("Nothing is left to send once private spans are removed.")
 
 
-def _recipients(call: Call, to: str, sender: Mailbox) -> tuple[list[Mailbox], list[str]]:
+def _recipients(
+    call: Call, messages: MessageTable, to: str, sender: Mailbox
+) -> tuple[list[Mailbox], list[str]]:
     running = list(live(call))
     peers = list(dict.fromkeys([*running, *last_active(call)]))
     if to != EVERYONE:
-        recipient = resolve(call, to, sender, peers)
-        if obstacle := _full(call, recipient):
+        recipient = resolve(call, messages, to, sender, peers)
+        if obstacle := _full(call, messages, recipient):
             raise SignetError(f"The message was not sent: {obstacle}. Try again later.")
         is_running = any(map(recipient.covers, running))
         return [recipient], [] if is_running else ["It is not running, so the message will wait."]
     obstacles = {
-        peer: _closed_to(call, peer, sender) or _full(call, peer)
+        peer: _closed_to(call, peer, sender) or _full(call, messages, peer)
         for peer in peers
         if peer != sender
     }
@@ -114,8 +115,8 @@ def _closed_to(call: Call, reader: Mailbox, sender: Mailbox) -> str | None:
     return f"the read policy of {reader.address(call.store)} keeps out this agent's broadcasts"
 
 
-def _full(call: Call, recipient: Mailbox) -> str | None:
-    waiting = call.runtime.shared(message_table).waiting
+def _full(call: Call, messages: MessageTable, recipient: Mailbox) -> str | None:
+    waiting = messages.waiting
     if sum(recipient_of(call.store, each) == recipient for each in waiting) < MAX_WAITING:
         return None
     return f"{recipient.address(call.store)} has {MAX_WAITING} messages unacknowledged, the limit"
@@ -187,26 +188,26 @@ class Acknowledged(Reply):
         return f"Acknowledged {', '.join(self.acknowledged)}"
 
 
-@operation("agent_message_inbox", "read")
-def read_inbox(call: Call, request: InboxRequest) -> Inbox:
-    waiting, room = waiting_for(call), INBOX_CHARACTERS
-    messages: list[Message] = []
+@operation("agent_message_inbox", "read", "readonly")
+def read_inbox(call: Call, request: InboxRequest, messages: MessageTable) -> Inbox:
+    waiting, room = waiting_for(call, messages), INBOX_CHARACTERS
+    page: list[Message] = []
     for delivery in waiting[request.offset :]:
         message = deliverable(call, delivery)
-        if (room := room - len(message.quoted())) < 0 and messages:
+        if (room := room - len(message.quoted())) < 0 and page:
             break
-        messages.append(message)
-    end = request.offset + len(messages)
+        page.append(message)
+    end = request.offset + len(page)
     return Inbox(
-        messages=messages,
+        messages=page,
         next_offset=end if end < len(waiting) else None,
         note=render(f"context/frame_{FRAME}") if messages else None,
     )
 
 
-@operation("agent_message_ack", "write")
-def acknowledge(call: Call, request: AckRequest) -> Acknowledged:
-    table = call.runtime.shared(message_table)
+@operation("agent_message_ack", "write", "agent")
+def acknowledge(call: Call, request: AckRequest, messages: MessageTable) -> Acknowledged:
+    table = messages
     for message_id in request.ids:
         table.close(_own_copies(call, table.copies_of(message_id), message_id), call.now)
     return Acknowledged(acknowledged=request.ids)
@@ -223,8 +224,8 @@ def _own_copies(call: Call, copies: list[Delivery], message_id: str) -> list[Del
     return [each for each in ours if recipient_of(call.store, each).covers(own)] or ours
 
 
-def waiting_for(call: Call) -> list[Delivery]:
-    waiting = call.runtime.shared(message_table).waiting
+def waiting_for(call: Call, messages: MessageTable) -> list[Delivery]:
+    waiting = messages.waiting
     if not (candidates := [each for each in waiting if _is_for(each, call.caller)]):
         return []  # The usual case, which costs a prompt nothing.
     own = mailbox_of(call.store, call.caller)

@@ -11,7 +11,7 @@ from signet_mcp.features.recall.bm25 import Words, WordScores
 from signet_mcp.features.recall.claims import graph_arms
 from signet_mcp.features.recall.corpus import Corpus, Numbers, Pool, Scores, highest
 from signet_mcp.features.recall.query import TIME_TERMS, Query
-from signet_mcp.features.recall.semantic import Meaning
+from signet_mcp.features.recall.semantic import SemanticQuery
 from signet_mcp.language.periods import Period
 from signet_mcp.language.terms import QUESTION_MARK, query_terms
 from signet_store.catalog import Mask
@@ -98,7 +98,7 @@ class Scored:
 
 
 def score_candidates(
-    corpus: Corpus, query: Query, meaning: Meaning, graph: Graph, limit: int
+    corpus: Corpus, query: Query, meaning: SemanticQuery, graph: Graph, limit: int
 ) -> Scored:
     words = Words(corpus, query.terms)
     tagged = rows_tagged(corpus, query)
@@ -126,7 +126,7 @@ def score_candidates(
 
 
 def _seeds(
-    corpus: Corpus, query: Query, words: Words, meaning: Meaning, tagged: Mask, limit: int
+    corpus: Corpus, query: Query, words: Words, meaning: SemanticQuery, tagged: Mask, limit: int
 ) -> Iterator[Numbers]:
     count = max(SEEDS, 3 * limit)
     yield highest(words.scores, corpus.visible, count)

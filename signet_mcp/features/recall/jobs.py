@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from signet_mcp.core.feature import Feature, Job, Status
+from signet_mcp.core.feature import Feature, Job
 from signet_mcp.core.operation import Call
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.status import Status
 from signet_mcp.core.visibility import live_passages
 from signet_mcp.features.recall.indexes import (
     DISABLED,
@@ -24,13 +25,17 @@ from signet_store.store import Store
 SAVE_SECONDS = 60
 
 
-def _load_model(runtime: Runtime) -> bool:
-    runtime.shared(Model).load()
+def _load_model(runtime: Runtime, model: Model) -> bool:
+    model.load()
     return False
 
 
-def _embed(runtime: Runtime) -> bool:
-    vectors = runtime.shared(Model).vectors
+def _index_keywords(runtime: Runtime, keywords: Keywords) -> bool:
+    return keywords.catch_up()
+
+
+def _embed(runtime: Runtime, model: Model) -> bool:
+    vectors = model.vectors
     if vectors is None:
         return False
     with runtime.store.lock:
@@ -51,9 +56,9 @@ def _next_to_embed(store: Store, vectors: Vectors) -> np.ndarray:
     return (pending[saved] if saved.any() else pending)[-vectors.slice_size :]
 
 
-def _save(runtime: Runtime) -> bool:
-    runtime.shared(Keywords).save_if_due()
-    if (vectors := runtime.shared(Model).vectors) and not _has_backlog(runtime.store, vectors):
+def _save(runtime: Runtime, model: Model, keywords: Keywords) -> bool:
+    keywords.save_if_due()
+    if (vectors := model.vectors) and not _has_backlog(runtime.store, vectors):
         vectors.save_if_due()
     return False
 
@@ -65,15 +70,13 @@ def _has_backlog(store: Store, vectors: Vectors) -> bool:
 
 
 @contextmanager
-def _following(runtime: Runtime) -> Iterator[None]:
-    runtime.shared(Keywords)
+def _following(runtime: Runtime, keywords: Keywords, model: Model) -> Iterator[None]:
     runtime.store.evidence.on_added.append(lambda _: runtime.wake("embedding"))
     yield
-    _save(runtime)
+    _save(runtime, model, keywords)
 
 
-def _report(call: Call, status: Status) -> None:
-    model = call.runtime.shared(Model)
+def _report(call: Call, status: Status, model: Model) -> None:
     pending = live_passages(call.store.catalog)
     if vectors := model.vectors:
         status.pending["embedding"] = int(np.count_nonzero(pending & vectors.missing()))
@@ -94,7 +97,7 @@ def _report(call: Call, status: Status) -> None:
 INDEXING = Feature(
     jobs=[
         Job("model", _load_model, interval=5, yields=False, mutates=False),
-        Job("keywords", lambda runtime: runtime.shared(Keywords).catch_up(), 60, mutates=False),
+        Job("keywords", _index_keywords, 60, mutates=False),
         Job("embedding", _embed, interval=60, mutates=False),
         Job("index_saving", _save, interval=SAVE_SECONDS, mutates=False),
     ],

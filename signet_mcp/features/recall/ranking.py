@@ -5,17 +5,17 @@ There is no blanket boost for recent text, which would bury an old answer under 
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
 
 from signet_mcp.core.operation import Call
 from signet_mcp.core.visibility import Filters
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.recall.arms import Scored, by_origin, score_candidates
 from signet_mcp.features.recall.corpus import Corpus, Numbers, Scores
-from signet_mcp.features.recall.indexes import Keywords
+from signet_mcp.features.recall.indexes import Keywords, Model
 from signet_mcp.features.recall.query import (
     COMMONPLACE_TERMS,
     SMALL_TALK_TERMS,
@@ -23,7 +23,7 @@ from signet_mcp.features.recall.query import (
     names_in,
     read_query,
 )
-from signet_mcp.features.recall.semantic import Meaning, meaning_of
+from signet_mcp.features.recall.semantic import Baselines, SemanticQuery, semantic_query
 from signet_mcp.language.terms import query_terms
 from signet_mcp.settings import Weights
 from signet_store.catalog import Mask
@@ -41,7 +41,7 @@ STANDING_SLACK = 0.3
 STEP = 0.01
 
 
-def restatements(scored: Scored, meaning: Meaning, leads: Numbers, standing: Scores) -> Mask:
+def restatements(scored: Scored, meaning: SemanticQuery, leads: Numbers, standing: Scores) -> Mask:
     """Whether passage i answers the query as passage j does, and with as much authority."""
     pool = scored.pool
     threads, share = pool.threads[leads], scored.word_share[leads]
@@ -109,7 +109,9 @@ class Ranked:
 
 
 class Fusion:
-    def __init__(self, scored: Scored, query: Query, meaning: Meaning, weights: Weights) -> None:
+    def __init__(
+        self, scored: Scored, query: Query, meaning: SemanticQuery, weights: Weights
+    ) -> None:
         self.scored = scored
         self._query, self._meaning, self._weights = query, meaning, weights
         self._points = {arm: getattr(weights, arm) * each for arm, each in scored.arms.items()}
@@ -169,6 +171,16 @@ class Fusion:
         return Match(int(pool.rows[at]), start)
 
 
+@dataclass(frozen=True)
+class SearchEngine:
+    """The long-lived parts that a search reads."""
+
+    keywords: Keywords
+    model: Model
+    knowledge: KnowledgeBase
+    baselines: Baselines = field(default_factory=Baselines)
+
+
 # A model loads in well under this; past it, keywords answer alone.
 MODEL_PATIENCE_SECONDS = 1.0
 
@@ -176,6 +188,7 @@ MODEL_PATIENCE_SECONDS = 1.0
 @contextmanager
 def ranking(
     call: Call,
+    engine: SearchEngine,
     text: str,
     filters: Filters,
     now: datetime | None,
@@ -185,11 +198,13 @@ def ranking(
     """Yield the fused arms and what is degraded, holding the store's lock meanwhile."""
     # "Yesterday" is the user's, and the leader runs on their machine.
     query = read_query(text, now or call.now.astimezone(), _speakers(call, text, filters))
-    meaning = meaning_of(call.runtime, query.as_spoken, patience_seconds)
+    meaning = semantic_query(
+        call.runtime, engine.model, engine.baselines, query.as_spoken, patience_seconds
+    )
     with call.store.lock:
-        index = call.runtime.shared(Keywords).current()
+        index = engine.keywords.current()
         corpus = Corpus(call.store.catalog, index, _current_rows(call, filters, query))
-        scored = score_candidates(corpus, query, meaning, graph_of(call.runtime), limit)
+        scored = score_candidates(corpus, query, meaning, engine.knowledge.graph(), limit)
         degraded = [*meaning.degraded(corpus.visible), *filters.degraded(call)]
         yield Fusion(scored, query, meaning, call.runtime.settings.ranking), degraded
 
@@ -222,14 +237,17 @@ PATIENCE_SECONDS = 0.3  # For a model that is loading: the user is waiting too.
 
 
 def relevant_matches(
-    call: Call, prompt: str, limit: int, skip: Collection[int]
+    call: Call, engine: SearchEngine, prompt: str, limit: int, skip: Collection[int]
 ) -> tuple[list[Match], list[str]]:
     """The best rows that clear the floor, but for those in `skip`, and what was degraded."""
     subject = set(query_terms(prompt, or_stop_words=False)) - SMALL_TALK_TERMS
     if not subject:
         return [], []
     everything = Filters.model_validate({})
-    with ranking(call, prompt, everything, None, limit, PATIENCE_SECONDS) as (fusion, degraded):
+    with ranking(call, engine, prompt, everything, None, limit, PATIENCE_SECONDS) as (
+        fusion,
+        degraded,
+    ):
         scored = fusion.scored
         wanted = _relevant(scored, subject) & ~np.isin(scored.pool.rows, list(skip))
         return [each.best for each in fusion.rows(limit, wanted)], degraded

@@ -10,10 +10,9 @@ from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.summary import Summary, count_accesses, excerpt_length, footnotes, summarise
 from signet_mcp.core.visibility import Filters
 from signet_mcp.features.knowledge.claims import Claim
-from signet_mcp.features.knowledge.keeper import graph_of
 from signet_mcp.features.knowledge.view import outdated_note, view_of
 from signet_mcp.features.recall.claims import answering, is_told_by, summarise_claim
-from signet_mcp.features.recall.ranking import TURNS_PER_SESSION, Ranked, ranking
+from signet_mcp.features.recall.ranking import TURNS_PER_SESSION, Ranked, SearchEngine, ranking
 from signet_mcp.language.passages import PASSAGE_BYTES
 from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.text import unbroken
@@ -60,41 +59,51 @@ class Found(Reply):
         return "\n".join([*lines, *footnotes(self.hits, self.degraded)])
 
 
-@operation("memory_search", "free")
-def search_memory(call: Call, request: SearchRequest) -> Found:
-    return find_hits(call, request, counted=True, with_claims=True)
+@operation("memory_search", "free", "readonly")
+def search_memory(call: Call, request: SearchRequest, engine: SearchEngine) -> Found:
+    return find_hits(call, engine, request, counted=True, with_claims=True)
 
 
-@operation("explain_search", "free")
-def explain_search(call: Call, request: SearchRequest) -> Found:
-    return find_hits(call, request, explained=True, with_claims=True)
+@operation("explain_search", "free", "readonly")
+def explain_search(call: Call, request: SearchRequest, engine: SearchEngine) -> Found:
+    return find_hits(call, engine, request, explained=True, with_claims=True)
 
 
 def find_hits(
     call: Call,
+    engine: SearchEngine,
     request: SearchRequest,
     *,
     counted: bool = False,
     explained: bool = False,
     with_claims: bool = False,
 ) -> Found:
-    with ranking(call, request.query, request, request.now, request.limit) as (fusion, degraded):
+    with ranking(call, engine, request.query, request, request.now, request.limit) as (
+        fusion,
+        degraded,
+    ):
         ranked = fusion.rows(request.limit)
         if counted:
             count_accesses(call, [each.best.row for each in ranked])
-        hits = as_hits(call, ranked, explained=explained)
+        hits = as_hits(call, engine, ranked, explained=explained)
         if with_claims and request.kind in (None, "claim"):
-            hits = _with_claims(call, request, ranked, hits)
+            hits = _with_claims(call, engine, request, ranked, hits)
         return Found(hits=hits, degraded=degraded)
 
 
 def _with_claims(
-    call: Call, request: SearchRequest, ranked: Sequence[Ranked], hits: list[Hit]
+    call: Call,
+    engine: SearchEngine,
+    request: SearchRequest,
+    ranked: Sequence[Ranked],
+    hits: list[Hit],
 ) -> list[Hit]:
     """Claims come last. They fill free places, and take only those of hits that share no word."""
     shown = {each.best.row: hit.content for each, hit in zip(ranked, hits, strict=True)}
     most = request.limit if request.kind else MOST_CLAIMS
-    found = [(c, share) for c, share in _answering(call, request) if not is_told_by(c, shown)]
+    found = [
+        (c, share) for c, share in _answering(call, engine, request) if not is_told_by(c, shown)
+    ]
     found = [(claim, share) for claim, share in found if request.kind or share >= FAIR_SHARE][:most]
     kept, strong = len(hits), sum(share >= STRONG_SHARE for _, share in found)
     while kept > max(request.limit - strong, 1) and not ranked[kept - 1].points["words"]:
@@ -107,17 +116,21 @@ def _with_claims(
     return [*hits[:kept], *claims][: request.limit]
 
 
-def _answering(call: Call, request: SearchRequest) -> list[tuple[Claim, float]]:
-    if not graph_of(call.runtime).index.by_term:
+def _answering(
+    call: Call, engine: SearchEngine, request: SearchRequest
+) -> list[tuple[Claim, float]]:
+    if not engine.knowledge.graph().index.by_term:
         return []
-    view = view_of(call, request.project, all_projects=request.all_projects)
+    view = view_of(call, engine.knowledge, request.project, all_projects=request.all_projects)
     rows = request.model_copy(update={"kind": None}).rows(call)
     return answering(view, request.query, rows, request.limit + MOST_CLAIMS)
 
 
-def as_hits(call: Call, ranked: Sequence[Ranked], *, explained: bool = False) -> list[Hit]:
+def as_hits(
+    call: Call, engine: SearchEngine, ranked: Sequence[Ranked], *, explained: bool = False
+) -> list[Hit]:
     rows = call.store.evidence.fetch(each.best.row for each in ranked)
-    length, graph = excerpt_length(len(rows)), graph_of(call.runtime)
+    length, graph = excerpt_length(len(rows)), engine.knowledge.graph()
     return [
         Hit(
             **summarise(call.store, row, length, each.best.start),
@@ -176,13 +189,13 @@ class Sessions(Reply):
         )
 
 
-@operation("session_search", "free")
-def search_sessions(call: Call, request: SessionsRequest) -> Sessions:
+@operation("session_search", "free", "readonly")
+def search_sessions(call: Call, request: SessionsRequest, engine: SearchEngine) -> Sessions:
     filters = Filters.model_validate(
         {"kind": "turn", "project": request.project, "all_projects": request.all_projects}
     )
     turns = request.limit * TURNS_PER_SESSION
-    with ranking(call, request.query, filters, request.now, turns) as (fusion, degraded):
+    with ranking(call, engine, request.query, filters, request.now, turns) as (fusion, degraded):
         return Sessions(sessions=_sessions(call, fusion.sessions(request.limit)), degraded=degraded)
 
 

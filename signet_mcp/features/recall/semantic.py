@@ -24,7 +24,7 @@ UNRELATED = (
 
 
 @dataclass(frozen=True)
-class Meaning:
+class SemanticQuery:
     """A query's vector and the index to search with it, or why there is none."""
 
     vectors: Vectors | None = None
@@ -62,7 +62,7 @@ class Meaning:
 class Baselines:
     """The cosine that each model gives to texts with nothing in common."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self) -> None:
         self._by_model: dict[str, float] = {}
 
     def of(self, embedder: Embedder) -> float:
@@ -73,12 +73,13 @@ class Baselines:
         return self._by_model[embedder.model_id]
 
 
-def meaning_of(runtime: Runtime, query: str, patience_seconds: float) -> Meaning:
+def semantic_query(
+    runtime: Runtime, model: Model, baselines: Baselines, query: str, patience_seconds: float
+) -> SemanticQuery:
     """Slow, so it runs outside the store's lock."""
-    model = runtime.shared(Model)
     vectors = model.wait(patience_seconds)
     if vectors is None:
-        return Meaning(absence=model.absence())
+        return SemanticQuery(absence=model.absence())
     with runtime.store.lock:
         pending = np.flatnonzero(vectors.missing() & live_passages(runtime.store.catalog))
     try:
@@ -86,9 +87,9 @@ def meaning_of(runtime: Runtime, query: str, patience_seconds: float) -> Meaning
         if 0 < len(pending) <= EMBEDDING_SLICE:
             vectors.embed(pending)
         vector = _embed(vectors.embedder, query)
-        return Meaning(vectors, vector, runtime.shared(Baselines).of(vectors.embedder))
+        return SemanticQuery(vectors, vector, baselines.of(vectors.embedder))
     except EmbedderUnavailable:
-        return Meaning()
+        return SemanticQuery()
 
 
 def _embed(embedder: Embedder, query: str) -> Matrix:

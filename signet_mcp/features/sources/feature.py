@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Literal
 
 from signet_mcp import schema as args
-from signet_mcp.core.feature import Feature, Job, Status
+from signet_mcp.core.feature import Feature, Job
 from signet_mcp.core.intake import require_plain_project
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import ensure_project, project_name
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.status import Status
 from signet_mcp.errors import SignetError
 from signet_mcp.features.sources.sweep import FileResult
-from signet_mcp.features.sources.watch import JOB, Follower, following
+from signet_mcp.features.sources.watch import JOB, SourceWatcher
 from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.text import counted, unbroken
 from signet_store.sources import SourceRecord
@@ -80,17 +82,17 @@ class Removed(Reply):
         )
 
 
-@operation("source_add", "write")
-def add_source(call: Call, request: AddSource) -> SourceList:
-    location, table = _location(call, request.path), call.runtime.shared(Follower).table
+@operation("source_add", "write", "operator")
+def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> SourceList:
+    location, table = _location(call, request.path), watcher.table
     _require_addable(call, location)
     project = None
     if request.scope == "project":
         require_plain_project(call.runtime, request.project)
         project = ensure_project(call.store, call.caller.cwd, request.project).id
-    for other in _owned(call):
+    for other in _owned(call, watcher):
         if Path(other.location) == location and other.project == project:
-            return SourceList(sources=[_summary(call, other)])
+            return SourceList(sources=[_summary(call, watcher, other)])
         if location.is_relative_to(other.location) or Path(other.location).is_relative_to(location):
             raise SignetError(
                 f"{location} overlaps the source {other.location}, so its files would appear "
@@ -99,32 +101,32 @@ def add_source(call: Call, request: AddSource) -> SourceList:
     digest = hashlib.sha256(f"{call.caller.agent}/{location}".encode()).hexdigest()
     table.save(record := SourceRecord(f"s_{digest[:8]}", str(location), call.caller.agent, project))
     table.adopt_chunks(record)
-    return SourceList(sources=[_summary(call, record)])
+    return SourceList(sources=[_summary(call, watcher, record)])
 
 
-@operation("source_list", "read")
-def list_sources(call: Call, request: Request) -> SourceList:
-    return SourceList(sources=[_summary(call, record) for record in _owned(call)])
+@operation("source_list", "read", "operator")
+def list_sources(call: Call, request: Request, watcher: SourceWatcher) -> SourceList:
+    return SourceList(sources=[_summary(call, watcher, record) for record in _owned(call, watcher)])
 
 
-@operation("source_sync", "free")
-def sync_source(call: Call, request: SyncSource) -> Progress:
+@operation("source_sync", "free", "operator")
+def sync_source(call: Call, request: SyncSource, watcher: SourceWatcher) -> Progress:
     call.runtime.require_unfrozen()
-    follower, seen = call.runtime.shared(Follower), request.seen or 0
-    with follower.lock:
-        record = _find(call, request.source)
-        sweep = follower.sweep(record, afresh=request.seen is None, seconds=CALL_SECONDS)
+    seen = request.seen or 0
+    with watcher.lock:
+        record = _find(call, watcher, request.source)
+        sweep = watcher.sweep(record, afresh=request.seen is None, seconds=CALL_SECONDS)
         files = sweep.results[seen : seen + RESULTS_PER_CALL]
         remaining = len(sweep.waiting) + len(sweep.results[seen + len(files) :])
     call.runtime.wake(JOB)  # It finishes the sweep if this caller does not.
     return Progress(files=files, unchanged=sweep.unchanged, remaining=remaining)
 
 
-@operation("source_remove", "free")
-def remove_source(call: Call, request: NamedSource) -> Removed:
+@operation("source_remove", "free", "operator")
+def remove_source(call: Call, request: NamedSource, watcher: SourceWatcher) -> Removed:
     call.runtime.require_unfrozen()
-    record = _find(call, request.source)
-    return Removed(id=record.id, chunks=call.runtime.shared(Follower).remove(record))
+    record = _find(call, watcher, request.source)
+    return Removed(id=record.id, chunks=watcher.remove(record))
 
 
 def _require_addable(call: Call, location: Path) -> None:
@@ -140,40 +142,42 @@ def _location(call: Call, path: str) -> Path:
     return (call.caller.cwd / Path(path).expanduser()).resolve()
 
 
-def _owned(call: Call) -> list[SourceRecord]:
-    records = call.runtime.shared(Follower).table.all()
+def _owned(call: Call, watcher: SourceWatcher) -> list[SourceRecord]:
+    records = watcher.table.all()
     return [record for record in records if record.agent == call.caller.agent]
 
 
-def _find(call: Call, named: str) -> SourceRecord:
-    for record in _owned(call):
+def _find(call: Call, watcher: SourceWatcher, named: str) -> SourceRecord:
+    for record in _owned(call, watcher):
         if record.id == named or Path(record.location) == _location(call, named):
             return record
     raise SignetError(f"There is no source {named!r}. `signet source list` shows them.")
 
 
-def _summary(call: Call, record: SourceRecord) -> SourceSummary:
-    follower = call.runtime.shared(Follower)
-    items = follower.table.items(record.id).values()
+def _summary(call: Call, watcher: SourceWatcher, record: SourceRecord) -> SourceSummary:
+    items = watcher.table.items(record.id).values()
     return SourceSummary(
         id=record.id,
         location=record.location,
         project=project_name(call.store, record.project),
         files=len(items),
-        chunks=len(follower.table.chunks(record.id)),
+        chunks=len(watcher.table.chunks(record.id)),
         failed=sum(item.failure is not None for item in items),
-        unavailable=follower.unavailable.get(record.id),
+        unavailable=watcher.unavailable.get(record.id),
     )
 
 
-def _report(call: Call, status: Status) -> None:
-    if causes := list(call.runtime.shared(Follower).unavailable.values()):
+def _step(runtime: Runtime, watcher: SourceWatcher) -> bool:
+    return watcher.step()
+
+
+def _report(call: Call, status: Status, watcher: SourceWatcher) -> None:
+    if causes := list(watcher.unavailable.values()):
         status.degrade("source_unavailable", " ".join(causes))
 
 
 SOURCES = Feature(
     operations=[add_source, list_sources, sync_source, remove_source],
-    jobs=[Job(JOB, lambda runtime: runtime.shared(Follower).step(), interval=600)],
-    services=[following],
+    jobs=[Job(JOB, _step, interval=600)],
     report=_report,
 )

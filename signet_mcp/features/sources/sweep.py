@@ -13,6 +13,7 @@ from signet_mcp.core.intake import Admission, admit, keep, new_id
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.citations import Author
 from signet_mcp.features.knowledge.gate import apply_batch
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.operations import Refusal, parse_operations
 from signet_mcp.schema import Record
 from signet_store.records import Evidence
@@ -26,7 +27,12 @@ SLICE = 200
 
 
 def replace_chunks(
-    runtime: Runtime, source: SourceRecord, key: str, address: str, document: Document
+    runtime: Runtime,
+    knowledge: KnowledgeBase,
+    source: SourceRecord,
+    key: str,
+    address: str,
+    document: Document,
 ) -> None:
     """A chunk whose text is unchanged keeps its id, vector and claims."""
     store, table = runtime.store, SourceTable(runtime.store.database)
@@ -41,7 +47,7 @@ def replace_chunks(
             new = [each for each in admissions if not _reuse(store, old, each)]
             keep(store, new)
             table.add_chunks(source.id, key, [each.entry.evidence.number for each in new])
-        link_notes(runtime, address, [each.entry.evidence for each in new])
+        link_notes(runtime, knowledge, address, [each.entry.evidence for each in new])
     purge_chunks(store, [row.number for rows in old.values() for row in rows])
 
 
@@ -93,7 +99,9 @@ _LINK = re.compile(r"(?<!!)\[\[([^\[\]|#^\n]{1,200})(?:[#^|][^\[\]\n]{0,200})?\]
 CONTEXT = 80
 
 
-def link_notes(runtime: Runtime, address: str, chunks: Sequence[Evidence]) -> None:
+def link_notes(
+    runtime: Runtime, knowledge: KnowledgeBase, address: str, chunks: Sequence[Evidence]
+) -> None:
     note = PurePosixPath(address).stem
     for chunk in chunks:
         for target, quote in dict(_links_in(chunk.content)).items():
@@ -105,7 +113,7 @@ def link_notes(runtime: Runtime, address: str, chunks: Sequence[Evidence]) -> No
             # A link in withheld or forgotten text is rightly refused, and stops no other.
             with suppress(Refusal):
                 apply_batch(
-                    runtime, Author(chunk.agent, "wiki links"), parse_operations([operation])
+                    knowledge, Author(chunk.agent, "wiki links"), parse_operations([operation])
                 )
 
 
@@ -124,8 +132,11 @@ class FileResult(Record):
 
 
 class Sweep:
-    def __init__(self, runtime: Runtime, record: SourceRecord, source: Source) -> None:
+    def __init__(
+        self, runtime: Runtime, knowledge: KnowledgeBase, record: SourceRecord, source: Source
+    ) -> None:
         """Raises SourceUnavailable."""
+        self._knowledge = knowledge
         self._runtime, self._record, self._source = runtime, record, source
         self._table = SourceTable(runtime.store.database)
         self._listing = source.listing()
@@ -162,7 +173,7 @@ class Sweep:
             document, failure = Document([]), str(error)
         # Listed first, so that a kill half way leaves no chunk that a deletion would miss.
         self._table.set_item(self._record.id, key, Item(fingerprint=""))
-        replace_chunks(self._runtime, self._record, key, address, document)
+        replace_chunks(self._runtime, self._knowledge, self._record, key, address, document)
         self._table.set_item(self._record.id, key, Item(fingerprint, failure))
         if failure:
             return self._failed(key, failure)

@@ -2,11 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.sources.sweep import Sweep, purge_chunks
 from signet_store.sources import SourceRecord, SourceTable
 from signet_sync.ignore import IGNORE_FILE
@@ -18,8 +17,9 @@ JOB = "sources"
 SLICE_SECONDS = 0.2
 
 
-class Follower:
-    def __init__(self, runtime: Runtime) -> None:
+class SourceWatcher:
+    def __init__(self, runtime: Runtime, knowledge: KnowledgeBase) -> None:
+        self._knowledge = knowledge
         self._runtime = runtime
         self.table = SourceTable(runtime.store.database)
         # Taken before the store's lock, by whoever changes a source's chunks.
@@ -75,7 +75,7 @@ class Follower:
         self._sweeps.pop(record.id, None)
         source = FolderSource(Path(record.location), self._rules)
         try:
-            self._sweeps[record.id] = Sweep(self._runtime, record, source)
+            self._sweeps[record.id] = Sweep(self._runtime, self._knowledge, record, source)
         except SourceUnavailable as error:
             self.unavailable[record.id] = str(error)
             raise
@@ -98,9 +98,3 @@ def _may_matter(path: Path, location: Path) -> bool:
     if path.name in IGNORE_FILES or not path.is_relative_to(location):
         return True
     return not any(part.startswith(".") for part in path.relative_to(location).parts)
-
-
-@contextmanager
-def following(runtime: Runtime) -> Iterator[None]:
-    yield
-    runtime.shared(Follower).close()

@@ -14,7 +14,7 @@ from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
-from signet_mcp.features.knowledge.keeper import graph_of
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import ClaimDecision
 from signet_mcp.features.memory.erase import step_down_to_erase
 from signet_mcp.features.transfer.log_export import (
@@ -51,7 +51,7 @@ class BackedUp(Reply):
         return f"Backed up to {self.path} ({self.bytes / 1e6:.1f} MB)"
 
 
-@operation("backup", "free")
+@operation("backup", "free", "operator")
 def back_up(call: Call, request: BackupRequest) -> BackedUp:
     target = backup_path(call.runtime.workspace.backups, "backup")
     if request.output:
@@ -96,7 +96,8 @@ JOB = "forgotten_file"
 
 
 class ForgottenFile:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, knowledge: KnowledgeBase) -> None:
+        self._knowledge = knowledge
         self._runtime, self._store = runtime, runtime.store
         self._path = runtime.workspace.memory / "forgotten.jsonl"
         self._written_for: object = None
@@ -115,7 +116,9 @@ class ForgottenFile:
             return
         if self._path.exists():
             rows = read_log(self._path.read_text("utf-8", "replace").split("\n"))
-            Incoming(self._runtime).accept([row.fields for row in rows if isinstance(row, Row)])
+            Incoming(self._runtime, self._knowledge).accept(
+                [row.fields for row in rows if isinstance(row, Row)]
+            )
         self._store.meta.set(RESTORED, "")
         step_down_to_erase(self._runtime)
 
@@ -125,30 +128,30 @@ class ForgottenFile:
         records: list[LogRecord] = [*tombstone_records(store), *conversation_records(store)]
         for row in store.evidence.fetch(number for number, _ in stamps):
             records += change_records(store, row, stamps, ["forgotten_at"])
-        for entry in (graph_of(self._runtime).ledger.entries[each] for each in decided):
+        for entry in (self._knowledge.graph().ledger.entries[each] for each in decided):
             if isinstance(entry.body, ClaimDecision):
                 wordless = entry.with_body(entry.body.redacted())
                 records.append(OperationRecord(entry=wordless.model_dump(mode="json")))
         return records
 
 
-def save_forgotten(runtime: Runtime) -> bool:
-    runtime.shared(ForgottenFile).save()
+def save_forgotten(runtime: Runtime, forgotten_file: ForgottenFile) -> bool:
+    forgotten_file.save()
     return False
 
 
 @contextmanager
-def keeping_forgotten(runtime: Runtime) -> Iterator[None]:
+def keeping_forgotten(runtime: Runtime, forgotten_file: ForgottenFile) -> Iterator[None]:
     def note(numbers: object, transition: str) -> None:
         runtime.store.database.on_commit(lambda: runtime.wake(JOB))
 
-    runtime.shared(ForgottenFile).apply_after_restore()
+    forgotten_file.apply_after_restore()
     runtime.store.evidence.on_transition.append(note)
     yield
-    save_forgotten(runtime)
+    save_forgotten(runtime, forgotten_file)
 
 
-@operation("forgotten_save", "read")
-def save_before_restore(call: Call, request: Request) -> Text:
-    save_forgotten(call.runtime)
+@operation("forgotten_save", "read", "admin")
+def save_before_restore(call: Call, request: Request, forgotten_file: ForgottenFile) -> Text:
+    save_forgotten(call.runtime, forgotten_file)
     return Text(content="Saved")

@@ -7,6 +7,8 @@ from pydantic import Field
 from signet_mcp import schema as args
 from signet_mcp.core.feature import Feature, Job
 from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.memory.erase import step_down_to_erase
 from signet_mcp.features.transfer import backup
 from signet_mcp.features.transfer.backup import back_up, back_up_daily
@@ -42,9 +44,9 @@ class ExportPage(Reply):
         return counted(len(self.records), "record")
 
 
-@operation("log_export", "read")
-def export_log(call: Call, request: ExportRequest) -> ExportPage:
-    feeds = list(Outgoing(call.runtime, get_args(Kind), resend=False).feeds.values())
+@operation("log_export", "read", "operator")
+def export_log(call: Call, request: ExportRequest, knowledge: KnowledgeBase) -> ExportPage:
+    feeds = list(Outgoing(call.runtime, knowledge, get_args(Kind), resend=False).feeds.values())
     if request.feed >= len(feeds):
         return ExportPage()
     page, position = feeds[request.feed](request.position)
@@ -54,17 +56,25 @@ def export_log(call: Call, request: ExportRequest) -> ExportPage:
     return ExportPage(records=[record.portable() for record in page], next=cursor)
 
 
-@operation("log_import", "free")
-def import_log(call: Call, request: RecordBatch) -> Outcomes:
+@operation("log_import", "free", "admin")
+def import_log(call: Call, request: RecordBatch, knowledge: KnowledgeBase) -> Outcomes:
     if not request.dry_run:
         call.runtime.require_unfrozen()
-    incoming = Incoming(call.runtime, dry_run=request.dry_run)
+    incoming = Incoming(call.runtime, knowledge, dry_run=request.dry_run)
     outcomes = incoming.accept(request.records)
     if not request.dry_run:
         twins = merge_twins(call.store, incoming.touched)
         outcomes = [RecordOutcome(status="duplicate") if o.id in twins else o for o in outcomes]
         step_down_to_erase(call.runtime)
     return Outcomes(outcomes=outcomes)
+
+
+def _sync(runtime: Runtime, syncer: Syncer) -> bool:
+    return syncer.sync_if_due()
+
+
+def _commit(runtime: Runtime, committer: Committer) -> bool:
+    return committer.step()
 
 
 TRANSFER = Feature(
@@ -79,8 +89,8 @@ TRANSFER = Feature(
     jobs=[
         Job("backup", back_up_daily, interval=120),
         Job(backup.JOB, backup.save_forgotten, interval=30),
-        Job("syncing", lambda runtime: runtime.shared(Syncer).sync_if_due(), interval=2),
-        Job("auto_commit", lambda runtime: runtime.shared(Committer).step(), interval=1),
+        Job("syncing", _sync, interval=2),
+        Job("auto_commit", _commit, interval=1),
     ],
     services=[backup.keeping_forgotten],
     report=report,

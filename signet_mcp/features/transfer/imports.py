@@ -62,7 +62,7 @@ class Outcomes(Reply):
         return counted(len(self.outcomes), "record")
 
 
-@operation("memory_import", RecordBatch.access)
+@operation("memory_import", RecordBatch.access, "operator")
 def import_memories(call: Call, request: RecordBatch) -> Outcomes:
     """Each record holds the arguments of `memory_store`."""
     with rehearsal(call.store) if request.dry_run else call.store.transaction():

@@ -10,6 +10,7 @@ import numpy as np
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import deliverable_note, unforgotten
 from signet_mcp.features.knowledge.exchange import entries_after, entries_citing
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.transfer import log_records
 from signet_mcp.features.transfer.log_records import (
     ChangeRecord,
@@ -34,8 +35,11 @@ Page = tuple[Sequence[LogRecord], int]
 class Outgoing:
     """Hold the store's lock for each page."""
 
-    def __init__(self, runtime: Runtime, kinds: Sequence[Kind], *, resend: bool) -> None:
+    def __init__(
+        self, runtime: Runtime, knowledge: KnowledgeBase, kinds: Sequence[Kind], *, resend: bool
+    ) -> None:
         """With `resend`, a changed row is offered again: it may have been forgotten before."""
+        self._knowledge = knowledge
         self._runtime, self._store = runtime, runtime.store
         self._kinds, self._resend = kinds, resend
         # In the order that a reader needs them.
@@ -83,7 +87,7 @@ class Outgoing:
             page += [EvidenceRecord.of(whole)] if whole and self._resend else []
             page += change_records(self._store, row, stamps, CHANGEABLE if whole else LIFECYCLE)
         if self._resend:
-            page += self._travelling(entries_citing(self._runtime, [row.id for row in rows]))
+            page += self._travelling(entries_citing(self._knowledge, [row.id for row in rows]))
         return page, revised[-1][0] if revised else position
 
     def _events(self, position: int) -> Page:
@@ -104,7 +108,7 @@ class Outgoing:
         return replace(event, reason=reason, detail=detail)
 
     def _operations(self, position: int) -> Page:
-        page = entries_after(self._runtime, position, PAGE_ROWS // 5)
+        page = entries_after(self._knowledge, position, PAGE_ROWS // 5)
         return self._travelling(entry for _, entry in page), page[-1][0] if page else position
 
     def _travelling(self, entries: Iterable[dict[str, Any]]) -> list[OperationRecord]:

@@ -14,6 +14,7 @@ from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.withholding import recheck
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.exchange import accept_entries
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.memory.erase import adopt_tombstones
 from signet_mcp.features.transfer import log_records
 from signet_mcp.features.transfer.imports import RecordOutcome, rehearsal
@@ -31,7 +32,10 @@ NOTED = RecordOutcome(status="noted")
 
 
 class Incoming:
-    def __init__(self, runtime: Runtime, *, dry_run: bool = False) -> None:
+    def __init__(
+        self, runtime: Runtime, knowledge: KnowledgeBase, *, dry_run: bool = False
+    ) -> None:
+        self._knowledge = knowledge
         self._runtime, self._store, self._dry_run = runtime, runtime.store, dry_run
         # Ids of the memories that arrived or changed, and so may now have a twin.
         self.touched: set[str] = set()
@@ -128,7 +132,7 @@ class Incoming:
         return replace(event, reason=reason, detail=detail)
 
     def _operations(self, run: list[log_records.OperationRecord]) -> list[RecordOutcome]:
-        refused = accept_entries(self._runtime, [record.entry for record in run]).refused
+        refused = accept_entries(self._knowledge, [record.entry for record in run]).refused
         rejected = [RecordOutcome(status="rejected", cause=cause) for cause in refused]
         return [*rejected, *[NOTED] * (len(run) - len(rejected))]
 

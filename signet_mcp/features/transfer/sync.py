@@ -12,11 +12,12 @@ from typing import Any
 from uuid import uuid4
 
 from signet_mcp import schema as args
-from signet_mcp.core.feature import Status
 from signet_mcp.core.intake import credentials_in
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.status import Status
 from signet_mcp.errors import SignetError
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.memory.erase import step_down_to_erase
 from signet_mcp.features.transfer import sync_files
 from signet_mcp.features.transfer.log_export import Outgoing
@@ -27,7 +28,7 @@ from signet_mcp.json_limits import require_sound
 from signet_mcp.schema import Reply, Request
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.text import counted
-from signet_store.meta import Travelled
+from signet_store.meta import PushedRecords
 from signet_store.records import Kind
 from signet_sync.errors import SyncError
 from signet_sync.git import LOGS, Exchange, Overtaken, commit_own_files, own_files
@@ -58,7 +59,8 @@ class Synced(Reply):
 
 
 class Syncer:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, knowledge: KnowledgeBase) -> None:
+        self._knowledge = knowledge
         self._runtime = runtime
         self.lock = threading.RLock()
         self.environment: dict[str, str] = {}
@@ -97,16 +99,15 @@ class Syncer:
         counts: Counter[str] = Counter()
         for _ in range(ATTEMPTS - 1):
             with suppress(Overtaken):
-                Round(self._runtime, exchange, counts).run()
+                Round(self._runtime, self._knowledge, exchange, counts).run()
                 return counts
-        Round(self._runtime, exchange, counts).run()
+        Round(self._runtime, self._knowledge, exchange, counts).run()
         return counts
 
 
-@operation("sync", "free")
-def sync_now(call: Call, request: SyncRequest) -> Synced:
+@operation("sync", "free", "admin")
+def sync_now(call: Call, request: SyncRequest, syncer: Syncer) -> Synced:
     call.runtime.require_unfrozen()
-    syncer = call.runtime.shared(Syncer)
     with syncer.lock:
         if request.ssh_agent:
             syncer.environment["SSH_AUTH_SOCK"] = request.ssh_agent
@@ -185,10 +186,13 @@ Portable = Mapping[str, Any]
 
 
 class Round:
-    def __init__(self, runtime: Runtime, exchange: Exchange, counts: Counter[str]) -> None:
+    def __init__(
+        self, runtime: Runtime, knowledge: KnowledgeBase, exchange: Exchange, counts: Counter[str]
+    ) -> None:
+        self._knowledge = knowledge
         self._runtime, self._store, self._exchange = runtime, runtime.store, exchange
         self._counts = counts
-        self._travelled = Travelled(runtime.store.database)
+        self._travelled = PushedRecords(runtime.store.database)
         self._state = SyncState.load(runtime.store)
         self._tip = exchange.fetch()
 
@@ -219,7 +223,7 @@ class Round:
 
     def _pull_logs(self) -> None:
         blobs = [blob for _, blob in self._exchange.logs_since(self._state.applied, str(self._tip))]
-        incoming = Incoming(self._runtime)
+        incoming = Incoming(self._runtime, self._knowledge)
         # Tombstones first, so that what was erased elsewhere never touches the disk here.
         for wanted in (True, False):
             for batch in self._batches(blobs, tombstones=wanted):
@@ -268,7 +272,9 @@ class Round:
         positions = self._state.positions | dict.fromkeys(UNORDERED_FEEDS, 0)
         lines: dict[int, str] = {}
         size = 0
-        for name, feed in Outgoing(self._runtime, kinds, resend=True).feeds.items():
+        for name, feed in Outgoing(
+            self._runtime, self._knowledge, kinds, resend=True
+        ).feeds.items():
             before = None
             while before != (before := positions.get(name, 0)):
                 with self._store.lock:

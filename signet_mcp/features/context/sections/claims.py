@@ -1,8 +1,9 @@
 """The section of current claims: what was learnt in conversation, and never saved as a memory."""
 
 from signet_mcp.core.operation import Call
-from signet_mcp.features.context.compose import Item, Offer, Ref, Scene, Section
+from signet_mcp.features.context.compose import Item, Offer, Recipient, Ref, Section
 from signet_mcp.features.knowledge.claims import Claim
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.replies import moment
 from signet_mcp.features.knowledge.view import View, view_of
 from signet_mcp.features.recall.claims import is_told_by
@@ -13,28 +14,28 @@ from signet_mcp.text import one_line
 LENGTH, SHORTEST_LINE = 300, 64
 
 
-def _gather(scene: Scene) -> Offer:
-    view = View(scene.call.runtime, scene.viewer)
-    claims = [claim for claim in view.vouched() if _suits(scene, claim)]
-    most = scene.cap // SHORTEST_LINE + 1
+def _gather(recipient: Recipient) -> Offer:
+    view = View(recipient.parts.knowledge, recipient.viewer)
+    claims = [claim for claim in view.vouched() if _suits(recipient, claim)]
+    most = recipient.cap // SHORTEST_LINE + 1
     candidates = claims[: 2 * most]
-    memories = _memories_behind(scene, candidates)
+    memories = _memories_behind(recipient, candidates)
     fresh = [claim for claim in candidates if not is_told_by(claim, memories)]
-    items = [_item(claim, verbatim=scene.vouched) for claim in fresh[:most]]
+    items = [_item(claim, verbatim=recipient.vouched) for claim in fresh[:most]]
     return Offer(items, more=len(claims) - len(candidates) + len(fresh) - len(items))
 
 
-def _suits(scene: Scene, claim: Claim) -> bool:
-    if scene.public and claim.slot.scope.private:
+def _suits(recipient: Recipient, claim: Claim) -> bool:
+    if recipient.public and claim.slot.scope.private:
         return False
-    return not scene.vouched or claim.trust in ("stated", "confirmed")
+    return not recipient.vouched or claim.trust in ("stated", "confirmed")
 
 
-def _memories_behind(scene: Scene, claims: list[Claim]) -> dict[int, str]:
+def _memories_behind(recipient: Recipient, claims: list[Claim]) -> dict[int, str]:
     """These have sections of their own."""
-    store = scene.call.store
+    store = recipient.call.store
     rows = {row for claim in claims for statement in claim.current for row in statement.rows}
-    listed = [r for r in rows if scene.rows[r] and store.catalog.label("kind", r) == "memory"]
+    listed = [r for r in rows if recipient.rows[r] and store.catalog.label("kind", r) == "memory"]
     return {memory.number: memory.content[:LENGTH] for memory in store.evidence.fetch(listed)}
 
 
@@ -45,14 +46,19 @@ def _item(claim: Claim, *, verbatim: bool = False) -> Item:
     return Item(Ref(claim.id), f"- [{labels}] {one_line(text, LENGTH)}")
 
 
-def _show_again(call: Call, ref: Ref) -> str | None:
-    claim = view_of(call, all_projects=True).find(ref.id)
+def _show_again(recipient: Recipient, ref: Ref) -> str | None:
+    call = recipient.call
+    claim = view_of(call, recipient.parts.knowledge, all_projects=True).find(ref.id)
     return _item(claim).text if claim else None
 
 
-def is_reworded(call: Call, item_id: str, line: str) -> bool:
+def is_reworded(call: Call, knowledge: KnowledgeBase, item_id: str, line: str) -> bool:
     """Whether a line of MEMORY.md stands for a claim, and is no longer as Signet wrote it."""
-    claim = view_of(call, all_projects=True).find(item_id) if item_id.startswith(CLAIM) else None
+    claim = (
+        view_of(call, knowledge, all_projects=True).find(item_id)
+        if item_id.startswith(CLAIM)
+        else None
+    )
     spellings = (each.said.words for each in claim.statements) if claim else ()
     written = [defused(one_line(words.sentence("claim"), LENGTH)) for words in spellings if words]
     return bool(written) and line not in written

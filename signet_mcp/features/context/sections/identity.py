@@ -2,9 +2,7 @@
 
 import zlib
 
-from signet_mcp.core.operation import Call
-from signet_mcp.features.context.blocks import ManagedBlocks
-from signet_mcp.features.context.compose import Item, Offer, Ref, Scene, Section
+from signet_mcp.features.context.compose import Item, Offer, Recipient, Ref, Section
 from signet_mcp.features.context.identity import IdentityFile, identity_of
 from signet_mcp.safety.framing import INSTRUCTIONS, fair_lengths
 from signet_sync.errors import SyncError
@@ -15,18 +13,18 @@ OVERHEAD_BYTES = 300
 UNREADABLE = "identity_unreadable"
 
 
-def _gather(scene: Scene) -> Offer:
-    call = scene.call
-    if scene.launched_at is None or call.caller.harness is None:
+def _gather(recipient: Recipient) -> Offer:
+    call = recipient.call
+    if recipient.launched_at is None or call.caller.harness is None:
         return Offer()
     try:
-        files = call.runtime.shared(ManagedBlocks).missed(
-            call.caller.harness, call.caller.agent, scene.launched_at
+        files = recipient.parts.blocks.missed(
+            call.caller.harness, call.caller.agent, recipient.launched_at
         )
     except SyncError:
         return Offer(degraded=[UNREADABLE])
-    files = [file for file in files if _version(file) not in scene.given]
-    room = int(scene.cap * SHARE * 0.9) - OVERHEAD_BYTES * len(files)
+    files = [file for file in files if _version(file) not in recipient.given]
+    room = int(recipient.cap * SHARE * 0.9) - OVERHEAD_BYTES * len(files)
     lengths = fair_lengths([file.text[: file.budget] for file in files], room)
     return Offer(
         [
@@ -36,7 +34,8 @@ def _gather(scene: Scene) -> Offer:
     )
 
 
-def _show_again(call: Call, ref: Ref) -> str | None:
+def _show_again(recipient: Recipient, ref: Ref) -> str | None:
+    call = recipient.call
     try:
         files = identity_of(call.runtime, call.caller.agent)
     except SyncError:

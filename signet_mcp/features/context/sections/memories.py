@@ -3,7 +3,7 @@
 import numpy as np
 
 from signet_mcp.core.summary import current_importance
-from signet_mcp.features.context.compose import Offer, Scene, Section, items_of, show_evidence
+from signet_mcp.features.context.compose import Offer, Recipient, Section, items_of, show_evidence
 from signet_store.catalog import Mask
 
 HANDOFF_TYPE = "handoff"
@@ -14,40 +14,40 @@ SHORTEST_LINE = 48
 NEWEST = 3
 
 
-def memories(scene: Scene) -> Mask:
-    return scene.rows & scene.call.store.catalog.where("kind", "memory")
+def memories(recipient: Recipient) -> Mask:
+    return recipient.rows & recipient.call.store.catalog.where("kind", "memory")
 
 
-def _pinned(scene: Scene) -> Offer:
-    pinned = scene.call.store.catalog.rows.flag("pinned")
-    return _best(scene, memories(scene) & pinned, PINNED_LENGTH)
+def _pinned(recipient: Recipient) -> Offer:
+    pinned = recipient.call.store.catalog.rows.flag("pinned")
+    return _best(recipient, memories(recipient) & pinned, PINNED_LENGTH)
 
 
-def _of_project(scene: Scene) -> Offer:
-    return _best(scene, _unpinned(scene) & ~_is_global(scene), USUAL_LENGTH)
+def _of_project(recipient: Recipient) -> Offer:
+    return _best(recipient, _unpinned(recipient) & ~_is_global(recipient), USUAL_LENGTH)
 
 
-def _of_every_project(scene: Scene) -> Offer:
-    return _best(scene, _unpinned(scene) & _is_global(scene), USUAL_LENGTH)
+def _of_every_project(recipient: Recipient) -> Offer:
+    return _best(recipient, _unpinned(recipient) & _is_global(recipient), USUAL_LENGTH)
 
 
-def _is_global(scene: Scene) -> Mask:
-    return scene.call.store.catalog.where("project", None)
+def _is_global(recipient: Recipient) -> Mask:
+    return recipient.call.store.catalog.where("project", None)
 
 
-def _unpinned(scene: Scene) -> Mask:
-    catalog = scene.call.store.catalog
-    return memories(scene) & ~catalog.rows.flag("pinned") & ~catalog.where("type", HANDOFF_TYPE)
+def _unpinned(recipient: Recipient) -> Mask:
+    catalog = recipient.call.store.catalog
+    return memories(recipient) & ~catalog.rows.flag("pinned") & ~catalog.where("type", HANDOFF_TYPE)
 
 
-def _best(scene: Scene, rows: Mask, length: int) -> Offer:
+def _best(recipient: Recipient, rows: Mask, length: int) -> Offer:
     """The newest few, then the rest by importance, which fades with age."""
-    store = scene.call.store
+    store = recipient.call.store
     newest, rest = np.split(store.catalog.newest_first(rows), [NEWEST])
-    worth = current_importance(store.catalog, rest, scene.call.now)
+    worth = current_importance(store.catalog, rest, recipient.call.now)
     worth *= 1 + store.catalog.rows["feedback"][rest] / 2
     ranked = np.concatenate([newest, rest[np.argsort(-worth, kind="stable")]])
-    items = items_of(scene, ranked[: scene.cap // SHORTEST_LINE + 1], length)
+    items = items_of(recipient, ranked[: recipient.cap // SHORTEST_LINE + 1], length)
     return Offer(items, more=len(ranked) - len(items))
 
 

@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from signet_mcp.core.operation import Call
-from signet_mcp.features.context.compose import Item, Offer, Ref, Scene, Section
-from signet_mcp.features.messaging.mailbox import harness_of, message_table
+from signet_mcp.features.context.compose import Item, Offer, Recipient, Ref, Section
+from signet_mcp.features.messaging.mailbox import harness_of
 from signet_mcp.features.messaging.messages import FRAME, deliverable, waiting_for
 from signet_mcp.templates import render
 from signet_mcp.workspace import DEFAULT_AGENT
@@ -15,14 +15,15 @@ MOST_SHOWN = 10
 PREVIEW_CHARACTERS = 600
 
 
-def _gather(scene: Scene) -> Offer:
-    waiting = waiting_for(scene.call)
-    items = [Item(Ref(each.id), _shown(scene.call, each)) for each in waiting[:MOST_SHOWN]]
+def _gather(recipient: Recipient) -> Offer:
+    waiting = waiting_for(recipient.call, recipient.parts.messages)
+    items = [Item(Ref(each.id), _shown(recipient.call, each)) for each in waiting[:MOST_SHOWN]]
     return Offer(items, more=len(waiting) - len(items))
 
 
-def _show_again(call: Call, ref: Ref) -> str | None:
-    waiting = call.runtime.shared(message_table).waiting
+def _show_again(recipient: Recipient, ref: Ref) -> str | None:
+    call = recipient.call
+    waiting = recipient.parts.messages.waiting
     ours = (each for each in waiting if (each.id, each.to_agent) == (ref.id, call.caller.agent))
     return next((_shown(call, each) for each in ours), None)
 

@@ -11,8 +11,8 @@ from signet_mcp.templates import render
 
 _STUB = Section(
     "repeat",
-    gather=lambda scene: Offer([Item(Ref("repeat"), render("context/repeat"))]),
-    show_again=lambda call, ref: render("context/repeat"),
+    gather=lambda recipient: Offer([Item(Ref("repeat"), render("context/repeat"))]),
+    show_again=lambda recipient, ref: render("context/repeat"),
     headed=False,
 )
 

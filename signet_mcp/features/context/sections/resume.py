@@ -5,7 +5,7 @@ import numpy as np
 from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.features.context.compose import (
     Offer,
-    Scene,
+    Recipient,
     Section,
     item_of,
     items_of,
@@ -22,48 +22,48 @@ REPLY_SEARCH_ROWS = 40
 TELLING_LENGTH = 16
 
 
-def said_here(scene: Scene) -> Mask:
+def said_here(recipient: Recipient) -> Mask:
     """The rows of the session that is asking, its subagents' included."""
-    catalog = scene.call.store.catalog
-    own = conversation_id(scene.call.caller.harness or "", scene.session_key)
+    catalog = recipient.call.store.catalog
+    own = conversation_id(recipient.call.caller.harness or "", recipient.session_key)
     threads = [name for name in catalog.labels["session"].names if name and name.startswith(own)]
     return catalog.where("session", *threads)
 
 
-def _handoff(scene: Scene) -> Offer:
-    catalog = scene.call.store.catalog
-    rows = memories(scene) & catalog.where("type", HANDOFF_TYPE) & ~catalog.rows.flag("pinned")
-    rows &= catalog.rows["occurred_at"] > scene.call.now.timestamp() - HANDOFF_DAYS * 86400
-    return Offer(items_of(scene, catalog.newest_first(rows)[:1], HANDOFF_LENGTH))
+def _handoff(recipient: Recipient) -> Offer:
+    catalog = recipient.call.store.catalog
+    rows = memories(recipient) & catalog.where("type", HANDOFF_TYPE) & ~catalog.rows.flag("pinned")
+    rows &= catalog.rows["occurred_at"] > recipient.call.now.timestamp() - HANDOFF_DAYS * 86400
+    return Offer(items_of(recipient, catalog.newest_first(rows)[:1], HANDOFF_LENGTH))
 
 
-def _last_session(scene: Scene) -> Offer:
-    store, session = scene.call.store, _latest_session(scene)
+def _last_session(recipient: Recipient) -> Offer:
+    store, session = recipient.call.store, _latest_session(recipient)
     typed = store.catalog.where("origin", "user")
-    prompts = _telling(scene, store.catalog.newest_first(session & typed).tolist())
+    prompts = _telling(recipient, store.catalog.newest_first(session & typed).tolist())
     others = store.evidence.fetch(store.catalog.newest_first(session & ~typed)[:REPLY_SEARCH_ROWS])
     replies = [row for row in others if row.role == "assistant"][:1]
     turns = sorted([*store.evidence.fetch(prompts), *replies], key=lambda row: row.number)
     return Offer(
         [
-            item_of(scene.call, row, REPLY_LENGTH if row in replies else PROMPT_LENGTH)
+            item_of(recipient, row, REPLY_LENGTH if row in replies else PROMPT_LENGTH)
             for row in turns
         ]
     )
 
 
-def _latest_session(scene: Scene) -> Mask:
+def _latest_session(recipient: Recipient) -> Mask:
     """The turns of the last other session here in which the user typed something."""
-    catalog = scene.call.store.catalog
-    turns = scene.rows & catalog.where("kind", "turn") & ~catalog.where("project", None)
-    turns &= catalog.where("agent", scene.viewer.agent) & ~said_here(scene)
+    catalog = recipient.call.store.catalog
+    turns = recipient.rows & catalog.where("kind", "turn") & ~catalog.where("project", None)
+    turns &= catalog.where("agent", recipient.viewer.agent) & ~said_here(recipient)
     latest = catalog.newest_first(turns & catalog.where("origin", "user"))[:1]
     return turns & np.isin(catalog.rows["session"], catalog.rows["session"][latest])
 
 
-def _telling(scene: Scene, prompts: list[int]) -> list[int]:
+def _telling(recipient: Recipient, prompts: list[int]) -> list[int]:
     """The first prompt, which usually sets the task, and the last few. They come newest first."""
-    catalog = scene.call.store.catalog
+    catalog = recipient.call.store.catalog
     stops = catalog.passages["stop"]
     telling = [row for row in prompts if stops[catalog.passages_of(row)].max() >= TELLING_LENGTH]
     chosen = telling or prompts

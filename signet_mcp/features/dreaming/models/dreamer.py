@@ -6,7 +6,14 @@ from dataclasses import replace
 from typing import get_args
 
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.features.dreaming.dreamer import Desk, Excerpt, Lost, Outage, Unusable, Window
+from signet_mcp.features.dreaming.dreamer import (
+    Excerpt,
+    GraphAccess,
+    Lost,
+    Outage,
+    Unusable,
+    Window,
+)
 from signet_mcp.features.dreaming.models.acp import AcpAgent
 from signet_mcp.features.dreaming.models.anthropic import Anthropic
 from signet_mcp.features.dreaming.models.claude_code import ClaudeCode
@@ -32,46 +39,46 @@ class ModelDreamer:
         self._model = PROVIDERS[provider](runtime)
         self._most_output = runtime.settings.dreaming.max_output_tokens
 
-    def dream(self, window: Window, desk: Desk) -> list[GraphOperation]:
-        question = _question(window, desk)
+    def dream(self, window: Window, access: GraphAccess) -> list[GraphOperation]:
+        question = _question(window, access)
         # Evidence can sway a model, so one that has read any may not archive or merge.
         verbs = get_args(ContentVerb if window.excerpts else HygieneVerb)
-        answer = self._ask(question, desk)
+        answer = self._ask(question, access)
         try:
-            desk.check(operations := read_answer(answer, verbs))
+            access.check(operations := read_answer(answer, verbs))
         except Refusal as refusal:
             told = {"answer": answer[:LONGEST_ECHO], "fault": str(refusal)}
             repair = render("dreaming/repair", request=question.request, **told)
-            answer = self._ask(replace(question, request=repair), desk)
+            answer = self._ask(replace(question, request=repair), access)
             try:
                 return read_answer(answer, verbs)
             except Refusal:
                 raise Unusable("malformed") from None
         return operations
 
-    def _ask(self, question: Question, desk: Desk) -> str:
+    def _ask(self, question: Question, access: GraphAccess) -> str:
         sent = _estimate(question.system + question.request + json.dumps(question.schema))
-        desk.reserve(sent + self._most_output)
+        access.reserve(sent + self._most_output)
         try:
             answer = self._model.ask(question)
         except Outage as outage:
-            desk.settle(sent + self._most_output if isinstance(outage, Lost) else 0)
+            access.settle(sent + self._most_output if isinstance(outage, Lost) else 0)
             raise
-        desk.settle(sent + _estimate(answer.text) if answer.tokens is None else answer.tokens)
+        access.settle(sent + _estimate(answer.text) if answer.tokens is None else answer.tokens)
         if answer.flaw:
             raise Unusable(answer.flaw)
         return answer.text.encode(errors="replace").decode()
 
 
-def _question(window: Window, desk: Desk) -> Question:
-    system = render("dreaming/system", runbook=desk.runbook())
+def _question(window: Window, access: GraphAccess) -> Question:
+    system = render("dreaming/system", runbook=access.runbook())
     project = json.dumps(window.project, ensure_ascii=False)
     if not window.excerpts:
         flags = _lines(flag.model_dump(mode="json") for flag in window.flags)
         findings = _lines(finding.model_dump() for finding in window.findings)
         request = render("dreaming/hygiene", project=project, flags=flags, findings=findings)
         return Question(system, request, HYGIENE)
-    related = desk.related("\n".join(excerpt.text for excerpt in window.excerpts))
+    related = access.related("\n".join(excerpt.text for excerpt in window.excerpts))
     claims = _lines(words.model_dump(exclude_defaults=True) for words in related)
     evidence = _lines(map(_shown, window.excerpts))
     request = render("dreaming/content", project=project, claims=claims, evidence=evidence)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from signet_mcp.features.dreaming.dreamer import Desk, Excerpt, Window
+from signet_mcp.features.dreaming.dreamer import Excerpt, GraphAccess, Window
 from signet_mcp.features.dreaming.rules.conventions import (
     Convention,
     action_of,
@@ -40,8 +40,8 @@ class Reading(NamedTuple):
 
 
 class RulesDreamer:
-    def dream(self, window: Window, desk: Desk) -> list[GraphOperation]:
-        notes = _Notes(desk, window.project or USER)
+    def dream(self, window: Window, access: GraphAccess) -> list[GraphOperation]:
+        notes = _Notes(access, window.project or USER)
         drafts = [draft for excerpt in window.excerpts for draft in notes.on(excerpt)]
         duplicates = [finding for finding in window.findings if finding.kind == "duplicates"]
         drafts += [draft for n, each in enumerate(duplicates) for draft in _merge(each, 2 * n)]
@@ -51,8 +51,8 @@ class RulesDreamer:
 class _Notes:
     """Remembers what the window has said so far, because a later sentence may replace it."""
 
-    def __init__(self, desk: Desk, project: str) -> None:
-        self._desk, self._project = desk, project
+    def __init__(self, access: GraphAccess, project: str) -> None:
+        self._access, self._project = access, project
         self._said: list[Words] = []
         self._replaced: set[Words] = set()
 
@@ -87,7 +87,7 @@ class _Notes:
 
     def _known(self, reading: Reading) -> list[Words]:
         text = f"{reading.words.sentence('claim')} {reading.old or ''}"
-        known = {*self._desk.related(text), *self._said} - self._replaced
+        known = {*self._access.related(text), *self._said} - self._replaced
         entity = plain_name(reading.words.entity)
         return sorted((w for w in known if plain_name(w.entity) == entity), key=Words.texts)
 

@@ -11,20 +11,21 @@ from signet_store.knowledge_log import KnowledgeLog
 from signet_store.records import Entry
 
 
-class GraphKeeper:
+class KnowledgeBase:
     def __init__(self, runtime: Runtime) -> None:
-        self._store = runtime.store
+        self.runtime = runtime
+        self.store = runtime.store
         self._graph: Graph | None = None
         self.on_written: list[Callable[[Sequence[LogEntry]], None]] = []  # Inside the transaction.
         self._latest = datetime.min.replace(tzinfo=UTC)
-        self._store.evidence.on_added.append(self._evidence_arrived)
-        self._store.evidence.on_transition.append(self._evidence_changed)
+        self.store.evidence.on_added.append(self._evidence_arrived)
+        self.store.evidence.on_transition.append(self._evidence_changed)
 
     def graph(self) -> Graph:
         """Up to date for as long as the caller holds the store's lock."""
-        with self._store.lock:
+        with self.store.lock:
             if self._graph is None:
-                self._graph = Graph(self._store)
+                self._graph = Graph(self.store)
             self._graph.settle()
             return self._graph
 
@@ -41,9 +42,9 @@ class GraphKeeper:
         """Append the entries that are new, and rewrite the bodies of the others."""
         if not entries:
             return
-        with self._store.transaction():
-            graph, log = self.graph(), KnowledgeLog(self._store.database)
-            self._store.database.on_rollback(self.discard)
+        with self.store.transaction():
+            graph, log = self.graph(), KnowledgeLog(self.store.database)
+            self.store.database.on_rollback(self.discard)
             log.append([entry.row() for entry in entries if entry.id not in graph.ledger.entries])
             for entry in entries:
                 if entry.id in graph.ledger.entries:
@@ -60,11 +61,7 @@ class GraphKeeper:
         """The graph follows every change by itself. A purge must reach the log's text too."""
         if transition == "purged":
             ledger = self.graph().ledger
-            for row in self._store.evidence.fetch(numbers):
+            for row in self.store.evidence.fetch(numbers):
                 was_forgotten = row.kind != "document" or row.forgotten_at is not None
                 quoting = ledger.citing.get(row.id, ())
                 self.write(ledger.without_words(quoting, tombstone=was_forgotten))
-
-
-def graph_of(runtime: Runtime) -> Graph:
-    return runtime.shared(GraphKeeper).graph()

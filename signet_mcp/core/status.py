@@ -1,0 +1,55 @@
+"""The status reply, which each feature adds to."""
+
+from pydantic import Field
+
+from signet_mcp.schema import Record, Reply, Timestamp, format_moment
+
+
+class Leader(Record):
+    pid: int
+    version: str
+    servers: int
+
+
+class Spend(Record):
+    dreamer: str
+    tokens_today: int
+    daily_tokens: int
+
+    def line(self) -> str:
+        return f"{self.dreamer}, {self.tokens_today:,} of {self.daily_tokens:,} tokens today"
+
+
+class Status(Reply):
+    workspace: str
+    leader: Leader
+    frozen: bool
+    counts: dict[str, int] = Field(default_factory=dict)
+    pending: dict[str, int] = Field(default_factory=dict)
+    last_capture: dict[str, Timestamp] = Field(default_factory=dict)
+    dreaming: Spend | None = None
+    degraded: list[str] = Field(default_factory=list)
+    advice: dict[str, str] = Field(default_factory=dict)
+
+    def degrade(self, code: str, advice: str) -> None:
+        self.degraded.append(code)
+        self.advice[code] = advice
+
+    def text(self) -> str:
+        leader = self.leader
+        lines = {
+            "Workspace": self.workspace + (" (frozen)" if self.frozen else ""),
+            "Leader": f"pid {leader.pid}, version {leader.version}, servers {leader.servers}",
+            "Holds": _tally(self.counts),
+            "Pending": _tally(self.pending),
+        }
+        if captured := [f"{name} {format_moment(at)}" for name, at in self.last_capture.items()]:
+            lines["Captured"] = ", ".join(captured)
+        if self.dreaming:
+            lines["Dreaming"] = self.dreaming.line()
+        faults = [f"Degraded   {code}: {advice}" for code, advice in self.advice.items()]
+        return "\n".join([*(f"{name:<10} {value}" for name, value in lines.items()), *faults])
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count) or "nothing"
