@@ -1,4 +1,4 @@
-"""CallerKey may import whom, as docs/architecture.md describes it."""
+"""Who may import whom, as docs/architecture.md describes it."""
 
 import ast
 import subprocess

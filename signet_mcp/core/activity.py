@@ -1,4 +1,4 @@
-"""CallerKey is using the leader: this decides when background work runs and when the leader leaves."""
+"""Who is using the leader: this decides when background work runs and when the leader leaves."""
 
 import threading
 import time

@@ -19,7 +19,7 @@ Role = Literal["readonly", "agent", "operator", "admin", "person"]
 
 @dataclass(frozen=True)
 class Caller:
-    """CallerKey is asking. The door fills this in; no argument can."""
+    """Who is asking. The door fills this in; no argument can."""
 
     agent: str
     cwd: str

@@ -38,8 +38,11 @@ from signet_mcp.workspace import Workspace
 from signet_store.messages import MessageTable
 from signet_store.store import Store
 
-# Those that offer models a tool or a prompt, in the order in which they are listed.
-OFFERED = [RECALL, MEMORY, KNOWLEDGE, DREAMING, SECRETS, MESSAGING, CONTEXT]
+# As they are declared, for what lists tools and operations with no leader. Tools keep this order.
+FEATURES = [
+    *(RECALL, MEMORY, KNOWLEDGE, DREAMING, ERASURE, REVIEW, SCOPE, SECRETS, MESSAGING),
+    *(CAPTURE, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR),
+]
 
 
 def open_runtime(workspace: Workspace, activity: Activity) -> Runtime:

@@ -12,7 +12,7 @@ from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSI
 
 from signet_mcp import __version__
 from signet_mcp.core.feature import Prompt, Tool
-from signet_mcp.leader.registry import OFFERED
+from signet_mcp.leader.registry import FEATURES
 from signet_mcp.schema import Request
 from signet_mcp.server import opening
 from signet_mcp.server.offer import Offer
@@ -75,8 +75,8 @@ def _opening(revision: str) -> dict[str, Message]:
 
 def _toolset(name: str) -> dict[str, list[Message]]:
     return {
-        "tools": [_tool(t) for feature in OFFERED for t in feature.tools if t.toolset == name],
-        "prompts": [_prompt(p) for each in OFFERED for p in each.prompts if p.toolset == name],
+        "tools": [_tool(t) for feature in FEATURES for t in feature.tools if t.toolset == name],
+        "prompts": [_prompt(p) for each in FEATURES for p in each.prompts if p.toolset == name],
     }
 
 

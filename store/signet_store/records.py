@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 Kind = Literal["memory", "turn", "document"]
-# CallerKey vouches for a text: a person, the user's typed turn, an agent's save, or nobody.
+# Who vouches for a text: a person, the user's typed turn, an agent's save, or nobody.
 Origin = Literal["person", "user", "agent", "other"]
 State = Literal["active", "superseded", "forgotten", "purged"]
 

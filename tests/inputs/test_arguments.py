@@ -4,7 +4,7 @@ import json
 import random
 
 from signet_mcp.errors import SignetError
-from signet_mcp.leader.registry import OFFERED
+from signet_mcp.leader.registry import FEATURES
 from tests.capture.chats import said, say, settled
 from tests.knowledge.beliefs import claim
 from tests.support.hooks import Session
@@ -54,7 +54,7 @@ def test_no_argument_of_any_tool_causes_a_fault(agent):
     usual |= {"operations": [claim(saved, SENTENCE, "PostgreSQL", confidence=0.9, reason="said")]}
     usual |= dict.fromkeys(["since", "until", "now", "occurred_at", "valid_until"], "2026-03-01")
     calls = []
-    for tool in (tool for feature in OFFERED for tool in feature.all_operations):
+    for tool in (tool for feature in FEATURES for tool in feature.all_operations):
         if tool.name.startswith(
             ("memory_", "knowledge_", "agent_m", "session_", "apply", "signet")
         ):

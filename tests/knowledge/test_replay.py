@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from signet_mcp.core.activity import Activity
 from signet_mcp.core.intake import admit, keep, new_id
 from signet_mcp.core.operation import Call, Caller
+from signet_mcp.features.context.compose import ContextParts
 from signet_mcp.features.context.memory_file import global_memory
 from signet_mcp.features.knowledge.citations import Author
 from signet_mcp.features.knowledge.exchange import accept_entries, entries_after, entries_citing
@@ -223,7 +224,11 @@ def test_an_instruction_file_gets_the_users_own_words_and_no_one_elses(two):
         say(here, replace(evidence(value, origin=origin), kind="turn"), payload={"claim": origin})
     [line] = [
         each
-        for each in global_memory(here, "default", vouched=True).text().split("\n")
+        for each in global_memory(
+            here.runtime, ContextParts(here, None, None, None), "default", vouched=True
+        )
+        .text()
+        .split("\n")
         if "[c_" in each
     ]
     assert line.endswith("stated] The service runs on MySQL")

@@ -92,7 +92,7 @@ class Payload(Request):
     aliases: list[args.Name] = Field(
         default_factory=list, max_length=20, description="The entity's other names."
     )
-    holder: _Name = Field(None, description="CallerKey takes the stance.")
+    holder: _Name = Field(None, description="Who takes the stance.")
     stance: Annotated[Stance | None, _Blank] = None
     valid_from: Annotated[args.Moment | None, _Blank] = None
     valid_until: Annotated[args.ClosingMoment | None, _Blank] = None

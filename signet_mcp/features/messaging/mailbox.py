@@ -1,4 +1,4 @@
-"""CallerKey a message is from and for. A mailbox is an agent, a harness and a project.
+"""Who a message is from and for. A mailbox is an agent, a harness and a project.
 
 A server and a hook both know those three, neither needs to know the session, and they are the same
 after a restart.

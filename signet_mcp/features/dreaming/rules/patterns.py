@@ -81,7 +81,7 @@ def _own_words(turn: str) -> str:
 
 
 def _speakers(text: str) -> set[str]:
-    """CallerKey takes turns, if the text is a dialogue."""
+    """Who takes turns, if the text is a dialogue."""
     speakers = {name for name, turns in Counter(_LABEL.findall(text)).items() if turns > 1}
     return speakers if len(speakers) > 1 else set()
 
