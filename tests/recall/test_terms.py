@@ -60,7 +60,7 @@ def test_a_query_finds_what_a_person_expects_and_not_its_neighbour(query, text, 
 
 def test_stop_words_are_dropped_unless_nothing_else_is_left():
     assert query_terms("what is the port") == ["port"]
-    assert query_terms("The CallerKey") == ["the", "who"]
+    assert query_terms("The Who") == ["the", "who"]
 
 
 def test_a_plain_word_counts_once_each_time_it_is_said():
