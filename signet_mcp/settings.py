@@ -255,12 +255,37 @@ class ServerSettings(Section):
         return names
 
 
+class CaptureSettings(Section):
+    failures: bool = Field(
+        True, description="Keep a short, scrubbed excerpt of each failed command's output."
+    )
+
+
+class ContextSettings(Section):
+    prompt_recall: Literal["auto", "saved", "off"] = Field(
+        "auto",
+        description="What may come with a prompt: whatever helps, saved memories and rules only, "
+        "or nothing.",
+    )
+
+
+class RulesSettings(Section):
+    pause: bool = Field(
+        True,
+        description="Deny an action that you have corrected before, once a session. "
+        "With false, only an enforced rule denies a call.",
+    )
+
+
 class Settings(Section):
     frozen: bool = Field(False, description="Refuse every change to memory.")
     leader: LeaderSettings = Field(default_factory=LeaderSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
     embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
     ranking: Weights = Field(default_factory=Weights)
+    capture: CaptureSettings = Field(default_factory=CaptureSettings)
+    context: ContextSettings = Field(default_factory=ContextSettings)
+    rules: RulesSettings = Field(default_factory=RulesSettings)
     dreaming: DreamingSettings = Field(default_factory=DreamingSettings)
     secrets: SecretsSettings = Field(default_factory=SecretsSettings)
     identity: IdentitySettings = Field(default_factory=IdentitySettings)

@@ -325,6 +325,7 @@ class Ledger:
         self.citing: defaultdict[str, set[str]] = defaultdict(set)
         self.merges: set[str] = set()
         self.held: set[str] = set()
+        self.rules: set[str] = set()  # Candidates too, which are no claims yet.
         self.open_flags: set[str] = set()
         self._spent_flags: set[str] = set()
         self._about: defaultdict[str, set[str]] = defaultdict(set)
@@ -334,6 +335,8 @@ class Ledger:
         if not isinstance(body, ClaimDecision) and body.held:
             self.held.add(entry.id)
         if isinstance(body, Said):
+            if body.words and body.words.is_rule:
+                self.rules.add(entry.id)
             for quote in body.quotes:
                 self.citing[quote.evidence].add(entry.id)
             return

@@ -22,6 +22,7 @@ from signet_mcp.features.knowledge.claims import (
 from signet_mcp.features.knowledge.log import (
     KINDS,
     PROPOSAL,
+    RULE_LEARNER,
     Hold,
     Kind,
     Said,
@@ -33,6 +34,8 @@ from signet_mcp.features.knowledge.log import (
     plain_name,
 )
 from signet_mcp.features.knowledge.operations import GraphOperation, Payload, Refusal
+from signet_mcp.features.knowledge.support import rewords
+from signet_mcp.language.permissions import permits
 from signet_mcp.schema import CLAIM
 
 
@@ -46,6 +49,8 @@ def plan_content(
     scope, words = _standing(batch, proofs).scope, _words(operation.payload, kind)
     aside = [operation.reason or "", operation.payload.old_value or ""]
     admitted(batch.runtime, scope, aside, words)
+    if words.is_rule:
+        return _plan_rule(batch, operation, words, proofs)
     bearing = [proof for proof in proofs if proof.bears_out(words, kind)]
     hold = asked_hold(operation) if bearing else "unsupported"
     grounds = _grounds(batch, proofs, bearing)
@@ -53,6 +58,19 @@ def plan_content(
         words = words.model_copy(update={"entity": _usual_name(batch, scope, words.entity)})
     outcomes = [_plan(batch, _said(batch, operation, words, each, hold)) for each in grounds]
     return next((each for each in outcomes if each.result == "applied"), outcomes[0])
+
+
+def _plan_rule(
+    batch: OperationBatch, operation: GraphOperation, words: Words, proofs: list[Proof]
+) -> OperationOutcome:
+    """A rule may be reworded, since its quotes are always shown. They stand or fall together."""
+    if batch.author.name != RULE_LEARNER:
+        words = words.model_copy(update={"corrected": ()})
+    quotes = [proof.quote.text for proof in proofs]
+    hold = asked_hold(operation) if rewords(words.value, quotes) else "unsupported"
+    if any(map(permits, (words.value, *quotes))) and _standing(batch, proofs).trust != "confirmed":
+        hold = "review_required"
+    return _plan(batch, _said(batch, operation, words, proofs, hold))
 
 
 def _words(payload: Payload, kind: Kind) -> Words:
@@ -69,6 +87,8 @@ def _words(payload: Payload, kind: Kind) -> Words:
         value=line(payload.value or payload.type or "unknown"),
         to=line(payload.to),
         aliases=tuple(map(line, payload.aliases)),
+        triggers=tuple(map(line, payload.triggers)),
+        corrected=tuple(map(line, payload.corrected)),
     )
 
 

@@ -13,7 +13,7 @@ from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import Body, LogEntry, Quote, Said, Scope, Words
 from signet_mcp.features.knowledge.operations import Refusal
-from signet_mcp.features.knowledge.support import supports
+from signet_mcp.features.knowledge.support import rewords, supports
 from signet_store.knowledge_log import CitedText, KnowledgeLog
 from signet_store.store import Store
 
@@ -116,6 +116,8 @@ def _checked_said(
         return said.redacted()
     # By the quote alone, so that the verdict does not depend on whether the evidence is here yet.
     is_supported = any(supports(quote.text, said.words, said.kind) for quote in said.quotes)
+    if said.words.is_rule:
+        is_supported = rewords(said.words.value, [quote.text for quote in said.quotes])
     if said.held is None and not is_supported:
         return said.model_copy(update={"held": "unsupported"})
     return said

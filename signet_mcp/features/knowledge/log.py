@@ -71,6 +71,8 @@ KINDS: dict[str, Kind] = {
     "update_link": "link",
     "add_assertion": "assertion",
 }
+# The aspect of a claim that is a rule, and the name under which Signet itself learns them.
+RULE, RULE_LEARNER = "rule", "rule-learner"
 REPLACING = ("set_claim_value", "supersede_claim_value", "update_link")
 
 
@@ -104,10 +106,17 @@ class Words(_Part):
     value: str
     to: str = ""
     aliases: tuple[str, ...] = ()
+    # Of a rule: the commands and paths that it bears on, and those that the user corrected.
+    triggers: tuple[str, ...] = ()
+    corrected: tuple[str, ...] = ()
+
+    @property
+    def is_rule(self) -> bool:
+        return self.aspect == RULE
 
     def texts(self) -> list[str]:
         named = (self.entity, self.aspect, self.group, self.claim, self.value, self.to)
-        return [text for text in (*named, *self.aliases) if text]
+        return [text for text in (*named, *self.aliases, *self.triggers, *self.corrected) if text]
 
     def is_under(self, aspect: str | None, group: str | None, claim: str | None = None) -> bool:
         """None stands for any."""

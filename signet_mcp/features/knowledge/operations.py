@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from signet_mcp import schema as args
 from signet_mcp.errors import SignetError
@@ -39,12 +40,13 @@ Fault = Literal[
 
 _VALUE = "entity aspect claim value"
 _VALIDITY = "valid_from valid_until"
+_RULE = "triggers corrected"
 # Each operation's payload: the fields that it needs, then those that it may have.
 PAYLOADS: dict[str, tuple[str, str]] = {
     "create_entity": ("entity", "type aliases"),
-    "add_claim_value": (_VALUE, f"group {_VALIDITY}"),
+    "add_claim_value": (_VALUE, f"group {_RULE} {_VALIDITY}"),
     "set_claim_value": (_VALUE, f"group {_VALIDITY}"),
-    "supersede_claim_value": (_VALUE, f"group old_value {_VALIDITY}"),
+    "supersede_claim_value": (_VALUE, f"group old_value {_RULE} {_VALIDITY}"),
     "create_link": ("entity to type", _VALIDITY),
     "update_link": ("entity to type", _VALIDITY),
     "add_assertion": ("entity holder stance value", ""),
@@ -94,6 +96,11 @@ class Payload(Request):
     )
     holder: _Name = Field(None, description="Who takes the stance.")
     stance: Annotated[Stance | None, _Blank] = None
+    triggers: list[args.Name] = Field(
+        default_factory=list, max_length=20, description="A rule's commands or path patterns."
+    )
+    # The gate takes these from the rule learner alone, which saw the action.
+    corrected: SkipJsonSchema[list[args.Name]] = Field(default_factory=list, max_length=20)
     valid_from: Annotated[args.Moment | None, _Blank] = None
     valid_until: Annotated[args.ClosingMoment | None, _Blank] = None
 

@@ -129,6 +129,8 @@ def waiting_proposals(view: View) -> list[LogEntry]:
 def _still_matters(view: View, entry: LogEntry) -> bool:
     if not isinstance(entry.body, Said):
         return any(map(view.statement, entry.body.targets))
+    if entry.body.words and entry.body.words.is_rule:  # `signet rules` lists those.
+        return False
     if (statement := view.statement(entry.id)) is None or not statement.holds:
         return False
     if repeats_forgotten(view.store, statement.standing.scope, entry.body):

@@ -2,6 +2,7 @@
 fails here is not lost, but waits for a person."""
 
 import re
+from collections.abc import Sequence
 
 from signet_mcp.features.knowledge.log import Kind, Words
 from signet_mcp.language.english import STOP_WORDS
@@ -61,6 +62,12 @@ def supports(quote: str, words: Words, kind: Kind, lead_in: str = "") -> bool:
         return is_negative(sentence)
     key = _PIECES.sub(" ", f"{words.aspect} {words.claim} {words.value * (kind == 'link')}").lower()
     return is_negative(key) or bool(_NEGATIVE_KEY.search(key)) or not _denies(sentence, value)
+
+
+def rewords(value: str, quotes: Sequence[str]) -> bool:
+    """Whether a rule's text is about what its quotes are: a third of its words are theirs."""
+    own, quoted = set(content_terms(value)), set(content_terms(" ".join(quotes)))
+    return 3 * len(own & quoted) >= len(own)
 
 
 def is_negative(text: str) -> bool:
