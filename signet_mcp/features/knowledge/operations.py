@@ -40,13 +40,12 @@ Fault = Literal[
 
 _VALUE = "entity aspect claim value"
 _VALIDITY = "valid_from valid_until"
-_RULE = "triggers corrected"
 # Each operation's payload: the fields that it needs, then those that it may have.
 PAYLOADS: dict[str, tuple[str, str]] = {
     "create_entity": ("entity", "type aliases"),
-    "add_claim_value": (_VALUE, f"group {_RULE} {_VALIDITY}"),
+    "add_claim_value": (_VALUE, f"group {_VALIDITY}"),
     "set_claim_value": (_VALUE, f"group {_VALIDITY}"),
-    "supersede_claim_value": (_VALUE, f"group old_value {_RULE} {_VALIDITY}"),
+    "supersede_claim_value": (_VALUE, f"group old_value {_VALIDITY}"),
     "create_link": ("entity to type", _VALIDITY),
     "update_link": ("entity to type", _VALIDITY),
     "add_assertion": ("entity holder stance value", ""),
@@ -124,6 +123,8 @@ class GraphOperation(Request):
     @model_validator(mode="after")
     def _fits_its_operation(self) -> Self:
         needed, optional = (names.split() for names in PAYLOADS[self.operation])
+        if self.payload.aspect == "rule":
+            optional += ["triggers", "corrected"]
         given = [name for name, value in self.payload if value]
         if missing := [name for name in needed if name not in given]:
             raise ValueError(f"Its payload needs {', '.join(missing)}")

@@ -80,7 +80,7 @@ class QuoteRecord(Record):
 def claim_record(store: Store, claim: Claim) -> ClaimRecord:
     words, said = claim.words, claim.best.said
     return ClaimRecord(
-        **words.model_dump(exclude={"aliases", "to"}),
+        **words.model_dump(exclude={"aliases", "to", "triggers", "corrected"}),
         id=claim.id,
         status=claim.status,
         trust=claim.trust,
