@@ -2,6 +2,7 @@
 
 import time
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
@@ -30,6 +31,7 @@ from signet_mcp.features.context.sections.relevant import with_matches
 from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.templates import render
 from signet_mcp.text import unbroken
+from signet_store.errors import StoreError
 from signet_store.sessions import Event, Injection, Injections
 
 KEPT_DAYS = 30
@@ -104,7 +106,8 @@ class Epochs:
             project = next(iter(recipient.viewer.projects or ()), None)
             now, content = recipient.call.now, recipe.model_dump_json()
             row = Injection(*_key(recipient), epoch.number, event, project, now, size, content)
-            self.table.add(row)
+            with suppress(StoreError):  # A full disk must not keep context from the session.
+                self.table.add(row)
 
     def _load(self, key: tuple[str, str, str]) -> Epoch:
         epoch = Epoch()
