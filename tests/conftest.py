@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.model", "tests.support.product"]
+pytest_plugins = [
+    f"tests.support.{name}" for name in ("installing", "model", "product", "released", "running")
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -22,7 +24,8 @@ def clean_environment(home):
     kept = {
         name: value
         for name, value in OUTER_ENVIRONMENT.items()
-        if name.startswith((*PASSED_ON, "SIGNET_TEST_")) or name.upper() in PROXIES
+        if name.startswith((*PASSED_ON, "SIGNET_TEST_", "COVERAGE_PROCESS_"))
+        or name.upper() in PROXIES
     }
     return {
         "HF_HOME": str(REPOSITORY / ".cache" / "huggingface"),

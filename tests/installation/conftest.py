@@ -1,38 +1,10 @@
-"""Installs that need no network: they borrow this environment's dependencies, but not Signet."""
-
-import shutil
-import subprocess
-import venv
-from pathlib import Path
-
-import hatchling
 import pytest
 
-from tests.conftest import REPOSITORY
-
-
-@pytest.fixture
-def checkout(tmp_path):
-    """What a clone would hold if the work in progress were committed."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.check_output(listing, cwd=REPOSITORY, text=True).split("\0")
-    for name in names:
-        if (REPOSITORY / name).is_file():
-            (tmp_path / "checkout" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, tmp_path / "checkout" / name)
-    return tmp_path / "checkout"
+from tests.support.installing import OFFLINE, make_environment
 
 
 @pytest.fixture
 def make_venv(monkeypatch):
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "0")  # pip reads this one backwards.
-
-    def make_venv(folder):
-        venv.create(folder, symlinks=True)
-        [packages] = folder.glob("lib/*/site-packages")
-        # A folder named in a .pth file has its own .pth files ignored, an editable Signet's too.
-        (packages / "borrowed.pth").write_text(f"{Path(hatchling.__file__).parents[1]}\n")
-        return folder / "bin"
-
-    return make_venv
+    for name, value in OFFLINE.items():
+        monkeypatch.setenv(name, value)
+    return make_environment

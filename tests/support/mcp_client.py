@@ -2,11 +2,22 @@
 
 import itertools
 import json
+import os
 import subprocess
 from contextlib import suppress
 
 MODERN = "2026-07-28"
 CLIENT = {"name": "tests", "version": "1"}
+
+
+def end(process):
+    """Kill it, but let it write its coverage first if that is being measured."""
+    if "COVERAGE_PROCESS_CONFIG" in os.environ:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(10)
+    process.kill()
+    process.wait()
 
 
 class Server:
@@ -80,8 +91,7 @@ class Server:
         return result["content"][0]["text"]
 
     def close(self):
-        self.process.kill()
-        self.process.wait()
+        end(self.process)
         with suppress(OSError):
             self.process.stdin.close()
         self.process.stdout.close()

@@ -27,6 +27,7 @@ class Signet:
     def __init__(self, root, project):
         self.workspace = Workspace(root)
         self.project = project
+        self.command = None  # Another installation's `signet`, in place of this one's.
         self._servers = []
         project.mkdir(parents=True, exist_ok=True)
         self.workspace.create()
@@ -44,7 +45,10 @@ class Signet:
     def run(self, *words, stdin=b"", cwd=None, env=None):
         """A command as an agent or a script runs it, with no terminal."""
         done = subprocess.run(
-            [COMMAND, *(word if isinstance(word, bytes) else str(word) for word in words)],
+            [
+                self.command or COMMAND,
+                *(word if isinstance(word, bytes) else str(word) for word in words),
+            ],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             cwd=cwd or self.project,
@@ -71,7 +75,7 @@ class Signet:
         try:
             os.write(keyboard, typed.encode())
             return subprocess.run(
-                [COMMAND, *map(str, words)],
+                [self.command or COMMAND, *map(str, words)],
                 stdin=terminal,
                 capture_output=True,
                 text=True,
@@ -84,7 +88,8 @@ class Signet:
 
     def serve(self, *words, cwd=None, env=None, revision="2025-11-25"):
         """An MCP server as a harness launches it. With no revision, it is left unopened."""
-        server = Server([COMMAND, "serve", *words], cwd or self.project, self.environment(env))
+        command = [self.command or COMMAND, "serve", *words]
+        server = Server(command, cwd or self.project, self.environment(env))
         self._servers.append(server)
         if revision:
             server.open(revision)
