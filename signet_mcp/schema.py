@@ -69,7 +69,7 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def _one_or_many(value: Any) -> Any:
+def one_or_many(value: Any) -> Any:
     value = decoded(value)
     return [value] if isinstance(value, str) else value
 
@@ -95,12 +95,12 @@ Moment = Annotated[datetime, BeforeValidator(parse_moment), _AS_TEXT]
 ClosingMoment = Annotated[
     datetime, BeforeValidator(lambda value: parse_moment(value, end_of_day=True)), _AS_TEXT
 ]
-Ids = Annotated[list[Name], Field(max_length=MAX_LIMIT), BeforeValidator(_one_or_many)]
-Sentences = Annotated[list[Sentence], Field(max_length=20), BeforeValidator(_one_or_many)]
+Ids = Annotated[list[Name], Field(max_length=MAX_LIMIT), BeforeValidator(one_or_many)]
+Sentences = Annotated[list[Sentence], Field(max_length=20), BeforeValidator(one_or_many)]
 Tags = Annotated[
     list[Annotated[str, Field(max_length=256)]],
     Field(max_length=50),
-    BeforeValidator(_one_or_many),
+    BeforeValidator(one_or_many),
 ]
 
 # A time in a reply.

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Concatenate, Generic, Literal, TypeVar, get_type_hints
+from typing import Any, Concatenate, Generic, Literal, TypeVar, get_args, get_type_hints
 
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.errors import SignetError
 from signet_mcp.schema import Reply, RequestT
+from signet_mcp.workspace import DEFAULT_AGENT
 from signet_store.store import Store
 
 # read:  runs under the store's lock.
@@ -15,6 +17,9 @@ from signet_store.store import Store
 Access = Literal["read", "write", "free"]
 # The least that a caller must be. Each role may do all that those before it may.
 Role = Literal["readonly", "agent", "operator", "admin", "person"]
+ROLES = get_args(Role)
+
+ReplyT = TypeVar("ReplyT", bound=Reply)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,13 @@ class Caller:
     cwd: str
     harness: str | None = None
     person: bool = False
+
+    @property
+    def role(self) -> Role:
+        if self.person:
+            return "person"
+        # The user's own scripts run as the default agent.
+        return "admin" if self.agent == DEFAULT_AGENT else "operator"
 
     @property
     def actor(self) -> str:
@@ -44,24 +56,34 @@ class Call:
         return self.runtime.store
 
 
-ReplyT = TypeVar("ReplyT", bound=Reply)
-
-
 @dataclass(frozen=True)
 class Operation(Generic[RequestT, ReplyT]):
     name: str
     access: Access | Callable[[Any], Access]  # A function, where it depends on the request.
     request: type[RequestT]
-    role: Role
+    role: Role | Callable[[Any], Role]
+    action: str  # Completes "Only a person can …".
     # Any parameters after the request are parts, which `Feature.given` fills in.
     run: Callable[Concatenate[Call, RequestT, ...], ReplyT]
 
     def access_for(self, request: RequestT) -> Access:
         return self.access(request) if callable(self.access) else self.access
 
+    def authorize(self, caller: Caller, request: RequestT) -> None:
+        needed = self.role(request) if callable(self.role) else self.role
+        if ROLES.index(caller.role) >= ROLES.index(needed):
+            return
+        who = "a person" if needed == "person" else f"a person or the agent {DEFAULT_AGENT}"
+        raise SignetError(
+            f"Only {who} can {self.action}. Ask the user to run this command at a terminal."
+        )
+
 
 def operation(
-    name: str, access: Access | Callable[[Any], Access], role: Role
+    name: str,
+    access: Access | Callable[[Any], Access],
+    role: Role | Callable[[Any], Role],
+    action: str = "do this",
 ) -> Callable[[Callable[Concatenate[Call, RequestT, ...], ReplyT]], Operation[RequestT, ReplyT]]:
     """Decorate `def run(call: Call, request: SomeRequest, *parts) -> SomeReply`."""
-    return lambda run: Operation(name, access, get_type_hints(run)["request"], role, run)
+    return lambda run: Operation(name, access, get_type_hints(run)["request"], role, action, run)

@@ -13,6 +13,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from signet_mcp.errors import SignetError
+from signet_mcp.secrets.masking import mask, mask_all, read_vault
+from signet_mcp.secrets.presence import holds_secrets
 from signet_mcp.text import counted
 from signet_mcp.transport.client import LeaderClient
 
@@ -76,6 +78,11 @@ class PageRequest:
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         notices, self._site.notices = self._site.notices, []
+        if holds_secrets((workspace := self._site.leader.workspace).secrets):
+            # The leader masks its replies, but a page also repeats what the browser sent.
+            secrets = read_vault(workspace).values
+            self.query, self.form = mask_all([self.query, self.form], secrets)
+            values |= {k: mask(v, secrets) for k, v in values.items() if isinstance(v, str)}
         html = TEMPLATES.get_template(f"{template}.html").render(
             page_request=self,
             notices=notices,

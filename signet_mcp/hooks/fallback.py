@@ -1,16 +1,19 @@
-"""Start context from the workspace's files, for when the leader fails. Standard library only."""
+"""Start context from the workspace's files, for when the leader fails."""
 
 import json
 import re
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from signet_mcp.errors import SignetError
 from signet_mcp.features.context.events import START
+from signet_mcp.features.context.memory_text import is_untouched
 from signet_mcp.safety.credentials import scrub
 from signet_mcp.safety.framing import INSTRUCTIONS, RECALLED, cut_to, fair_lengths, framed
+from signet_mcp.secrets.presence import holds_secrets
 from signet_mcp.templates import render
 from signet_mcp.text import decode_text, one_line
 from signet_mcp.transport.client import LeaderUnreachable
@@ -35,7 +38,16 @@ def fall_back(
         return ""
     cause = "it did not answer in time." if isinstance(error, LeaderUnreachable) else str(error)
     notice = render("context/fallback", cause=one_line(cause, 300))
-    files = {path: text for path in _wanted(workspace, agent, harness) if (text := _read(path))}
+    paths = _wanted(workspace, agent, harness)
+    values: Sequence[str] = ()
+    if holds_secrets(workspace.secrets):
+        from signet_mcp.secrets.masking import mask, read_vault  # Slow, and most have no vault.
+
+        vault = read_vault(workspace)
+        values, notice = vault.values, mask(notice, vault.values)
+        if vault.problem:  # Any file might hold a value that cannot now be recognised.
+            paths, notice = [], f"{notice} {render('context/fallback_locked')}"
+    files = {path: text for path in paths if (text := _read(path, values))}
     return shape_reply(table, event, _context(notice, files, table["cap"] - OVERHEAD_BYTES))
 
 
@@ -64,7 +76,7 @@ def _wanted(workspace: Workspace, agent: str, harness: str) -> list[Path]:
     return [path for path in wanted if path.name not in note.get("left_out", ())]
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, vault_values: Sequence[str]) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MOST_FILE_BYTES)
@@ -73,8 +85,11 @@ def _read(path: Path) -> str:
         text = data.decode(errors="replace")
     except OSError:
         return ""
+    # Only the leader can tell whether someone else's lines are withheld or were forgotten.
+    if path.name == MEMORY_FILE and not is_untouched(text):
+        return ""
     lines = (line for line in text.splitlines() if not _COMMENT.fullmatch(line))
-    return scrub("\n".join(lines)).text.strip()
+    return scrub("\n".join(lines), vault_values).text.strip()
 
 
 def _is_first_failure(workspace: Workspace, session: str) -> bool:

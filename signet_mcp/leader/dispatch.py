@@ -1,16 +1,16 @@
-"""Running a request's operation, with the locking and the exactly-once promise that it needs."""
+"""Running a request's operation: who may, under which lock, exactly once, and masked."""
 
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import fields
-from typing import Any
 
 from signet_mcp.core.activity import Activity, StepDownForErasure
-from signet_mcp.core.operation import Call, Caller, Operation
-from signet_mcp.core.vault_values import without_vault_values
+from signet_mcp.core.log import explain
+from signet_mcp.core.operation import Call, Caller
+from signet_mcp.core.vault_values import ReplyMask
 from signet_mcp.errors import SignetError
 from signet_mcp.leader.jobs import running
 from signet_mcp.leader.registry import assemble, open_runtime
-from signet_mcp.schema import Reply, Request, parse_request
+from signet_mcp.schema import Reply, parse_request
 from signet_mcp.transport.frames import Frame
 from signet_mcp.workspace import Workspace
 from signet_store.errors import StoreError
@@ -24,6 +24,7 @@ class Dispatcher:
             self._idle_limit = runtime.settings.leader.idle_exit_seconds
             features = assemble(runtime, stack)
             self._operations = {op.name: op for each in features for op in each.operations}
+            self._mask = ReplyMask(runtime)
             for feature in features:
                 for service in feature.services:
                     stack.enter_context(service(runtime))
@@ -36,6 +37,23 @@ class Dispatcher:
         return self._idle_limit
 
     def answer(self, frame: Frame) -> Frame:
+        """Every reply and every error leaves through here."""
+        try:
+            reply = self._run(frame)
+        except StepDownForErasure:
+            reply = {}  # The client asks the next leader.
+        except SignetError as error:
+            reply = {"error": explain(error)}
+        except Exception as error:
+            reply = {"error": explain(error), "failed": True}
+            if isinstance(error, StoreError):
+                if self._runtime.activity.stopping.is_set():
+                    return {}  # The store closed under the call, so its client should try again.
+                # DuckDB may refuse everything from here on; the next leader opens it afresh.
+                self._runtime.activity.stopping.set()
+        return self._mask(reply)
+
+    def _run(self, frame: Frame) -> Frame:
         operation = self._operations.get(frame["operation"])
         if operation is None:
             raise SignetError(
@@ -43,20 +61,12 @@ class Dispatcher:
                 "Run `signet stop`, then try again."
             )
         request = parse_request(operation.request, frame["arguments"])
-        try:
-            return without_vault_values(self._runtime, self._run(operation, request, frame))
-        except StepDownForErasure:
-            return {}  # The client asks the next leader.
-        except StoreError:
-            if self._runtime.activity.stopping.is_set():
-                return {}  # The store closed under the call, so its client should try again.
-            # DuckDB may refuse everything from here on; the next leader opens it afresh.
-            self._runtime.activity.stopping.set()
-            raise
-
-    def _run(self, operation: Operation[Any, Any], request: Request, frame: Frame) -> Frame:
+        operation.authorize(self._call(frame).caller, request)
         store = self._runtime.store
-        self._runtime.settings  # noqa: B018 - a broken settings file stops every call alike.
+        try:
+            self._runtime.settings  # noqa: B018 - a broken settings file stops every call alike.
+        except SignetError as error:
+            return {"error": explain(error), "failed": True}
         if (access := operation.access_for(request)) != "write":
             with store.lock if access == "read" else nullcontext():
                 return _framed(operation.run(self._call(frame), request))

@@ -130,7 +130,7 @@ class LeaderServer:
                 return {"stepping_down": True}
             return self._open().answer(request)
         except Exception as error:
-            return {"error": explain(error)}
+            return {"error": explain(error), "failed": True}
 
 
 def _is_from_newer_program(request: frames.Frame) -> bool:

@@ -15,6 +15,7 @@ from signet_mcp.core.feature import Prompt, Tool
 from signet_mcp.leader.registry import FEATURES
 from signet_mcp.schema import Request
 from signet_mcp.server import opening
+from signet_mcp.server.arguments import ANY
 from signet_mcp.server.offer import Offer
 from signet_mcp.server.opening import Message
 from signet_mcp.server.sdk import serve_lines
@@ -25,6 +26,8 @@ from signet_mcp.workspace import DEFAULT_AGENT, Workspace
 
 REVISIONS = (*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS)
 LISTINGS = ("tools/list", "prompts/list", "resources/list", "resources/templates/list")
+# Far above any ordinary call, so not worth a model's tokens. An error names each.
+UNLISTED_LIMITS = ("maxLength", "maxItems", "maxProperties")
 # Listing touches no workspace.
 NOWHERE = Workspace(Path("/nonexistent"))
 
@@ -119,7 +122,13 @@ def _plain(schema: Message, definitions: Message) -> Message:
     is_model = "properties" in schema
     if reference := schema.pop("$ref", None):
         return _plain(definitions[reference.rpartition("/")[2]], definitions) | _plain(schema, {})
-    for key in ("title", "$defs", "propertyNames", *(["description"] if is_model else [])):
+    for key in (
+        "title",
+        "$defs",
+        "propertyNames",
+        *UNLISTED_LIMITS,
+        *(["description"] if is_model else []),
+    ):
         schema.pop(key, None)
     if not schema.get("default"):
         schema.pop("default", None)
@@ -129,4 +138,11 @@ def _plain(schema: Message, definitions: Message) -> Message:
     if is_model:
         fields = schema["properties"].items()
         schema["properties"] = {name: _plain(field, definitions) for name, field in fields}
+        for name, field in schema["properties"].items():
+            if (
+                "enum" in field
+                and "default" not in field
+                and name not in schema.get("required", ())
+            ):
+                field["enum"] = list(dict.fromkeys([*field["enum"], ANY]))
     return schema

@@ -58,8 +58,6 @@ def _identity(leader: LeaderClient, name: str) -> str:
 def _vault_values(workspace: Workspace) -> Sequence[str]:
     if not holds_secrets(workspace.secrets):
         return ()
-    from signet_mcp.secrets.known_values import KnownValues
-    from signet_mcp.settings_file import SettingsFile
+    from signet_mcp.secrets.masking import read_vault
 
-    settings = SettingsFile(workspace.settings_file).read().secrets
-    return KnownValues(workspace.secrets).current(settings).values
+    return read_vault(workspace).values

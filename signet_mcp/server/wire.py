@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 
 from signet_mcp.errors import NOT_UNICODE
+from signet_mcp.server.batches import Batches
 from signet_mcp.server.limits import lines_within_limits
 from signet_mcp.server.opening import Message, Opening
 
@@ -25,6 +26,7 @@ class Wire:
         self._opening: Opening | None = opening
         self._has_replayed = False
         self._writing = threading.Lock()
+        self._batches = Batches()
         self._for_sdk: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         # Set once the tools have been listed, or something has come that only the SDK can answer.
         self.opened = threading.Event()
@@ -44,7 +46,7 @@ class Wire:
     def _send(self, line: str) -> None:
         with self._writing:
             try:
-                self._output.write(line.encode())
+                self._output.write(self._batches.outgoing(line).encode())
                 self._output.flush()
             except OSError:
                 os._exit(0)  # Nobody is listening any more.
@@ -52,11 +54,25 @@ class Wire:
     def _read(self) -> None:
         try:
             for line in lines_within_limits(self._input, self._send):
-                self._route(line)
+                for message in self._messages_in(line):
+                    self._route(message)
         finally:
             self._for_sdk.put(None)
             self.closed.set()
             self.opened.set()
+
+    def _messages_in(self, line: str) -> list[str]:
+        if not line.lstrip().startswith("["):
+            return [line]
+        try:
+            batch = json.loads(line)
+        except ValueError:
+            return [line]
+        with self._writing:
+            messages, refusal = self._batches.split(batch)
+        if refusal:
+            self._send(refusal)
+        return messages
 
     def _route(self, line: str) -> None:
         opening = self._opening

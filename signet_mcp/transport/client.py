@@ -26,7 +26,11 @@ class Answer(NamedTuple):
     text: str
 
 
-class LeaderUnreachable(SignetError):
+class LeaderFailed(SignetError):
+    """The request was not at fault."""
+
+
+class LeaderUnreachable(LeaderFailed):
     pass
 
 
@@ -63,7 +67,7 @@ class LeaderClient:
         while time.monotonic() < deadline:
             reply = self._attempt(request, deadline)
             if "error" in reply:
-                raise SignetError(reply["error"])
+                raise (LeaderFailed if reply.get("failed") else SignetError)(reply["error"])
             if "result" in reply:
                 return Answer(reply["result"], reply["text"])
             self._step_downs += "stepping_down" in reply

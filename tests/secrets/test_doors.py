@@ -89,7 +89,10 @@ def test_the_tools_appear_with_a_notice_once_the_vault_holds_something(signet, v
     if revision == MODERN:
         server.ask("subscriptions/listen", notifications={"toolsListChanged": True})
         server.notification("notifications/subscriptions/acknowledged")
-    assert "not one of the tools" in server.refusal("secret_list")
+    assert (
+        "not one of the tools"
+        in server.request("tools/call", name="secret_list")["error"]["message"]
+    )
     vault.put({"TOKEN": VALUE})
 
     server.notification("notifications/tools/list_changed")

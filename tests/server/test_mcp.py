@@ -58,7 +58,8 @@ def test_failures_are_tool_errors_that_say_what_to_do(signet, revision):
     assert "64 kB" in server.refusal("memory_search", query="x" * 70_000)
     assert "Search first" in server.refusal("memory_get", id="m_nothing")
     assert "lone surrogate" in server.refusal("memory_store", content="a \ud83c b")
-    assert "not one of the tools" in server.refusal("agent_set", name="me", read_policy="shared")
+    unknown = server.request("tools/call", name="agent_set", arguments={"name": "me"})["error"]
+    assert unknown["code"] == -32602 and "not one of the tools" in unknown["message"]
     unknown = server.request("resources/read", uri="signet://identity/../signet.toml")
     assert "no resource" in unknown["error"]["message"]
 

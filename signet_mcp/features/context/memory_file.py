@@ -11,6 +11,8 @@ from typing import Any
 
 from signet_mcp.core.operation import Call, Caller, Operation
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.tombstones import find_in_text
+from signet_mcp.core.vault_values import vault_values
 from signet_mcp.core.visibility import agent_viewer, deliverable_text, visible_rows
 from signet_mcp.errors import SignetError
 from signet_mcp.features.context import memory_text
@@ -22,13 +24,17 @@ from signet_mcp.features.context.sections.claims import is_reworded
 from signet_mcp.features.context.sections.memories import PINNED_LENGTH, USUAL_LENGTH
 from signet_mcp.features.context.sections.order import IN_MEMORY_FILE
 from signet_mcp.features.memory.modify import modify_memory
-from signet_mcp.features.memory.save import store_memory
+from signet_mcp.features.memory.save import StoreRequest, draft_of, store_memory
 from signet_mcp.personal_files import is_ignored
+from signet_mcp.safety.credentials import scrub
 from signet_mcp.safety.framing import defused
+from signet_mcp.safety.spans import blank
 from signet_mcp.schema import parse_request
 from signet_mcp.templates import render
 from signet_mcp.text import counted, one_line
 from signet_mcp.workspace import MEMORY_FILE, agent_name
+from signet_store.records import Evidence
+from signet_store.store import Store
 from signet_sync.errors import SyncError
 from signet_sync.harnesses import textfile
 
@@ -171,6 +177,16 @@ class MemoryFile:
             self._journal.note(f"A line of {self._path} was not remembered: {refusal}")
 
     def _back_up(self, content: bytes) -> None:
+        """Byte for byte, unless it holds what intake removes or refuses."""
+        runtime, text = self._runtime, as_text(content)
+        kept = scrub(text, vault_values(runtime).values).text
+        with runtime.store.lock:
+            call = Call(runtime, Caller(self._agent, str(runtime.workspace.root)))
+            scope = draft_of(call, StoreRequest(content=MEMORY_FILE, scope="global"))
+            lines = [_without_forgotten(runtime.store, scope, line) for line in kept.split("\n")]
+            kept = _without_forgotten(runtime.store, scope, "\n".join(lines))
+        if kept != text:
+            content = f"{kept}\n".encode()
         copy = keep_copy(self._runtime.workspace.backups, f"MEMORY-{self._agent}", content)
         self._journal.note(f"Signet did not write {self._path}, so a copy is kept in {copy}")
 
@@ -183,6 +199,10 @@ class MemoryFile:
             found = None
         if self._runtime.workspace.memory.is_dir():  # A deleted workspace stays deleted.
             textfile.replace(self._path, found, text.encode())
+
+
+def _without_forgotten(store: Store, scope: Evidence, text: str) -> str:
+    return blank(text, [(found.start, found.stop) for found in find_in_text(store, scope, text)])
 
 
 def _leads_to_foreign_file(path: Path, content: bytes | None) -> bool:

@@ -56,11 +56,10 @@ def decide(
     knowledge.write([knowledge.draft(call.caller.agent, decision)])
 
 
-@operation("knowledge_confirm", "write", "person")
+@operation("knowledge_confirm", "write", "person", "confirm a claim")
 def confirm_claim(call: Call, request: ClaimRequest, knowledge: KnowledgeBase) -> Confirmed:
     """Also how a superseded or archived value becomes current again."""
     claim = view_of(call, knowledge, all_projects=True).claim(request.id)
-    require_person(call, "confirm a claim")
     if claim.status in ("expired", "scheduled"):
         raise SignetError(f"{claim.id} is {claim.status}. Remember it again, with other dates.")
     decide(call, knowledge, "approve", [claim.best.entry.id])

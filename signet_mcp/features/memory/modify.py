@@ -1,7 +1,7 @@
 """Correcting a memory, and rating one."""
 
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -32,11 +32,19 @@ class ModifyRequest(Request):
     tags: args.Tags | None = Field(None, description="Replaces its tags.")
     importance: args.Importance | None = None
     pinned: bool | None = None
+    # For a client that must send `[]`, `0` and `false` for whatever it does not mean.
+    clear: Annotated[
+        list[Literal["tags", "importance", "pinned"]], BeforeValidator(args.one_or_many)
+    ] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
+        for name in self.clear:
+            if getattr(self, name):
+                raise ValueError(f"`{name}` is both given and in `clear`; choose one")
+            setattr(self, name, {"tags": [], "importance": 0.0, "pinned": False}[name])
         if (self.content, self.tags, self.importance, self.pinned) == (None,) * 4:
-            raise ValueError("Nothing to change: give content, tags, importance or pinned")
+            raise ValueError("Nothing to change: give content, tags, importance, pinned or clear")
         return self
 
 

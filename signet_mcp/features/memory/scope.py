@@ -50,7 +50,7 @@ def list_agents(call: Call, request: Request) -> AgentList:
     return AgentList(agents=[_agent_record(call, agent) for agent in call.store.agents.all()])
 
 
-@operation("agent_set", "write", "admin")
+@operation("agent_set", "write", "admin", "change what an agent may read")
 def set_agent(call: Call, request: SetAgent) -> AgentList:
     before = call.store.agents.find(request.name) or Agent(agent_name(request.name))
     agent = Agent(
@@ -112,7 +112,7 @@ def list_projects(call: Call, request: Request) -> ProjectList:
     )
 
 
-@operation("project_merge", "write", "admin")
+@operation("project_merge", "write", "admin", "merge projects")
 def merge_projects(call: Call, request: MergeProjects) -> ProjectList:
     source = require_project(call.store, call.caller.cwd, request.source)
     target = require_project(call.store, call.caller.cwd, request.target)
@@ -127,7 +127,12 @@ class ExcludeProject(Request):
     excluded: bool = True
 
 
-@operation("project_exclude", "write", "admin")
+@operation(
+    "project_exclude",
+    "write",
+    lambda request: "operator" if request.excluded else "admin",
+    "have an excluded project captured again",
+)
 def exclude_project(call: Call, request: ExcludeProject) -> ProjectList:
     require_plain_project(call.runtime, request.project)
     project = ensure_project(call.store, call.caller.cwd, request.project)

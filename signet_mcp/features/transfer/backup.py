@@ -151,7 +151,7 @@ def keeping_forgotten(runtime: Runtime, forgotten_file: ForgottenFile) -> Iterat
     save_forgotten(runtime, forgotten_file)
 
 
-@operation("forgotten_save", "read", "admin")
+@operation("forgotten_save", "read", "admin", "restore a backup")
 def save_before_restore(call: Call, request: Request, forgotten_file: ForgottenFile) -> Text:
     save_forgotten(call.runtime, forgotten_file)
     return Text(content="Saved")

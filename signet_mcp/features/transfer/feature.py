@@ -56,7 +56,7 @@ def export_log(call: Call, request: ExportRequest, knowledge: KnowledgeBase) -> 
     return ExportPage(records=[record.portable() for record in page], next=cursor)
 
 
-@operation("log_import", "free", "admin")
+@operation("log_import", "free", "admin", "import an export, which can speak for any agent")
 def import_log(call: Call, request: RecordBatch, knowledge: KnowledgeBase) -> Outcomes:
     if not request.dry_run:
         call.runtime.require_unfrozen()

@@ -105,7 +105,7 @@ class Syncer:
         return counts
 
 
-@operation("sync", "free", "admin")
+@operation("sync", "free", "operator")
 def sync_now(call: Call, request: SyncRequest, syncer: Syncer) -> Synced:
     call.runtime.require_unfrozen()
     with syncer.lock:
