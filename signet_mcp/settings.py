@@ -9,6 +9,8 @@ from signet_mcp.errors import SignetError
 from signet_mcp.toolsets import DEFAULT_TOOLSETS, expand_toolsets
 from signet_sync.harnesses.hook_io import harness_names
 
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
 
 class DreamingSettings(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -40,6 +42,15 @@ class DreamingSettings(BaseModel):
         description="The program and its arguments: needed for acp, and for a claude or codex "
         "that is not on the leader's PATH.",
     )
+    environment: dict[Variable, str] = Field(
+        default_factory=dict,
+        description="Variables to set for a harness that dreams, such as ANTHROPIC_BASE_URL. "
+        "It inherits no key or gateway from the leader.",
+    )
+    secret_environment: dict[Variable, str] = Field(
+        default_factory=dict,
+        description="Likewise, for keys: each variable, and the name of its secret in the vault.",
+    )
     daily_tokens: int = Field(
         default=200_000, ge=0, description="The most that a model may spend in a day (UTC)."
     )
@@ -53,7 +64,14 @@ class DreamingSettings(BaseModel):
         default=8000, ge=500, le=400_000, description="How much evidence one request holds."
     )
     max_output_tokens: int = Field(
-        default=4000, ge=64, description="The longest answer to ask of an endpoint."
+        default=4000,
+        ge=64,
+        description="The longest answer to ask of an endpoint. A model's reasoning counts too.",
+    )
+    reasoning_effort: str | None = Field(
+        default=None,
+        description="How much an endpoint's model may reason, in the provider's own word, such as "
+        "none or low. Default: the model's own.",
     )
     timeout_seconds: float = Field(
         default=180, gt=0, description="How long a model may take over one request."

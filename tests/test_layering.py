@@ -22,7 +22,7 @@ LAYERS = [
     *("features.capture", "features.messaging", "features.memory", "features.recall"),
     "features.knowledge",
     "core",
-    *("secrets", "personal_files", "transport", "embedding", "safety", "language"),
+    *("secrets", "personal_files", "transport", "embedding", "endpoints", "safety", "language"),
     *("settings_file", "settings", "schema", "json_limits", "toolsets", "templates", "text"),
     *("workspace", "errors", "__version__"),
 ]

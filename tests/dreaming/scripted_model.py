@@ -15,7 +15,9 @@ TOKENS = 150
 @dataclass
 class Reply:
     text: str = '{"operations": []}'
-    ending: str = "done"  # Or truncated, declined, hang, tool.
+    ending: str = (
+        "done"  # Or truncated, declined, hang, tool, error; or raw, to send the text as the body.
+    )
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -86,7 +88,8 @@ class Handler(BaseHTTPRequestHandler):
         if reply.ending == "hang":
             self.server.closing.wait()
             return
-        shaped = json.dumps(SHAPES[self.path](reply)) if reply.status == 200 else reply.text
+        is_raw = reply.status != 200 or reply.ending == "raw"
+        shaped = reply.text if is_raw else json.dumps(SHAPES[self.path](reply))
         self.send_response(reply.status)
         for name, value in (reply.headers | {"Content-Length": len(shaped.encode())}).items():
             self.send_header(name, str(value))

@@ -36,9 +36,9 @@ def dreaming_processes():
 def test_a_real_harness_dreams_and_is_not_captured(name, connected, signet, monkeypatch):
     driver = connected(name)
     signet.stop()
-    for variable, value in driver.environment.items():
-        monkeypatch.setenv(variable, value)
-    signet.configure("dreaming", DREAMERS[name] | {"background": False})
+    monkeypatch.setenv("PATH", driver.environment["PATH"])
+    given = {name: driver.environment[name] for name in driver.recipe.get("environment", {})}
+    signet.configure("dreaming", DREAMERS[name] | {"background": False, "environment": given})
     agent = signet.client()
     source = agent.store(TEXT)
     payload = {"entity": "kiln", "aspect": "firing", "group": "", "claim": "heat"}

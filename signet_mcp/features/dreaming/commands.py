@@ -10,7 +10,7 @@ from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import in_scope, viewer_of
 from signet_mcp.features.dreaming.backlog import LOOK_AHEAD_ROWS
-from signet_mcp.features.dreaming.dreamer import DreamTally, Ending, PassRecord
+from signet_mcp.features.dreaming.dreamer import LIMIT_ADVICE, DreamTally, Ending, PassRecord
 from signet_mcp.features.dreaming.passes import (
     RULES_BATCH,
     DreamerSpec,
@@ -30,6 +30,7 @@ from signet_store.dreams import Dreams, Piece
 PATIENCE_SECONDS = 2.0
 PREVIEW_SECONDS = 5.0
 CHARACTERS_PER_TOKEN = 4
+RECENT_PASSES = 50
 
 
 class DreamRequest(Request):
@@ -45,7 +46,7 @@ class DreamResult(DreamTally, Reply):
     given_up: int
 
     def text(self) -> str:
-        lines = [f"{self.counts().capitalize()}."]
+        lines = [f"{self.counts().capitalize()}.", *self.advice()]
         lines += ["`signet review list` shows the proposals."] * bool(self.proposed)
         lines += [f"Still to read: {self.pending:,}."] * bool(self.pending)
         lines += [given_up_advice(self.given_up)] * bool(self.given_up)
@@ -81,6 +82,15 @@ def given_up_advice(count: int) -> str:
         f"The model kept failing on {count:,} of the texts: `signet dream --log` says how, "
         "and `signet dream --retry` tries again."
     )
+
+
+def limit_advice(runtime: Runtime) -> list[str]:
+    """What to change, if the model's latest pass over evidence ran into a limit."""
+    for stored in Dreams(runtime.store.database).latest_passes(RECENT_PASSES):
+        record = PassRecord.model_validate_json(stored)
+        if record.dreamer == runtime.settings.dreaming.provider and record.evidence:
+            return record.advice(LIMIT_ADVICE)
+    return []
 
 
 class PreviewRequest(Request):

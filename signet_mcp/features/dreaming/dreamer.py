@@ -16,7 +16,22 @@ from signet_mcp.features.knowledge.review import Finding, Flag
 from signet_mcp.schema import Record, Timestamp, format_moment
 from signet_store.records import Kind, Origin
 
-Flaw = Literal["malformed", "truncated", "declined", "too_long", "used_tool"]
+Flaw = Literal[
+    "malformed", "truncated", "reasoning_overrun", "prompt_cut", "declined", "too_long", "used_tool"
+]
+# Flaws that come back with other evidence too, until a limit is changed.
+LIMIT_ADVICE = {
+    "prompt_cut": "The endpoint read only part of the prompt. Give the model a larger context "
+    "(start Ollama with OLLAMA_CONTEXT_LENGTH=16384), or lower dreaming.window_characters.",
+    "reasoning_overrun": "The model spent its output on reasoning. Raise "
+    "dreaming.max_output_tokens (to 25000, say), or lower dreaming.reasoning_effort.",
+    "truncated": "The answer was cut off. Raise dreaming.max_output_tokens or the model's context, "
+    "or lower dreaming.window_characters.",
+}
+FLAW_ADVICE = LIMIT_ADVICE | {
+    "too_long": "The request was too long for the model. Lower dreaming.window_characters.",
+    "declined": "The provider declined some text. It is tried in smaller parts, then skipped.",
+}
 
 
 @dataclass(frozen=True)
@@ -110,6 +125,9 @@ class DreamTally(Record):
         self.tokens += other.tokens
         self.refused = dict(Counter(self.refused) + Counter(other.refused))
 
+    def advice(self, by_flaw: Mapping[str, str] = FLAW_ADVICE) -> list[str]:
+        return [advice for flaw, advice in by_flaw.items() if flaw in self.refused]
+
     def counts(self) -> str:
         classes = ", ".join(f"{fault} {count}" for fault, count in sorted(self.refused.items()))
         parts = [f"read {self.read:,}", f"applied {self.applied:,}", f"proposed {self.proposed:,}"]
@@ -129,4 +147,4 @@ class PassRecord(DreamTally):
 
     def line(self) -> str:
         what = f"{self.dreamer} {self.kind}, {self.ending}"
-        return f"{format_moment(self.time)} {what}: {self.counts()}"
+        return "\n  ".join([f"{format_moment(self.time)} {what}: {self.counts()}", *self.advice()])

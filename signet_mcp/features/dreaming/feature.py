@@ -24,6 +24,8 @@ def _report(call: Call, status: Status) -> None:
         tokens_today=spent_today(runtime),
         daily_tokens=settings.daily_tokens,
     )
+    if advice := commands.limit_advice(runtime):
+        status.degrade("dreaming_limited", " ".join(advice))
     if given_up:
         status.degrade("dreaming_gave_up", commands.given_up_advice(given_up))
 

@@ -14,13 +14,14 @@ from typing import Any
 
 from signet_mcp import __version__
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.features.dreaming.dreamer import Flaw
-from signet_mcp.features.dreaming.models.model import Answer, Json, Question, tokens_in
+from signet_mcp.features.dreaming.dreamer import Flaw, Outage, Unusable
+from signet_mcp.features.dreaming.models.model import Answer, Json, Question, flaw_in, tokens_in
 from signet_mcp.features.dreaming.models.program import Program, empty_folder
 from signet_mcp.templates import render
 
+PROTOCOL_VERSION = 1
 OPENING = {
-    "protocolVersion": 1,
+    "protocolVersion": PROTOCOL_VERSION,
     "clientCapabilities": {
         "fs": {"readTextFile": False, "writeTextFile": False},
         "terminal": False,
@@ -35,10 +36,6 @@ FLAWS: dict[object, Flaw] = {
 METHOD_NOT_FOUND = -32601
 
 
-class _UsedTool(Exception):
-    pass
-
-
 class AcpAgent:
     def __init__(self, runtime: Runtime) -> None:
         self._program = Program(runtime)
@@ -50,14 +47,18 @@ class AcpAgent:
             agent = _Connection(self._program, folder)
             try:
                 return _prompt(agent, folder, text)
-            except _UsedTool:
-                return Answer("", None, "used_tool")
+            except Unusable as unusable:
+                return Answer("", None, unusable.flaw)
             finally:
                 agent.close()
 
 
 def _prompt(agent: "_Connection", folder: Path, text: str) -> Answer:
-    agent.call("initialize", OPENING)
+    if (version := agent.call("initialize", OPENING).get("protocolVersion")) != PROTOCOL_VERSION:
+        raise Outage(
+            f"The agent speaks version {version!r:.20} of the Agent Client Protocol, and Signet "
+            f"version {PROTOCOL_VERSION}. Update Signet, or choose another dreaming.command."
+        )
     session = agent.call("session/new", {"cwd": str(folder), "mcpServers": []}).get("sessionId")
     prompt = [{"type": "text", "text": text}]
     ended = agent.call("session/prompt", {"sessionId": session, "prompt": prompt})
@@ -90,6 +91,8 @@ class _Connection:
                 case {"id": answered, "result": dict(result)} if answered == method:
                     return result
                 case {"error": {"message": cause}}:
+                    if method == "session/prompt" and (flaw := flaw_in(str(cause))):
+                        raise Unusable(flaw)
                     raise self._program.failed(str(cause))
 
     def close(self) -> None:
@@ -101,12 +104,12 @@ class _Connection:
     def _handle(self, method: str, message: Json) -> None:
         match message.get("params"):
             case {"update": {"sessionUpdate": "tool_call"}}:
-                raise _UsedTool
+                raise Unusable("used_tool")
             case {"update": {"sessionUpdate": "agent_message_chunk", "content": {"text": text}}}:
                 self.said.append(str(text))
         if method == "session/request_permission":
             self._send({"id": message.get("id"), "result": {"outcome": {"outcome": "cancelled"}}})
-            raise _UsedTool
+            raise Unusable("used_tool")
         if "id" in message:
             error = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
             self._send({"id": message["id"], "error": error})

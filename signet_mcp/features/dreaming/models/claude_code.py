@@ -4,7 +4,7 @@ import json
 
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.dreaming.models.anthropic import FLAWS, USAGE
-from signet_mcp.features.dreaming.models.model import Answer, Question, tokens_in
+from signet_mcp.features.dreaming.models.model import Answer, Question, flaw_in, tokens_in
 from signet_mcp.features.dreaming.models.program import Program, empty_folder
 
 DEFAULT_MODEL = "haiku"
@@ -38,7 +38,9 @@ class ClaudeCode:
         if result.get("subtype") == NO_FITTING_OUTPUT:
             flaw = "malformed"
         if result.get("is_error") and not flaw:
-            raise self._program.failed(str(result.get("result") or result.get("subtype")))
+            error = str(result.get("result") or result.get("subtype"))
+            if not (flaw := flaw_in(error)):
+                raise self._program.failed(error)
         structured = result.get("structured_output")
         text = json.dumps(structured, ensure_ascii=False) if structured else result.get("result")
         return Answer(str(text or ""), tokens, flaw)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.features.dreaming.models.model import Answer, Json, Question, tokens_in
+from signet_mcp.features.dreaming.models.model import Answer, Json, Question, flaw_in, tokens_in
 from signet_mcp.features.dreaming.models.program import Finished, Program, empty_folder
 
 # As settings rather than `--disable`, which is fatal for a feature that this version lacks.
@@ -53,7 +53,8 @@ class Codex:
                 case {"type": "turn.completed", "usage": spent}:
                     usage = spent
                 case {"type": "turn.failed", "error": {"message": message}}:
-                    failure = str(message)
+                    if flaw := flaw_in(failure := str(message)):
+                        return Answer("", None, flaw)
         if not finished.succeeded:
             raise self._program.failed(failure)
         return Answer(text, tokens_in(usage, "input_tokens", "output_tokens"))

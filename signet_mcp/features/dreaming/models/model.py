@@ -1,6 +1,7 @@
 """What a dreamer needs of a language model, and the JSON schema of its answer."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any, Protocol, get_args
 
@@ -17,6 +18,14 @@ from signet_mcp.features.knowledge.operations import (
 from signet_mcp.schema import MAX_BATCH
 
 Json = dict[str, Any]
+
+_TEXT: Json = {"type": "string"}
+# Providers share no code for these, so they are known by their wording.
+_ERRORS: dict[Flaw, str] = {
+    "too_long": r"context.(?:length|size|window)|prompt is too long",
+    "declined": r"content.?(?:filter|policy|management|exists risk)|moderation|flagged"
+    r"|usage polic|prohibited.content|data_inspection_failed|prompt injection",
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,9 @@ def tokens_in(usage: object, *names: str) -> int | None:
     return sum(count for count in counts if isinstance(count, int) and count > 0) or None
 
 
-_TEXT: Json = {"type": "string"}
+def flaw_in(error: str) -> Flaw | None:
+    """The flaw that a provider's error names, if the evidence is what it refused."""
+    return next((flaw for flaw, words in _ERRORS.items() if re.search(words, error, re.I)), None)
 
 
 def _object(**properties: Json) -> Json:
