@@ -15,7 +15,7 @@ def is_downloaded(settings: EmbeddingSettings) -> bool:
         files = find_model(settings)
     except OSError:
         return False
-    return files is not None and not files.damaged
+    return files is not None and not (files.damaged or files.missing)
 
 
 def download_model(settings: EmbeddingSettings, *, progress: bool) -> None:

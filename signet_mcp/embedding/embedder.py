@@ -16,6 +16,14 @@ Vectors = NDArray[np.float32]
 class EmbedderUnavailable(SignetError):
     """No vectors can be made for now. Keyword search still works."""
 
+    def __init__(self, message: str, retry_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.retry_seconds = retry_seconds
+
+
+class TextRefused(EmbedderUnavailable):
+    """The embedder works, but not for this text."""
+
 
 class Embedder(Protocol):
     """Safe to call from several threads. Every failure is an `EmbedderUnavailable`."""
@@ -29,7 +37,10 @@ class Embedder(Protocol):
         """Return one vector of unit length."""
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
-        """Return one unit-length row per text, in order."""
+        """Return one unit-length row per text, in order, or zeros for a text that is refused."""
+
+    def check(self) -> None:
+        """Raise if it can be told at once, and at no cost, that embedding would fail."""
 
 
 def model_id(name: str, *traits: object) -> str:

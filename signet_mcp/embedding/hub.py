@@ -1,12 +1,20 @@
 """The calls to the Hugging Face hub. Only `download` imports this, and only when it must."""
 
+from pathlib import Path, PurePosixPath
+
 import httpx2
 from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from huggingface_hub.utils.tqdm import disable_progress_bars, enable_progress_bars
 
 from signet_mcp.embedding.embedder import EmbedderUnavailable
-from signet_mcp.embedding.model_files import TOKENIZER, find_model, hub_cache, weights_names
+from signet_mcp.embedding.model_files import (
+    TOKENIZER,
+    external_weights,
+    find_model,
+    hub_cache,
+    weights_names,
+)
 from signet_mcp.settings import EmbeddingSettings
 
 FAILURES = (OSError, ValueError, RuntimeError, httpx2.HTTPError, EntryNotFoundError)
@@ -20,8 +28,13 @@ def fetch_model(settings: EmbeddingSettings, *, progress: bool) -> None:
     _ask_about(settings, TOKENIZER)
     weights = _published_weights(settings)
     _discard_damaged(settings)
-    for name in (TOKENIZER, weights):
-        hf_hub_download(settings.model, name, cache_dir=hub_cache(settings))
+    _fetch(settings, TOKENIZER)
+    for name in external_weights(_fetch(settings, weights)):
+        _fetch(settings, str(PurePosixPath(weights).parent / name))
+
+
+def _fetch(settings: EmbeddingSettings, name: str) -> Path:
+    return Path(hf_hub_download(settings.model, name, cache_dir=hub_cache(settings)))
 
 
 def _published_weights(settings: EmbeddingSettings) -> str:

@@ -38,7 +38,7 @@ class OnnxEmbedder:
         files = _intact_files(settings)
         try:
             self._tokenizer = _open_tokenizer(files.tokenizer.path, settings.max_tokens)
-            self._session = _open_session(files.weights.path)
+            self._session = _open_session(files)
         except Exception as error:  # Neither library's errors have a narrower base class.
             raise self._failure("cannot be loaded", error) from error
         self._inputs = {each.name for each in self._session.get_inputs()}
@@ -52,6 +52,7 @@ class OnnxEmbedder:
             settings.query_prefix,
             settings.passage_prefix,
             settings.max_tokens,
+            *(file.digest for file in files.external.values()),
         )
 
     def embed_query(self, text: str) -> Vectors:
@@ -60,6 +61,9 @@ class OnnxEmbedder:
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         rows = [self._embed(self._settings.passage_prefix + text) for text in texts]
         return np.array(rows, dtype=np.float32).reshape(len(texts), self.dimension)
+
+    def check(self) -> None:
+        """Once loaded, the model depends on nothing outside this process."""
 
     def _embed(self, text: str) -> Vectors:
         output = self._run(text)
@@ -96,6 +100,10 @@ def _intact_files(settings: EmbeddingSettings) -> ModelFiles:
         raise EmbedderUnavailable(
             f"The model file {files.damaged[0]} is damaged. Run `signet setup` to fetch it again."
         )
+    if files.missing:
+        raise EmbedderUnavailable(
+            f"{files.missing[0]} is missing. {missing_model_advice(settings)}"
+        )
     return files
 
 
@@ -108,11 +116,17 @@ def _open_tokenizer(path: Path, max_tokens: int) -> CompiledTokenizer:
     return tokenizer.compile()
 
 
-def _open_session(path: Path) -> onnxruntime.InferenceSession:
+def _open_session(files: ModelFiles) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # No pool, so no thread spins while idle.
     options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = False  # The arena would keep its peak for good.
     options.enable_mem_pattern = False  # It would keep a plan for each length of text.
     options.log_severity_level = ONLY_FATAL_LOGS
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    # The hub's cache links each file to a blob in another folder, where onnxruntime will not look.
+    mapped = [np.memmap(file.path, mode="c") for file in files.external.values()]
+    if mapped:
+        sizes = [len(each) for each in mapped]
+        options.add_external_initializers_from_files_in_memory([*files.external], mapped, sizes)
+    path = str(files.weights.path)
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -17,7 +17,8 @@ from signet_mcp.settings import EmbeddingSettings
 
 SCRIPT = """
 import sys
-from signet_mcp.embedding import download, embedder, settings
+from signet_mcp import settings
+from signet_mcp.embedding import download, embedder
 try:
     chosen = settings.EmbeddingSettings.model_validate_json(sys.argv[1])
     download.download_model(chosen, progress=True)
@@ -90,6 +91,33 @@ def test_damage_inside_the_weights_is_noticed_and_repaired(hub, settings):
         load_embedder(settings)
     assert download(hub, settings).returncode == 0
     assert load_embedder(settings).dimension == 384
+
+
+def test_external_weights_are_fetched_checked_and_loaded(hub, settings, real_model, home):
+    from signet_mcp.embedding.onnx import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.optimized_model_filepath = str(home / "model.onnx")
+    key = "session.optimized_model_external_initializers_file_name"
+    options.add_session_config_entry(key, "tensors.bin")
+    onnxruntime.InferenceSession(find_model(real_model).weights.path, options)
+    hub.files["onnx/model.onnx"] = (home / "model.onnx").read_bytes()
+    assert "Could not download" in download(hub, settings).stderr
+    with pytest.raises(EmbedderUnavailable, match=r"tensors\.bin is missing.*signet setup"):
+        load_embedder(settings)
+
+    hub.files["onnx/tensors.bin"] = (home / "tensors.bin").read_bytes()
+    assert download(hub, settings).returncode == 0
+    # As the hub's shared store does, which keeps each blob in a folder of its own.
+    blob = find_model(settings).external["tensors.bin"].path.resolve()
+    blob.symlink_to(blob.replace(home / blob.name))
+    vector = load_embedder(settings).embed_query("port")
+    assert vector @ load_embedder(real_model).embed_query("port") > 0.99
+
+    blob.write_bytes(b"damage")
+    assert not is_downloaded(settings)
+    assert download(hub, settings).returncode == 0 and is_downloaded(settings)
 
 
 def test_a_model_without_an_onnx_file_asks_for_one(hub, settings):

@@ -77,3 +77,33 @@ def test_an_endpoint_that_fails_loses_nothing_and_is_caught_up_with(signet, agen
         server.reply = None
         assert agent.call("memory_search", query="invoices")["degraded"] == []
         assert agent.call("status")["pending"]["embedding"] == 0
+
+
+def test_a_refused_text_holds_up_no_other_and_degrades_no_search(signet, agent):
+    with embedding_server() as server:
+        server.refusal = lambda sent: any(len(t) > 200 or "banned" in t for t in sent) and 500
+        signet.use_model(endpoint(server))
+        banned, _, fact = map(agent.store, ["The banned word", "Wide " + "|---" * 100, FACT])
+        wait_until_whole(agent)
+        found = agent.call("memory_search", query="invoices")
+        assert (found["hits"][0]["id"], found["degraded"]) == (fact, [])
+        assert any(FACT in text for text in server.texts)
+        assert agent.search("banned") == agent.search("word") == [banned]
+        status = agent.call("status")
+        assert (status["counts"]["refused_by_embedder"], status["degraded"]) == (1, [])
+
+
+def test_an_endpoint_that_stops_after_loading_is_reported_until_it_is_back(signet, agent):
+    with embedding_server() as server:
+        signet.use_model(endpoint(server))
+        wait_until_whole(agent)
+        server.reply = (401, b"")
+        agent.search("invoices")
+        assert "embedding.api_key_file" in agent.call("status")["advice"]["model_unavailable"]
+        server.reply = None
+        wait_until_whole(agent)
+    for command in ("status", "doctor"):
+        shown = signet.run(command).stdout
+        assert "did not answer" in shown and "Start it, or check embedding.url" in shown
+    with embedding_server(port=server.server_port):
+        wait_until_whole(agent)

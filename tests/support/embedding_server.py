@@ -16,7 +16,10 @@ def word_vector(text, dimension):
 
 
 class EmbeddingServer(ThreadingHTTPServer):
-    """Set `reply` to a (status, bytes) pair to make it misbehave."""
+    """Set `reply` to a (status, bytes) pair to make it misbehave, with `headers`.
+
+    `refusal` is given each request's texts, and may return a status to refuse them with.
+    """
 
     def __init__(self, dimension, vector_of, port):
         super().__init__(("127.0.0.1", port), Handler)
@@ -24,10 +27,16 @@ class EmbeddingServer(ThreadingHTTPServer):
         self.dimension = dimension
         self.vector_of = vector_of
         self.reply = None
+        self.refusal = lambda texts: None
+        self.headers = {}
+        self.requests = 0
         self.texts = []
         self.authorization = None
 
     def answer(self, texts):
+        self.requests += 1
+        if status := self.refusal(texts):
+            return status, b'{"error": "refused"}'
         self.texts += texts
         data = [
             {"index": index, "embedding": self.vector_of(text, self.dimension)}
@@ -45,6 +54,8 @@ class Handler(BaseHTTPRequestHandler):
         status, body = self.server.answer(request["input"]) if known else (404, b"")
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
+        for name, value in self.server.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 

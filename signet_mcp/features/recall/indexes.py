@@ -2,14 +2,15 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.embedding.download import download_model, is_downloaded
-from signet_mcp.embedding.embedder import Embedder, EmbedderUnavailable
+from signet_mcp.embedding.embedder import Embedder, EmbedderUnavailable, TextRefused
 from signet_mcp.embedding.load import load_embedder
 from signet_mcp.language.terms import TERMS_VERSION, terms
 from signet_mcp.settings import EmbeddingSettings
@@ -18,9 +19,21 @@ from signet_store.keyword_index import KeywordIndex
 from signet_store.records import Entry
 from signet_store.vector_index import VectorIndex
 
-SLICE = 500
+LOADING = "model_loading"
+UNAVAILABLE = "model_unavailable"
+DISABLED = "vectors_disabled"
+PENDING = "vectors_pending"
+
+KEYWORD_SLICE = 500
 # The file is rewritten once this share of the index is missing from it.
 UNSAVED_SHARE = 0.02
+EMBEDDING_SLICE = 8
+# A backlog's slices grow until they take this long, since each one costs a commit and a scan.
+SLICE_SECONDS, LARGEST_SLICE = 0.15, 1024
+LOADING_SLICE = 2000
+# How long a search waits for the slice that the background is embedding.
+SLICE_WAIT_SECONDS = 0.2
+DOWNLOAD_RETRY_SECONDS = 600.0
 
 
 class Keywords:
@@ -49,7 +62,7 @@ class Keywords:
         """Index a slice of the passages past the watermark. Returns whether more remain."""
         with self._store.lock:
             total = len(self._store.catalog.passages)
-            if tail := range(self._index.size, min(self._index.size + SLICE, total)):
+            if tail := range(self._index.size, min(self._index.size + KEYWORD_SLICE, total)):
                 texts = self._store.evidence.passage_texts(list(tail))
                 self._index.add([terms(text) for text in texts])
             return self._index.size < total
@@ -72,14 +85,6 @@ class Keywords:
         self._index.add(documents)
 
 
-EMBEDDING_SLICE = 8
-# A backlog's slices grow until they take this long, since each one costs a commit and a scan.
-SLICE_SECONDS, LARGEST_SLICE = 0.15, 1024
-LOADING_SLICE = 2000
-# How long a search waits for the slice that the background is embedding.
-TURN_SECONDS = 0.2
-
-
 class Vectors:
     def __init__(self, runtime: Runtime, embedder: Embedder) -> None:
         self.embedder = embedder
@@ -88,6 +93,10 @@ class Vectors:
         self._embedding = threading.Lock()
         self._retired = False
         self.slice_size = EMBEDDING_SLICE
+        # Why the embedder's last request failed, if it did.
+        self.failure: str | None = None
+        # Passages that the embedder would not take. The next leader offers them again.
+        self.refused: list[int] = []
         self._identity = store.embeddings.adopt(embedder.model_id)
         self.index = self._load_index()
         self._saved = self.index.watermark
@@ -99,7 +108,7 @@ class Vectors:
             self._embedded[store.embeddings.passages()] = True
 
     def missing(self) -> Mask:
-        """The passages with no vector. Hold the store's lock."""
+        """The passages that wait for a vector. Hold the store's lock."""
         count = len(self._store.catalog.passages)
         if len(self._embedded) < count:
             self._embedded = np.pad(self._embedded, (0, count + 1024 - len(self._embedded)))
@@ -107,7 +116,7 @@ class Vectors:
 
     def embed(self, passages: NDArray[np.intp]) -> None:
         """Embed those of `passages` that still need it, unless another thread is taking long."""
-        if not self._embedding.acquire(timeout=TURN_SECONDS):
+        if not self._embedding.acquire(timeout=SLICE_WAIT_SECONDS):
             return
         try:
             with self._store.lock:
@@ -117,6 +126,24 @@ class Vectors:
                 self._keep(numbers, self._timed_vectors(texts))
         finally:
             self._embedding.release()
+
+    @contextmanager
+    def recording_failure(self) -> Iterator[None]:
+        """Around a request to the embedder, so that `status` knows how the last one went."""
+        try:
+            yield
+        except TextRefused:
+            raise
+        except EmbedderUnavailable as error:
+            self.failure, self.slice_size = str(error), EMBEDDING_SLICE
+            raise
+        self.failure = None
+
+    def check(self) -> None:
+        try:
+            self.embedder.check()
+        except EmbedderUnavailable as error:
+            self.failure = str(error)
 
     def retire(self) -> None:
         """From now on, a slice that is still in the model is thrown away."""
@@ -133,18 +160,24 @@ class Vectors:
 
     def _timed_vectors(self, texts: list[str]) -> NDArray[np.float32]:
         start = time.perf_counter()
-        vectors = self.embedder.embed_passages(texts)
+        with self.recording_failure():
+            vectors = self.embedder.embed_passages(texts)
         fitting = int(len(texts) * SLICE_SECONDS / (time.perf_counter() - start))
         self.slice_size = max(EMBEDDING_SLICE, min(fitting, 2 * len(texts), LARGEST_SLICE))
         return vectors
 
     def _keep(self, numbers: list[int], vectors: NDArray[np.float32]) -> None:
+        is_embedded = vectors.any(axis=1)
+        kept, vectors = np.compress(is_embedded, numbers).tolist(), vectors[is_embedded]
         with self._store.lock:
-            if not self._retired:
+            if self._retired:
+                return
+            if kept:
                 position = self.index.watermark
-                self._store.embeddings.add(numbers, vectors, position)
-                self.index.add(numbers, vectors, position + len(numbers))
-                self._embedded[numbers] = True
+                self._store.embeddings.add(kept, vectors, position)
+                self.index.add(kept, vectors, position + len(kept))
+            self.refused += np.compress(~is_embedded, numbers).tolist()
+            self._embedded[numbers] = True
 
     def _load_index(self) -> VectorIndex:
         index = VectorIndex.load(self._folder, self._identity, self.embedder.dimension)
@@ -152,13 +185,6 @@ class Vectors:
             # An older copy of the store was put back. As it grows, the file must not match again.
             self._identity, index = self._store.embeddings.rename_set(), None
         return VectorIndex(self.embedder.dimension) if index is None else index
-
-
-LOADING = "model_loading"
-UNAVAILABLE = "model_unavailable"
-DISABLED = "vectors_disabled"
-PENDING = "vectors_pending"
-DOWNLOAD_RETRY_SECONDS = 600.0
 
 
 class Model:
@@ -169,6 +195,7 @@ class Model:
         self._settled: EmbeddingSettings | None = None
         self._vectors: Vectors | None = None
         self._downloaded_at = float("-inf")
+        self._retry_at = 0.0
         self.failure: str | None = None
 
     @property
@@ -191,14 +218,18 @@ class Model:
 
     def load(self) -> None:
         settings = self._runtime.settings.embedding
-        if settings == self._settled and self.failure is None:
-            return
         if settings != self._settled:
             self.unload()
+        elif self.failure is None:
+            self._retry_embedder()
+            return
+        elif time.time() < self._retry_at:
+            return
         try:
             self._download(settings)
             embedder = load_embedder(settings)
         except EmbedderUnavailable as error:
+            self._retry_at = time.time() + error.retry_seconds
             self._settle(settings, None, str(error))
         else:
             self._settle(settings, Vectors(self._runtime, embedder) if embedder else None, None)
@@ -210,6 +241,14 @@ class Model:
             self._vectors.retire()
         self._downloaded_at = float("-inf")
         self._settle(None, None, None)
+
+    def _retry_embedder(self) -> None:
+        """Notice that a failed endpoint is back, even if nothing is saved or searched for."""
+        if (vectors := self._vectors) and vectors.failure:
+            with suppress(EmbedderUnavailable):
+                with vectors.recording_failure():
+                    vectors.embedder.embed_query("dimension")
+                self._runtime.wake("embedding")
 
     def _download(self, settings: EmbeddingSettings) -> None:
         if is_downloaded(settings):

@@ -10,6 +10,7 @@ from signet_mcp.core.operation import Call
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.status import Status
 from signet_mcp.core.visibility import live_passages
+from signet_mcp.embedding.embedder import EmbedderUnavailable
 from signet_mcp.features.recall.indexes import (
     DISABLED,
     LOADING,
@@ -40,8 +41,11 @@ def _embed(runtime: Runtime, model: Model) -> bool:
         return False
     with runtime.store.lock:
         passages = _next_to_embed(runtime.store, vectors)
-    if len(passages):
-        vectors.embed(passages)
+    try:
+        if len(passages):
+            vectors.embed(passages)
+    except EmbedderUnavailable:
+        return False  # `status` shows it, and the model's job wakes this one when it has passed.
     if vectors.index.extend_graph() or len(passages):
         return True
     if vectors.index.has_unsaved_graph:  # Minutes of work, which an exit may not wait to save.
@@ -80,7 +84,12 @@ def _report(call: Call, status: Status, model: Model) -> None:
     pending = live_passages(call.store.catalog)
     if vectors := model.vectors:
         status.pending["embedding"] = int(np.count_nonzero(pending & vectors.missing()))
-        if status.pending["embedding"]:
+        if refused := int(np.count_nonzero(pending[vectors.refused])):
+            status.counts["refused_by_embedder"] = refused
+        vectors.check()
+        if vectors.failure:
+            status.degrade(UNAVAILABLE, f"Search is by keyword only. {vectors.failure}")
+        elif status.pending["embedding"]:
             status.degrade(PENDING, "Some text is found by keyword only until it is embedded.")
         return
     pending[call.store.embeddings.passages()] = False

@@ -1,5 +1,6 @@
 """The vector arm: how near in meaning a passage is to the query, on one scale for every model."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,16 +81,18 @@ def semantic_query(
     vectors = model.wait(patience_seconds)
     if vectors is None:
         return SemanticQuery(absence=model.absence())
-    with runtime.store.lock:
-        pending = np.flatnonzero(vectors.missing() & live_passages(runtime.store.catalog))
     try:
-        # What was saved a moment ago should be found by meaning too.
-        if 0 < len(pending) <= EMBEDDING_SLICE:
-            vectors.embed(pending)
-        vector = _embed(vectors.embedder, query)
-        return SemanticQuery(vectors, vector, baselines.of(vectors.embedder))
+        with vectors.recording_failure():
+            vector, baseline = _embed(vectors.embedder, query), baselines.of(vectors.embedder)
     except EmbedderUnavailable:
         return SemanticQuery()
+    with runtime.store.lock:
+        pending = np.flatnonzero(vectors.missing() & live_passages(runtime.store.catalog))
+    # What was saved a moment ago should be found by meaning too. If that fails, the rest still is.
+    if 0 < len(pending) <= EMBEDDING_SLICE:
+        with suppress(EmbedderUnavailable):
+            vectors.embed(pending)
+    return SemanticQuery(vectors, vector, baseline)
 
 
 def _embed(embedder: Embedder, query: str) -> Matrix:
