@@ -25,6 +25,9 @@ _OTHER_REPOSITORY = (
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
     "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
 )
 _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -32,9 +35,32 @@ _UNATTENDED = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
     "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
     "LC_ALL": "C",
 }
-_SETTINGS = ("gc.autoDetach=false", "maintenance.autoDetach=false", "core.fsmonitor=false")
+# The user's settings for reaching a remote apply. These would fail, wait or change what git prints.
+_SETTINGS = (
+    *("gc.autoDetach=false", "maintenance.autoDetach=false", "core.fsmonitor=false"),
+    *("commit.gpgSign=false", "push.gpgSign=false", "log.showSignature=false"),
+    *(f"core.hooksPath={os.devnull}", "core.safecrlf=false", "push.pushOption="),
+    *("push.recurseSubmodules=no", "fetch.recurseSubmodules=no"),
+    *("color.ui=never", "color.diff=never", "log.follow=false", f"diff.orderFile={os.devnull}"),
+)
+_ID_LENGTHS = {"sha1": 40, "sha256": 64}
+_OTHER_HASH = re.compile("hash algorithm|mismatched algorithms|object format")
+
+FETCHED, OUTGOING = "refs/signet/fetched", "refs/signet/outgoing"
+LOGS = "log"
+BLOBS_AT_ONCE = 16
+AUTHOR = ("-c", "user.name=Signet", "-c", "user.email=signet@localhost")
+
+_PERSONAL = r"(AGENTS|SOUL|USER|IDENTITY|DREAMING)(\.conflict-[0-9a-f]{8})?\.md"
+_ALLOWED = re.compile(
+    rf"(agents/[A-Za-z0-9][\w.-]*/)?{_PERSONAL}|\.sigignore(\.conflict-[0-9a-f]{{8}})?"
+)
+# The allowlist already leaves these out. This holds even if it is widened, or a link leads there.
+DENIED = (".secrets", ".run", "memory", "signet.toml")
 
 
 class GitFailed(SyncError):
@@ -42,8 +68,10 @@ class GitFailed(SyncError):
 
 
 class Git:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, bare: bool = False) -> None:
         self.folder = folder
+        # Under safe.bareRepository=explicit, git uses a bare repository only if it is named.
+        self._location = ["-C", str(folder), *(["--git-dir=."] if bare else [])]
         self.environment: Mapping[str, str] = {}
 
     def run(self, *words: str, stdin: bytes = b"") -> bytes:
@@ -52,7 +80,7 @@ class Git:
         try:
             # In a session of its own it has no terminal to ask on, and can be ended whole.
             process = subprocess.Popen(
-                ["git", "-C", str(self.folder), *settings, *words],
+                ["git", *self._location, *settings, *words],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -106,23 +134,16 @@ def _cause(errors: bytes) -> str:
     return re.sub(r"://[^/@\s]*@", "://", cause)[:300] or "git failed"
 
 
-FETCHED, OUTGOING = "refs/signet/fetched", "refs/signet/outgoing"
-LOGS = "log"
-BLOBS_AT_ONCE = 16
-
-
 class Overtaken(SyncError):
-    """Another machine pushed first."""
+    """Another machine pushed first, or the round must begin again for another reason."""
 
 
 class Exchange:
     def __init__(self, folder: Path, remote: str, branch: str) -> None:
-        self.git = Git(folder)
+        self.git = Git(folder, bare=True)
         self._remote, self._branch = remote, f"refs/heads/{branch}"
         if not (folder / "objects").exists():  # The last thing that `git init` makes.
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(mode=0o700, exist_ok=True)
-            self.git.run("init", "--bare", "--template=")
+            self._create("sha1")
 
     def default_branch(self) -> str | None:
         listing = self._reach("ls-remote", "--symref", "--", self._remote, "HEAD").split()
@@ -136,6 +157,8 @@ class Exchange:
         if self.git.succeeds("merge-base", "--is-ancestor", listing[0], FETCHED):
             return listing[0]
         self._clear_locks()
+        if len(listing[0]) != _ID_LENGTHS[self._hash()]:
+            self._switch_hash()
         self._reach("fetch", "--no-tags", "--", self._remote, f"+{self._branch}:{FETCHED}")
         return self.git.text("rev-parse", FETCHED)
 
@@ -175,12 +198,28 @@ class Exchange:
         self.git.run("fast-import", "--force", "--quiet", stdin=_commit(tip, files, message))
         try:
             self._reach("push", "--no-verify", "--", self._remote, f"{OUTGOING}:{self._branch}")
-        except SyncError:
+        except SyncError as error:
+            if tip is None and _OTHER_HASH.search(str(error)):  # An empty remote shows no ids.
+                self._switch_hash()
+                raise Overtaken(str(error)) from None
             if self.fetch() != tip:
                 raise Overtaken("Other machines kept pushing first. Sync again.") from None
             raise
         self.git.run("update-ref", FETCHED, OUTGOING)
         return self.git.text("rev-parse", OUTGOING)
+
+    def _create(self, hash_name: str) -> None:
+        shutil.rmtree(self.git.folder, ignore_errors=True)
+        self.git.folder.mkdir(mode=0o700, exist_ok=True)
+        refs = ("-c", "init.defaultRefFormat=files")  # Whose locks `_clear_locks` knows.
+        self.git.run(*refs, "init", "--bare", "--template=", f"--object-format={hash_name}")
+
+    def _hash(self) -> str:
+        return self.git.text("rev-parse", "--show-object-format")
+
+    def _switch_hash(self) -> None:
+        """The repository must use the remote's hash, whatever the user's default is."""
+        self._create("sha256" if self._hash() == "sha1" else "sha1")
 
     def _reach(self, *words: str) -> str:
         try:
@@ -199,7 +238,7 @@ class Exchange:
 
 def discard_if_damaged(folder: Path) -> bool:
     """All that an exchange's repository holds is also on the remote or in the store."""
-    if is_damaged := folder.exists() and not Git(folder).succeeds("--git-dir=.", "fsck"):
+    if is_damaged := folder.exists() and not Git(folder, bare=True).succeeds("fsck"):
         shutil.rmtree(folder)
     return is_damaged
 
@@ -223,9 +262,6 @@ def _commit(tip: str | None, files: Mapping[str, bytes | None], message: str) ->
     return b"".join(parts)
 
 
-AUTHOR = ("-c", "user.name=Signet", "-c", "user.email=signet@localhost")
-
-
 def commit_own_files(root: Path, held_back: Collection[str]) -> list[str]:
     """Returns the files that changed. What else is staged stays staged, and out of the commit."""
     git = Git(root)
@@ -237,9 +273,12 @@ def commit_own_files(root: Path, held_back: Collection[str]) -> list[str]:
         changed = _changed(git, sorted(names - set(held_back)))
         if changed:
             git.run("add", "--", *changed)
-            author = () if git.succeeds("config", "user.email") else AUTHOR
+            is_known = git.succeeds("config", "user.email") and git.succeeds(
+                "var", "GIT_AUTHOR_IDENT"
+            )
+            author = () if is_known else AUTHOR
             message = f"Update {', '.join(changed)}"
-            git.run(*author, "commit", "--only", "--no-gpg-sign", "-m", message, "--", *changed)
+            git.run(*author, "commit", "--only", "-m", message, "--", *changed)
     except GitFailed as error:
         raise SyncError(f"Auto-commit failed ({error}). Run `git status` in {root}.") from error
     return changed
@@ -262,14 +301,6 @@ def _changed(git: Git, names: list[str]) -> list[str]:
     if any("U" in entry[:2] for entry in entries):
         raise GitFailed("a merge is unfinished")
     return [entry[3:] for entry in entries]
-
-
-_PERSONAL = r"(AGENTS|SOUL|USER|IDENTITY|DREAMING)(\.conflict-[0-9a-f]{8})?\.md"
-_ALLOWED = re.compile(
-    rf"(agents/[A-Za-z0-9][\w.-]*/)?{_PERSONAL}|\.sigignore(\.conflict-[0-9a-f]{{8}})?"
-)
-# The allowlist already leaves these out. This holds even if it is widened, or a link leads there.
-DENIED = (".secrets", ".run", "memory", "signet.toml")
 
 
 def is_own(root: Path, name: str) -> bool:
