@@ -126,3 +126,46 @@ def test_it_polls_once_the_system_has_no_watches_left(tmp_path):
         assert calls.get(timeout=20) == {tmp_path / "file"}
     finally:
         watcher.close()
+
+
+@pytest.fixture
+def without_events():
+    class Silent(Watcher):
+        def dispatch(self, event):
+            pass
+
+    watcher = Silent(survey_seconds=0.1)
+    yield watcher
+    watcher.close()
+
+
+def test_the_survey_finds_a_new_folder_an_open_files_growth_and_a_deletion(
+    without_events, tmp_path
+):
+    root = tmp_path / "harness" / "sessions"
+    calls = follow(without_events, root, recursive=True)
+    (file := root / "day" / "rollout.jsonl").parent.mkdir(parents=True)
+    with file.open("a", buffering=1) as writer:
+        wait_for(calls, file)
+        fall_quiet(calls)
+        writer.write("a turn\n")
+        assert calls.get(timeout=20) == {file}
+    fall_quiet(calls)
+    file.unlink()
+    assert calls.get(timeout=20) == {file.parent}
+
+
+def test_the_survey_reports_a_file_that_goes_and_not_one_that_stays(without_events, tmp_path):
+    for name in ("goes", "stays"):
+        (tmp_path / name).touch()
+    calls = follow(without_events, tmp_path / "goes", tmp_path / "stays")
+    fall_quiet(calls)
+    (tmp_path / "goes").unlink()
+    assert calls.get(timeout=20) == {tmp_path / "goes"}
+
+
+def fall_quiet(calls):
+    """A survey that reported unchanged files would keep an idle leader alive."""
+    with pytest.raises(queue.Empty):
+        for _ in range(5):
+            calls.get(timeout=1.5)

@@ -113,7 +113,7 @@ def _create_key_file(path: Path, key: str) -> None:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft:
             draft.write(f"{key}\n".encode())
-            os.fsync(draft.fileno())
+            flush(Path(draft.name))
             with suppress(FileExistsError):
                 path.hardlink_to(draft.name)
         flush(path.parent)

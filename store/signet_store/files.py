@@ -1,9 +1,10 @@
 """The one way that a file is replaced: a crash leaves the old bytes or the new, never a mix."""
 
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -38,6 +39,11 @@ def flush(path: Path) -> None:
     """Force a file, or a directory's entries, to disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
+        # On macOS, fsync leaves the data in the drive's cache. Some filesystems offer no more.
+        if full_fsync := getattr(fcntl, "F_FULLFSYNC", None):
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, full_fsync)
+                return
         os.fsync(descriptor)
     finally:
         os.close(descriptor)

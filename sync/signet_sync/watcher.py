@@ -4,7 +4,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,12 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 _POLL_SECONDS = 2.0
 _LONGEST_WAIT = 5
 """A file that never falls quiet is reported after this many debounce periods."""
+SURVEY_SECONDS = 60.0
+_SURVEY_CPU_SHARE = 0.002
+"""Surveys of a large tree are spaced out, so that they take no more than this share of a core."""
+_NOT_SURVEYED = (".git", "node_modules", ".venv")
+_CLOCK_SLACK = 0.05
+"""A file's time comes from a coarser clock than ours."""
 
 Anchor = tuple[Path, bool, int]
 """An existing folder that is watched for a target: its path, whether recursively, its inode."""
@@ -41,15 +47,29 @@ class Watch:
     due: float | None = None
     aliases: list[tuple[Path, Path]] = field(default_factory=list)
     """Each place where a target's changes show, with that target: links lead elsewhere."""
+    surveyed_at: float = field(default_factory=time.time)
+    present: set[Path] = field(default_factory=set)
+    """The targets that existed at `surveyed_at`."""
+
+    def survey(self) -> set[Path]:
+        """What has changed since the last survey, going by the files' own times."""
+        since, self.surveyed_at = self.surveyed_at - _CLOCK_SLACK, time.time()
+        before, self.present = self.present, set(filter(os.path.exists, self.targets))
+        return (before ^ self.present) | {
+            Path(path)
+            for target in self.present
+            for path, changed_at in _change_times(str(target), self.recursive)
+            if since <= changed_at <= self.surveyed_at
+        }
 
     def notice(self, path: Path, structural: bool) -> None:
         for place, target in self.aliases:
             if path == place or path.parent == place or (self.recursive and place in path.parents):
-                self._add(target / path.relative_to(place))
+                self.add(target / path.relative_to(place))
             elif structural and path in place.parents and place.exists():
-                self._add(target)
+                self.add(target)
 
-    def _add(self, path: Path) -> None:
+    def add(self, path: Path) -> None:
         now = time.monotonic()
         if not self.changed:
             self.first_change = now
@@ -62,9 +82,18 @@ class Watcher(events.FileSystemEventHandler):
 
     Where single changes are unknown (events were lost, or a folder has just appeared), the path
     given is a folder or the watched path itself: look at all of it.
+
+    A slow survey makes up for events that never come, so a change may be reported twice. macOS
+    sends none for a file that its writer holds open, or for a new folder in a shallow watch.
     """
 
-    def __init__(self, observer: Callable[[], BaseObserver] = Observer) -> None:
+    def __init__(
+        self,
+        observer: Callable[[], BaseObserver] = Observer,
+        survey_seconds: float = SURVEY_SECONDS,
+    ) -> None:
+        self._survey_seconds = survey_seconds
+        self._survey_at = time.monotonic() + survey_seconds
         self._new_observer = observer
         self._observers: dict[bool, BaseObserver] = {}
         self._scheduled: dict[Anchor, tuple[BaseObserver, ObservedWatch]] = {}
@@ -86,6 +115,7 @@ class Watcher(events.FileSystemEventHandler):
     ) -> Watch:
         """Watch files or folders, which need not exist yet, from the moment that this returns."""
         watch = Watch([path.absolute() for path in paths], callback, debounce, recursive)
+        watch.present = set(filter(os.path.exists, watch.targets))
         with self._state:
             self._watches.append(watch)
         self._anchor(announce=False)
@@ -123,6 +153,8 @@ class Watcher(events.FileSystemEventHandler):
 
     def _run(self) -> None:
         while (ready := self._wait()) is not None:
+            if time.monotonic() >= self._survey_at:
+                self._survey()
             try:
                 self._anchor(announce=True)
             except OSError:
@@ -133,19 +165,31 @@ class Watcher(events.FileSystemEventHandler):
                 except Exception:
                     log.exception("A watcher callback failed")
 
+    def _survey(self) -> None:
+        started = time.thread_time()
+        with self._state:
+            watches = list(self._watches)
+        for watch in watches:
+            changed = watch.survey()
+            with self._state:
+                for path in changed:
+                    watch.add(path)
+        rest = (time.thread_time() - started) / _SURVEY_CPU_SHARE
+        self._survey_at = time.monotonic() + max(rest, self._survey_seconds)
+
     def _wait(self) -> list[tuple[Watch, set[Path]]] | None:
-        """Sleep until a callback is due or folders have moved. Return None once closed."""
+        """Sleep until a callback or survey is due, or folders have moved. None once closed."""
         with self._state:
             while not self._closed:
                 now = time.monotonic()
                 waiting = {watch: watch.due - now for watch in self._watches if watch.due}
                 ready = [(watch, watch.changed) for watch, left in waiting.items() if left <= 0]
-                if ready or self._moved:
+                if ready or self._moved or now >= self._survey_at:
                     self._moved = False
                     for watch, _ in ready:
                         watch.changed, watch.due = set(), None
                     return ready
-                self._state.wait(min(waiting.values(), default=None))
+                self._state.wait(min([*waiting.values(), self._survey_at - now]))
         return None
 
     def _anchor(self, announce: bool) -> None:
@@ -206,6 +250,17 @@ class Watcher(events.FileSystemEventHandler):
         observer = self._observers[polling]
         folder, recursive, _ = anchor
         return observer, observer.schedule(self, folder, recursive=recursive, event_filter=_CHANGES)
+
+
+def _change_times(target: str, recursive: bool) -> Iterator[tuple[str, float]]:
+    """A folder's time shows a deletion. Unlike mtime, ctime is not kept by a copy or move."""
+    with suppress(OSError):
+        yield target, os.stat(target).st_ctime  # noqa: PTH116
+    for folder, folders, files in os.walk(target):
+        folders[:] = [name for name in folders if recursive and name not in _NOT_SURVEYED]
+        for name in (*folders, *files):
+            with suppress(OSError):
+                yield (path := f"{folder}/{name}"), os.lstat(path).st_ctime
 
 
 def _places(target: Path) -> set[Path]:
