@@ -1,4 +1,4 @@
-"""Time `signet import transcripts` until the last turn is found. docs/capture.md has the method."""
+"""Time `signet import transcripts` until the last turn is found. docs/speed.md has the method."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Time a sync of ten new memories at several sizes of store. docs/sync.md has the method."""
+"""Time a sync of ten new memories at several sizes of store. docs/speed.md has the method."""
 
 import argparse
 import json
