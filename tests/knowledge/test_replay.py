@@ -9,7 +9,7 @@ from itertools import count
 from random import Random
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from signet_mcp.core.activity import Activity
@@ -154,6 +154,7 @@ def change(knowledge, what, choice, rows):
 
 @settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(seed=st.integers(0, 10**6))
+@example(seed=6)
 def test_a_rebuild_and_a_copy_in_any_order_equal_the_live_graph(opened, seed):
     random = Random(seed)
     with opened() as here, opened() as there:

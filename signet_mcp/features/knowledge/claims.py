@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Literal, NamedTuple, get_args
@@ -218,12 +218,15 @@ class Claim:
         return self.words.sentence(self.kind)
 
 
-def resolve(slot: Slot, statements: Iterable[Statement], now: float) -> list[Claim]:
+def resolve(slot: Slot, statements: Collection[Statement], now: float) -> list[Claim]:
     """The slot's values that can still be shown, oldest first."""
+    # Forgetting covers the value, even if the statement that it named is not accepted.
+    forgotten = {s.said.address.value for s in statements if s.verdict == "forget"}
     accepted = sorted((s for s in statements if s.is_accepted), key=lambda s: s.order)
     by_value: defaultdict[str, list[Statement]] = defaultdict(list)
     for statement in accepted:
-        by_value[statement.said.address.value].append(statement)
+        if statement.said.address.value not in forgotten:
+            by_value[statement.said.address.value].append(statement)
     runs = _unreplaced(accepted, now)
     claims = [_claim(slot, said, runs.get(value, []), now) for value, said in by_value.items()]
     shown = [claim for claim in claims if claim]
@@ -273,7 +276,7 @@ def _survives(run: Sequence[Statement], newer: Statement) -> bool:
 
 def _claim(slot: Slot, said: list[Statement], run: list[Statement], now: float) -> Claim | None:
     readable = [statement for statement in said if statement.is_readable]
-    if not readable or any(statement.verdict == "forget" for statement in said):
+    if not readable:
         return None
     first = min(said, key=lambda statement: statement.entry.order)
     current = [statement for statement in run if statement.holds and statement.ends >= now]
