@@ -93,6 +93,7 @@ def memories(
 ) -> None:
     """Import JSON, JSON Lines, CSV, Markdown, a folder of Markdown, or what `export` wrote.
 
+    The exports of mem0, OpenMemory, claude-mem and engram are JSON files that it knows.
     Importing again adds only what is new.
 
     \b
@@ -117,12 +118,12 @@ def original(client: CliClient, folder: Path, dry_run: bool) -> None:
     \b
     signet import signet ~/.agents
     """
-    from signet_mcp.features.transfer.import_client import send_all
+    from signet_mcp.features.transfer.import_client import require_something, send_all
     from signet_mcp.features.transfer.legacy import original_records
 
     with progress() as show:
         answer = send_all(client.leader, "log_import", original_records(folder), dry_run, show)
-    client.show(*answer)
+    client.show(*require_something(answer, folder))
 
 
 def run_import(

@@ -37,6 +37,7 @@ def setup(client: CliClient, yes: bool) -> None:
     signet setup
     signet setup --yes
     """
+    from signet_mcp.setup.auto_memory import offer_auto_memory
     from signet_mcp.setup.connect import Connector, offer_harnesses
     from signet_mcp.setup.prepare import prepare_model, prepare_workspace
     from signet_mcp.setup.proof import prove_sharing
@@ -52,6 +53,7 @@ def setup(client: CliClient, yes: bool) -> None:
     before = connector.connected()
     harnesses = offer_harnesses(connector, client.say, agrees)
     _offer_history(client, [each for each in connector.connected() if each not in before], agrees)
+    offer_auto_memory(client.leader, connector.connected(), client.say, agrees)
     found_by = prove_sharing(client.workspace)
     client.show(
         {

@@ -85,6 +85,7 @@ def test_an_item_keeps_the_heading_that_governs_it(heading, label, gap):
         ("## Avoid\n- Merge\n\nInstead:\n- Rebase", ["Avoid: Merge", "Instead: Rebase"]),
         ("Never:\nGit:\n- Merge\nCI:\n- Skip", ["Never > Git: Merge", "Never > CI: Skip"]),
         (f"{LONG}Do not:\n- Merge", [f"{LONG}Do not:", "Do not: Merge"]),
+        ("## Avoid\nDo not:\n- Merge", ["Do not: Merge"]),
         ("## Don'ts\n- Don't merge", ["Don't merge"]),
         ("- Never:\n  - Merge\n- Rebase", ["Never:\n  - Merge", "Rebase"]),
         ("We do not use Yarn.\n\n- Run pnpm", ["We do not use Yarn.", "Run pnpm"]),

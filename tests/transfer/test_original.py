@@ -69,3 +69,32 @@ def test_the_oldest_columns_are_enough_in_either_layout(signet, agent, home, pla
     assert signet.json("import", "signet", home / "old")["imported"] == 1
     assert len(agent.search("early")) == 1
     assert "Check the folder" in signet.refusal("import", "signet", home)
+
+
+def test_chunks_and_model_output_are_documents_even_if_once_imported_as_memories(
+    signet, agent, home
+):
+    chunk = {"id": "1", "content": "We use Yarn for packages."}
+    database(home / "before" / "data" / "signet.db", {"memories": [chunk]}).close()
+    signet.json("import", "signet", home / "before")  # With no mark, as the first release read it.
+    memories = [
+        chunk | {"type": "document_chunk", "source_type": "document"},
+        {"id": "2", "content": "We use Jest for tests.", "memory_kind": "derived", "pinned": 1},
+        {"id": "3", "content": "We use Deno for scripts.", "source_type": "extract"},
+        {"id": "4", "content": "We use Vite for builds.", "source_type": "manual"},
+    ]
+    database(home / "old" / "data" / "signet.db", {"memories": memories}).close()
+
+    assert signet.json("import", "signet", home / "old")["imported"] == 4
+
+    hits = agent.call("memory_search", query="Yarn Jest Deno Vite")["hits"]
+    assert sorted((hit["content"].split()[2], hit["kind"]) for hit in hits) == [
+        ("Deno", "document"),
+        ("Jest", "document"),
+        ("Vite", "memory"),
+        ("Yarn", "document"),
+    ]
+    signet.json("dream")
+    event = json.dumps({"session_id": "s", "cwd": str(signet.project), "source": "startup"})
+    start = signet.run("hook", "session-start", "--harness", "claude-code", stdin=event).stdout
+    assert [name for name in ("Yarn", "Jest", "Deno", "Vite") if name in start] == ["Vite"]

@@ -1,9 +1,10 @@
 """Reading what a person imports in their own process, so that the leader is never held up."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,13 @@ from signet_mcp.transport.client import Answer, LeaderClient
 from signet_sync.decoding import encoding_of
 from signet_sync.errors import SyncError
 from signet_sync.imports.memories import read_memories
-from signet_sync.imports.rows import Rejection, Row
+from signet_sync.imports.rows import Rejection, Row, Skipped
 
 SAMPLE_BYTES = 4096
-
-
 MOST_LINES = 50
+BATCH_RECORDS, BATCH_BYTES = 200, 2_000_000
+# A batch may carry an erasure, which rewrites the store.
+BATCH_DEADLINE_SECONDS = 600
 
 
 @dataclass
@@ -35,7 +37,10 @@ class ImportTally:
     duplicate: int = 0
     withheld: int = 0
     scrubbed: int = 0
+    corrected: int = 0
     rejections: list[dict[str, Any]] = field(default_factory=list)
+    # What was left out on purpose, by cause.
+    skipped: Counter[str] = field(default_factory=Counter)
 
     def reject(self, place: str, cause: str) -> None:
         numbers = [int(word) for word in place.split() if word.isdigit()]
@@ -50,19 +55,45 @@ class ImportTally:
         self.duplicate += outcome["status"] == "duplicate"
         self.withheld += outcome.get("withheld", False)
         self.scrubbed += outcome.get("scrubbed", False)
+        self.corrected += outcome.get("corrected", False)
 
     def answer(self) -> Answer:
         rejected = len(self.rejections)
         lines = [f"Rejected {each['place']}: {each['cause']}" for each in self.rejections]
         if rejected > MOST_LINES:
             lines[MOST_LINES:] = [f"…and {rejected - MOST_LINES:,} more, which --json lists."]
+        if self.skipped:
+            lines.append(f"Skipped: {_by_cause(self.skipped)}.")
+        if self.corrected:
+            lines.append(f"{self.corrected:,} replace what an earlier import had misread.")
         if self.scrubbed:
             lines.append(f"Credentials or private spans were removed from {self.scrubbed:,}.")
         if self.withheld:
             lines.append(f"{self.withheld:,} withheld from models: see `signet review list`.")
         counts = f"{self.imported:,} imported, {self.duplicate:,} duplicate, {rejected:,} rejected"
         lines.append(f"Dry run, nothing was written: {counts}" if self.dry_run else counts)
-        return Answer(vars(self) | {"rejected": rejected}, "\n".join(lines))
+        totals = {"rejected": rejected, "skipped": self.skipped.total()}
+        return Answer(vars(self) | totals | {"skipped_for": dict(self.skipped)}, "\n".join(lines))
+
+
+def require_something(answer: Answer, path: Path) -> Answer:
+    """An import that neither added nor recognised a single memory has failed."""
+    result = answer.result
+    if result["imported"] or result["duplicate"]:
+        return answer
+    causes = []
+    if result["rejections"]:
+        first = result["rejections"][0]
+        cause = first["cause"].rstrip(".")
+        causes.append(f"{result['rejected']:,} rejected, starting with {first['place']}: {cause}")
+    if result["skipped"]:
+        causes.append(f"skipped: {_by_cause(result['skipped_for'])}")
+    because = "; ".join(causes) or "it holds no memories"
+    raise SignetError(f"Nothing was imported from {path}: {because}.")
+
+
+def _by_cause(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{cause} ({count:,})" for cause, count in counts.items())
 
 
 def import_file(
@@ -76,14 +107,26 @@ def import_file(
     if encoding := _log_encoding(path):
         if any(defaults.values()):
             raise SignetError("An export keeps its own projects. Leave out --global and --project.")
-        return send_all(
-            leader, "log_import", read_log(_lines(path, encoding)), dry_run, on_progress
-        )
-    rows = (
-        Row(row.place, {**defaults, **row.fields}) if isinstance(row, Row) else row
-        for row in read_memories(path, day_first)
-    )
-    return send_all(leader, "memory_import", rows, dry_run, on_progress)
+        records = read_log(_lines(path, encoding))
+        return send_all(leader, "log_import", records, dry_run, on_progress)
+    rows = _as_records(read_memories(path, day_first), defaults)
+    return require_something(send_all(leader, "memory_import", rows, dry_run, on_progress), path)
+
+
+def _as_records(
+    rows: list[Row | Rejection], defaults: Mapping[str, str | None]
+) -> Iterator[Row | Rejection]:
+    """With the fields of an `ImportedMemory`."""
+    said = {row.fields["content"] for row in rows if isinstance(row, Row)}
+    for row in rows:
+        if isinstance(row, Rejection):
+            yield row
+            continue
+        # A text that the file also says outright was not misread.
+        earlier = [each for each in row.earlier if each.get("content") not in said]
+        notes = {"unverified": row.unverified, "earlier": earlier}
+        fields = {**defaults, **row.fields} | {name: v for name, v in notes.items() if v}
+        yield replace(row, fields=fields)
 
 
 def _log_encoding(path: Path) -> str | None:
@@ -104,11 +147,6 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         yield from lines_of(file)
 
 
-BATCH_RECORDS, BATCH_BYTES = 200, 2_000_000
-# A batch may carry an erasure, which rewrites the store.
-BATCH_DEADLINE_SECONDS = 600
-
-
 def send_all(
     leader: LeaderClient,
     operation: str,
@@ -117,7 +155,9 @@ def send_all(
     on_progress: Callable[[str], None],
 ) -> Answer:
     tally, taken = ImportTally(dry_run), set()
-    for batch in _batches(_sendable(rows, tally)):
+    for number, batch in enumerate(_batches(_sendable(rows, tally))):
+        if number:
+            on_progress(f"Importing: {tally.imported:,} new, at {batch[0].place}")
         arguments = {"records": [row.fields for row in batch], "dry_run": dry_run}
         answer = leader.call(operation, arguments, timeout=BATCH_DEADLINE_SECONDS)
         for row, outcome in zip(batch, answer.result["outcomes"], strict=True):
@@ -127,13 +167,15 @@ def send_all(
             )
             if dry_run and "id" in outcome:
                 taken.add(outcome["id"])
-        on_progress(f"Importing: {tally.imported:,} new, at {batch[-1].place}")
     return tally.answer()
 
 
 def _sendable(rows: Iterable[Row | Rejection], tally: ImportTally) -> Iterator[tuple[Row, int]]:
     """What would make the leader refuse a whole batch is rejected here, by itself."""
     for row in rows:
+        if isinstance(row, Skipped):
+            tally.skipped[row.cause] += 1
+            continue
         if isinstance(row, Rejection):
             tally.reject(row.place, row.cause)
             continue

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import Field
 
 from signet_mcp.core.intake import Admission, admit, keep, new_id
+from signet_mcp.core.lifecycle import change
 from signet_mcp.core.operation import Access, Call, operation
 from signet_mcp.errors import SignetError
 from signet_mcp.features.memory.save import StoreRequest, draft_of, find_duplicate
@@ -44,6 +46,7 @@ class RecordOutcome(Record):
     cause: str | None = None
     withheld: bool | None = None
     scrubbed: bool | None = None
+    corrected: bool | None = None
 
     @classmethod
     def imported(cls, admission: Admission) -> "RecordOutcome":
@@ -62,39 +65,85 @@ class Outcomes(Reply):
         return counted(len(self.outcomes), "record")
 
 
+class ImportedMemory(StoreRequest):
+    # A document's text or a model's inference, kept as a document so that it is trusted as one.
+    unverified: bool = False
+    # How an earlier release misread the row, as changes to these fields.
+    earlier: list[dict[str, Any]] = Field(default_factory=list, max_length=20)
+
+
+@dataclass
+class _Batch:
+    new: dict[str, Admission]
+    # Memories that an earlier import misread, by id, each with the id of the right reading.
+    misread: dict[str, tuple[Evidence, str]]
+
+
 @operation("memory_import", RecordBatch.access, "operator")
 def import_memories(call: Call, request: RecordBatch) -> Outcomes:
-    """Each record holds the arguments of `memory_store`."""
+    """Each record is an `ImportedMemory`."""
     with rehearsal(call.store) if request.dry_run else call.store.transaction():
-        new: dict[str, Admission] = {}
-        outcomes = [_consider(call, fields, new) for fields in request.records]
-        keep(call.store, list(new.values()))
+        batch = _Batch({}, {})
+        outcomes = [_consider(call, fields, batch) for fields in request.records]
+        keep(call.store, list(batch.new.values()))
         call.store.history.record(
-            [Event(each, call.now, "imported", call.caller.actor) for each in new]
+            [Event(each, call.now, "imported", call.caller.actor) for each in batch.new]
         )
+        for old, right in batch.misread.values():
+            reason = "imported again, with its meaning"
+            change(call, old, "superseded", reason, state="superseded", superseded_by=right)
     return Outcomes(outcomes=outcomes)
 
 
-def _consider(call: Call, fields: dict[str, Any], new: dict[str, Admission]) -> RecordOutcome:
+def _consider(call: Call, fields: dict[str, Any], batch: _Batch) -> RecordOutcome:
     try:
-        admission = _admitted(call, fields)
+        request = parse_request(ImportedMemory, fields)
+        admission = _admitted(call, request)
     except SignetError as error:
         return RecordOutcome(status="rejected", cause=str(error))
     evidence = admission.entry.evidence
     if (
-        evidence.id in new
+        evidence.id in batch.new
         or call.store.evidence.find(evidence.id)
         or find_duplicate(call.store, evidence)
     ):
         return RecordOutcome(status="duplicate")
-    new[evidence.id] = admission
-    return RecordOutcome.imported(admission)
+    earlier = list(_earlier_readings(call, request, fields))
+    if any(old.state == "superseded" and _is_corrected(call, old) for old in earlier):
+        return RecordOutcome(status="duplicate")
+    batch.new[evidence.id] = admission
+    # A pin is a person's word that the memory is right as it stands.
+    wrong = [old for old in earlier if old.state == "active" and old.pinned <= evidence.pinned]
+    for old in wrong:
+        batch.misread.setdefault(old.id, (old, evidence.id))
+    return RecordOutcome.imported(admission).model_copy(update={"corrected": bool(wrong) or None})
 
 
-def _admitted(call: Call, fields: dict[str, Any]) -> Admission:
-    draft = draft_of(call, parse_request(StoreRequest, fields))
+def _earlier_readings(
+    call: Call, request: ImportedMemory, fields: dict[str, Any]
+) -> Iterator[Evidence]:
+    readings = [*request.earlier, *([{}] if request.unverified else [])]
+    for changes in readings:
+        with suppress(SignetError):
+            reading = parse_request(ImportedMemory, fields | changes | {"unverified": False})
+            evidence = _admitted(call, reading).entry.evidence
+            # The same words under another heading came from somewhere else.
+            if (old := call.store.evidence.find(evidence.id)) and old.hints == evidence.hints:
+                yield old
+
+
+def _is_corrected(call: Call, old: Evidence) -> bool:
+    """Whether someone replaced it since, rather than an import."""
+    successor = call.store.evidence.find(old.superseded_by or "")
+    return successor is None or not successor.imported
+
+
+def _admitted(call: Call, request: ImportedMemory) -> Admission:
+    draft = draft_of(call, request)
     # Whoever runs an import has not thereby confirmed each line of it.
     draft.origin, draft.imported = "agent", True
+    if request.unverified:
+        draft.kind, draft.origin, draft.pinned = "document", "other", False
     [admission] = admit(call.runtime, [draft])
     evidence = admission.entry.evidence
     if admission.forgotten:
@@ -109,4 +158,4 @@ def _stable_id(evidence: Evidence) -> str:
     """So that importing a file again cannot bring back what has since been corrected."""
     dated = evidence.occurred_at if evidence.occurred_at != evidence.recorded_at else None
     parts = (evidence.agent, evidence.project, evidence.private, evidence.content_hash, dated)
-    return new_id("memory", repr((*parts, evidence.valid_from, evidence.valid_until)))
+    return new_id(evidence.kind, repr((*parts, evidence.valid_from, evidence.valid_until)))

@@ -12,11 +12,13 @@ from signet_sync.nesting import MAX_NESTING
 
 LISTS = ("memories", "results", "items", "data", "notes", "entities", "relations")
 CONVERSATIONS = "it holds conversations, not memories; use `signet import transcripts`"
+_OPENING_COMMENTS = re.compile(r"\A(?:\s*+(?:#|//).*)++")
 _SPACE = re.compile(r"\s*")
 
 
 def read_json(text: str) -> Iterator[Row | Rejection]:
     """One JSON value, or several one after another."""
+    text = _OPENING_COMMENTS.sub(lambda match: "\n" * match[0].count("\n"), text)
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:

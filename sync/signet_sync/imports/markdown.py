@@ -46,7 +46,7 @@ GROUP, TITLE, LEAD_IN = 7, 8, 9
 class _Heading:
     text: str
     level: int
-    written: str = ""
+    written: str = ""  # As it stands in the file.
 
 
 @dataclass
@@ -86,16 +86,20 @@ def _row(item: _Item) -> Row:
     headings = [each for each in item.headings if each.text]
     labels: list[_Heading] = []
     for heading in headings:
-        if is_positive(heading.text):  # "Instead:" under "Avoid".
+        # Under "Avoid", "Instead:" is an exception, and "Do not:" is no double negative.
+        if is_positive(heading.text) or is_bare_negation(heading.text):
             labels = []
         if labels or heading.level == LEAD_IN or is_negative(heading.text):
             labels.append(heading)
     hints = [each.text for each in headings if 0 < each.level <= TITLE][-1:]
     row = Row(f"line {item.line}", {"content": "\n".join(item.parts), "hints": hints})
     row = row.reworded([each.text for each in labels])
-    # The first release also took the label itself for a memory.
-    orphans = [{"content": each.written} for each in labels if each.written]
-    return replace(row, earlier=[*row.earlier, *orphans]) if row.earlier else row
+    if not row.earlier:
+        return row
+    # The first release took the bare item for a memory, and an informal label for another.
+    hints = [h.written.strip("# \t") for h in headings if 0 < h.level < GROUP and h.written][-1:]
+    texts = [row.earlier[0]["content"], *(h.written for h in labels if h.level >= GROUP)]
+    return replace(row, earlier=[{"content": text, "hints": hints} for text in texts if text])
 
 
 def _items(lines: list[str], trail: list[_Heading]) -> list[_Item]:
@@ -109,7 +113,9 @@ def _items(lines: list[str], trail: list[_Heading]) -> list[_Item]:
         taken = stop
         text = "\n".join(line.rstrip() for line in outline[start:stop]).strip()
         if token.type == "heading_open":
-            heading = informal.get(start) or _Heading(plain_label(lines[start]), int(token.tag[1]))
+            heading = informal.get(start) or _Heading(
+                plain_label(lines[start]), int(token.tag[1]), lines[start][:LONGEST_LABEL]
+            )
             ended = (
                 min(heading.level, TITLE)
                 if items and items[-1].headings == trail

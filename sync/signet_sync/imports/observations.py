@@ -31,7 +31,7 @@ def read_observations(export: Mapping[str, Any]) -> Iterator[Row | Rejection]:
         for place, item in _numbered(export, name, noun):
             yield from _summary(place, item)
     for place, _ in _numbered(export, "prompts", "prompt"):
-        yield Skipped(place, "a prompt, not a memory")
+        yield Skipped(place, "prompt")
 
 
 def _observation(place: str, item: Mapping[str, Any]) -> Row | Rejection:

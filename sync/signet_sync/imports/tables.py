@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from signet_sync.errors import SyncError
-from signet_sync.imports.rows import NAMES, Rejection, Row, known_fields, plain_name, row_of
+from signet_sync.imports.rows import (
+    NAMES,
+    Rejection,
+    Row,
+    Skipped,
+    known_fields,
+    plain_name,
+    row_of,
+)
 
 DELIMITERS = (",", ";", "\t", "|")
 # A title, notes and blank rows may stand above the header.
@@ -30,7 +38,10 @@ def read_table(text: str) -> Iterator[Row | Rejection]:
             cause = f"it has more cells than the header; quote text that holds {delimiter!r}"
             yield Rejection(f"line {line}", cause)
         elif any(cell.strip() for cell in cells) and _names(cells) != _names(header):
-            yield row_of(f"line {line}", dict(zip(header, cells, strict=False)))
+            is_total = _names(cells)[:1] in (["total"], ["grandtotal"])
+            written = dict(zip(header, cells, strict=False))
+            place = f"line {line}"
+            yield Skipped(place, "row of totals") if is_total else row_of(place, written)
 
 
 def has_header(text: str) -> bool:
@@ -75,7 +86,8 @@ def _starts_table(cells: list[str], above: list[list[str]]) -> bool:
     if not as_wide:
         return True
     if width == 1:
-        return not _names(above[-1]) or _names(cells) == ["content"]
+        is_preamble = all(re.search("[#:=]", row[0]) for row in as_wide)
+        return is_preamble or not _names(above[-1]) or _names(cells) == ["content"]
     is_all_names = len(_known(cells)) == width
     is_set_apart = not _names(above[-1]) and len(_known(cells)) > 1
     return (is_all_names or is_set_apart) and not any("type" in _known(row) for row in as_wide)
