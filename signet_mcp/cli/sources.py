@@ -5,12 +5,12 @@ import click
 from signet_mcp.cli import common
 from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.cli.memory import project_option
-from signet_mcp.features.sources.client import SLICE_DEADLINE_SECONDS, sync_sources
+from signet_mcp.features.sources.client import COMMITS_WAITED_FOR, remove_source, sync_sources
 
 
 @click.group()
 def source() -> None:
-    """Folders and documents that are kept searchable.
+    """Folders, documents and git histories that are kept searchable.
 
     \b
     signet source add ~/notes --global
@@ -23,22 +23,26 @@ def source() -> None:
 @project_option
 @pass_client
 def add(client: CliClient, path: str, is_global: bool, project: str | None) -> None:
-    """Index a folder, an Obsidian vault or one document, and follow its changes.
+    """Index a folder, an Obsidian vault, one document or git:PATH, and follow its changes.
+
+    git:PATH is that repository's commit messages, and belongs to that repository's project.
 
     \b
     signet source add ~/notes --global
     signet source add docs/design.pdf
+    signet source add git:.
     """
     added = client.call(
         "source_add", path=path, scope="global" if is_global else None, project=project
     )
-    _sync(client, [added.result["sources"][0]["id"]])
+    [summary] = added.result["sources"]
+    _sync(client, [summary["id"]], COMMITS_WAITED_FOR if summary["noun"] == "commit" else None)
 
 
 @source.command("list")
 @pass_client
 def list_sources(client: CliClient) -> None:
-    """List the sources.
+    """List the sources, with when each was last read and what is wrong with it.
 
     \b
     signet source list
@@ -69,12 +73,14 @@ def remove(client: CliClient, source: str) -> None:
     \b
     signet source remove ~/notes
     """
-    client.run("source_remove", source=source, timeout=SLICE_DEADLINE_SECONDS)
-
-
-def _sync(client: CliClient, names: list[str]) -> None:
     with progress() as show:
-        answer = sync_sources(client.leader, names, show)
+        answer = remove_source(client.leader, source, show)
+    client.show(*answer)
+
+
+def _sync(client: CliClient, names: list[str], most_items: int | None = None) -> None:
+    with progress() as show:
+        answer = sync_sources(client.leader, names, show, most_items)
     client.show(*answer)
 
 

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from signet_mcp.schema import Record, Reply, Timestamp, format_moment
+from signet_mcp.text import unbroken
 
 
 class Leader(Record):
@@ -20,6 +21,21 @@ class Spend(Record):
         return f"{self.dreamer}, {self.tokens_today:,} of {self.daily_tokens:,} tokens today"
 
 
+class SourceStatus(Record):
+    location: str
+    read_at: Timestamp | None = None
+    failed: int
+    remaining: int
+    unavailable: str | None = None
+
+    def state(self) -> str:
+        read = (
+            f"last read {format_moment(self.read_at)}" if self.read_at else "not yet read in full"
+        )
+        failed = f", {self.failed:,} failed (`signet source sync` says why)" if self.failed else ""
+        return read + (f", {self.remaining:,} to go" if self.remaining else "") + failed
+
+
 class Status(Reply):
     workspace: str
     leader: Leader
@@ -28,6 +44,7 @@ class Status(Reply):
     pending: dict[str, int] = Field(default_factory=dict)
     last_capture: dict[str, Timestamp] = Field(default_factory=dict)
     dreaming: Spend | None = None
+    sources: list[SourceStatus] = Field(default_factory=list)
     degraded: list[str] = Field(default_factory=list)
     advice: dict[str, str] = Field(default_factory=dict)
 
@@ -47,8 +64,11 @@ class Status(Reply):
             lines["Captured"] = ", ".join(captured)
         if self.dreaming:
             lines["Dreaming"] = self.dreaming.line()
+        sources = [unbroken(f"Source     {each.location}: {each.state()}") for each in self.sources]
         faults = [f"Degraded   {code}: {advice}" for code, advice in self.advice.items()]
-        return "\n".join([*(f"{name:<10} {value}" for name, value in lines.items()), *faults])
+        return "\n".join(
+            [*(f"{name:<10} {value}" for name, value in lines.items()), *sources, *faults]
+        )
 
 
 def _tally(counts: dict[str, int]) -> str:

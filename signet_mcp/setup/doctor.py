@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from signet_mcp import __version__
+from signet_mcp.core.status import SourceStatus
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.errors import SignetError
 from signet_mcp.features.transfer.restore import restore
@@ -132,6 +133,8 @@ class Doctor:
             yield Check("log", f"Some writes are not in the store, but only in the damaged {log}.")
         faults = {code: text for code, text in status["advice"].items() if code not in HARMLESS}
         yield self._model(faults.pop("model_unavailable", None))
+        for source in map(SourceStatus.model_validate, status.get("sources", [])):
+            yield Check("source", f"{source.location}: {source.state()}.")
         for code, advice in faults.items():
             yield Check.failed(code, advice)
 

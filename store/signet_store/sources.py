@@ -1,9 +1,15 @@
 """Sources, what was last seen of each of their items, and the chunks that each item gave."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 from signet_store.database import Database, number_list
+
+# One JSON parameter, which is bound far more quickly than a list.
+_KEYS = """(SELECT unnest(from_json(?, '["VARCHAR"]')))"""
 
 
 @dataclass(frozen=True)
@@ -13,6 +19,8 @@ class SourceRecord:
     agent: str
     project: str | None
     identity: str | None = None
+    read_at: datetime | None = None
+    unavailable: str | None = None
 
 
 @dataclass(frozen=True)
@@ -21,28 +29,63 @@ class Item:
     failure: str | None = None
 
 
+class Counts(NamedTuple):
+    items: int
+    failed: int
+    chunks: int
+
+
 class SourceTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def all(self) -> list[SourceRecord]:
         rows = self._database.rows(
-            "SELECT id, location, agent, project, identity FROM sources ORDER BY location"
+            "SELECT id, location, agent, project, identity, read_at, unavailable FROM sources "
+            "ORDER BY location"
         )
         return [SourceRecord(*row) for row in rows]
 
     def save(self, source: SourceRecord) -> None:
-        self._database.execute(
-            "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", *vars(source).values()
-        )
+        with self._database.transaction():
+            self._database.execute("DELETE FROM removed_sources WHERE id = ?", source.id)
+            self._database.execute(
+                "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *vars(source).values(),
+            )
 
-    def remove(self, source: str) -> None:
-        for table, column in (
-            ("source_chunks", "source"),
-            ("source_items", "source"),
-            ("sources", "id"),
-        ):
-            self._database.execute(f"DELETE FROM {table} WHERE {column} = ?", source)
+    def set_read(self, source: str, moment: datetime) -> None:
+        self._database.execute("UPDATE sources SET read_at = ? WHERE id = ?", moment, source)
+
+    def set_unavailable(self, source: str, cause: str | None) -> None:
+        self._database.execute("UPDATE sources SET unavailable = ? WHERE id = ?", cause, source)
+
+    def remove(self, source: SourceRecord) -> None:
+        """Its chunks stay listed until they are purged."""
+        with self._database.transaction():
+            self._database.execute(
+                "INSERT OR REPLACE INTO removed_sources VALUES (?, ?, ?)",
+                *(source.id, source.agent, self.counts(source.id).chunks),
+            )
+            self._database.execute("DELETE FROM source_items WHERE source = ?", source.id)
+            self._database.execute("DELETE FROM sources WHERE id = ?", source.id)
+
+    def removed(self, agent: str) -> dict[str, int]:
+        """How many chunks each of the agent's removed sources had."""
+        query = "SELECT id, chunks FROM removed_sources WHERE agent = ?"
+        return dict(self._database.rows(query, agent))
+
+    def being_removed(self) -> list[str]:
+        query = "SELECT id FROM removed_sources WHERE id IN (SELECT source FROM source_chunks)"
+        return [source for (source,) in self._database.rows(query)]
+
+    def counts(self, source: str) -> Counts:
+        [row] = self._database.rows(
+            "SELECT count(*), count(failure), (SELECT count(*) FROM source_chunks "
+            "WHERE source = $1) FROM source_items WHERE source = $1",
+            source,
+        )
+        return Counts(*row)
 
     def items(self, source: str) -> dict[str, Item]:
         rows = self._database.rows(
@@ -50,24 +93,28 @@ class SourceTable:
         )
         return {key: Item(fingerprint, failure) for key, fingerprint, failure in rows}
 
-    def set_item(self, source: str, key: str, item: Item | None) -> None:
+    def set_items(self, source: str, items: Mapping[str, Item]) -> None:
+        rows = [{"source": source, "key": key, **vars(item)} for key, item in items.items()]
         with self._database.transaction():
-            self._database.execute(
-                "DELETE FROM source_items WHERE source = ? AND key = ?", source, key
-            )
-            if item:
-                self._database.insert(
-                    "source_items", [{"source": source, "key": key, **vars(item)}]
-                )
+            self.drop_items(source, list(items))
+            self._database.insert("source_items", rows)
 
-    def chunks(self, source: str, key: str | None = None) -> list[int]:
-        """The evidence numbers of one item's chunks, or of the whole source's."""
-        rows = self._database.rows(
-            "SELECT evidence FROM source_chunks WHERE source = $1 AND ($2 IS NULL OR key = $2)",
+    def drop_items(self, source: str, keys: Sequence[str]) -> None:
+        self._database.execute(
+            f"DELETE FROM source_items WHERE source = ? AND key IN {_KEYS}",
             source,
-            key,
+            json.dumps(keys),
         )
-        return [number for (number,) in rows]
+
+    def chunks(self, source: str, limit: int | None = None) -> list[int]:
+        """The evidence numbers of a source's chunks."""
+        query = "SELECT evidence FROM source_chunks WHERE source = ? LIMIT ?"
+        return [number for (number,) in self._database.rows(query, source, limit)]
+
+    def chunks_of(self, source: str, keys: Sequence[str]) -> dict[int, str]:
+        """The evidence number of each chunk of these items, with its item's key."""
+        query = f"SELECT evidence, key FROM source_chunks WHERE source = ? AND key IN {_KEYS}"
+        return dict(sorted(self._database.rows(query, source, json.dumps(keys)))) if keys else {}
 
     def adopt_chunks(self, source: SourceRecord) -> None:
         """Take over the chunks that an import brought from its location, lest they double."""
@@ -87,8 +134,8 @@ class SourceTable:
                 source.id,
             )
 
-    def add_chunks(self, source: str, key: str, numbers: Sequence[int]) -> None:
-        rows = [{"source": source, "key": key, "evidence": number} for number in numbers]
+    def add_chunks(self, source: str, keys: Mapping[int, str]) -> None:
+        rows = [{"source": source, "key": key, "evidence": number} for number, key in keys.items()]
         self._database.insert("source_chunks", rows)
 
     def drop_chunks(self, numbers: Sequence[int]) -> None:

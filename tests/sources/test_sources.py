@@ -1,7 +1,9 @@
 import os
 
+import duckdb
 import pytest
 
+from signet_sync.sources.folder import FolderSource
 from tests.support.product import eventually
 
 GUIDE = """---
@@ -85,7 +87,7 @@ def test_each_format_is_found_with_its_place_and_a_bad_file_stops_no_other(signe
     assert {word: hits(agent, word)[0]["locator"] for word in places} == places
     assert hits(agent, "avocet")[0]["content"] == "Waders\n\nThe avocet wades."
     assert hits(agent, "ibis") == []
-    [by_alias] = hits(agent, "playbook")
+    by_alias = hits(agent, "playbook")[0]
     assert (by_alias["tags"], by_alias["time"]) == (["ops", "runbook"], "2026-03-01T00:00:00Z")
 
 
@@ -109,7 +111,7 @@ def test_the_leader_follows_saves_renames_and_deletions_and_catches_up(signet, a
     write(notes / ".draft", "A lapwing")
     (notes / ".draft").replace(notes / "old.md")
     (notes / "guide.md").rename(notes / "manual.md")
-    eventually(lambda: hits(agent, "lapwing") and len(agent.listed(kind="document")) == 3)
+    eventually(lambda: hits(agent, "lapwing") and len(agent.listed(kind="document")) == 4)
     assert "manual.md" in hits(agent, "osprey")[0]["locator"] and hits(agent, "plover") == []
 
     signet.stop()
@@ -164,7 +166,7 @@ def test_removing_a_source_purges_its_chunks_and_leaves_its_files(signet, agent,
     assert "overlaps" in signet.refusal("source", "add", notes / "guide.md")
     assert "does not exist" in signet.refusal("source", "add", home / "nowhere")
 
-    assert signet.json("source", "remove", notes)["chunks"] == 2
+    assert signet.json("source", "remove", notes)["chunks"] == 3
     assert agent.search("osprey") == [memory]
     assert signet.json("source", "list")["sources"] == []
     assert (notes / "guide.md").read_text() == GUIDE
@@ -182,3 +184,83 @@ def test_wiki_links_become_graph_links_and_go_with_their_source(signet, agent, n
     ]
     signet.json("source", "remove", notes)
     assert agent.call("knowledge_tree")["entities"] == []
+
+
+def test_a_note_is_found_by_its_name_title_aliases_and_properties(signet, agent, notes):
+    write(notes / "Billing.md", '---\nowner: "[[Priya]]"\naliases: [invoicer]\n---\n')
+    write(
+        notes / "Search.md", "---\nteam:\n  lead: Omar\ntags: [storefront]\n---\nRebuilt nightly."
+    )
+    write(notes / "Ledger.md", "---\ntitle: Accounts\n---\nClosed monthly.")
+    write(notes / "Warehouse.md", "")
+    signet.json("source", "add", notes)
+
+    places = {
+        **dict.fromkeys(["Billing", "invoicer", "Priya"], "Billing.md:1-4"),
+        **dict.fromkeys(["Omar", "storefront"], "Search.md:1-5"),
+        "Ledger": "Ledger.md:1",
+        "Warehouse": "Warehouse.md:1",
+    }
+    found = {word: hits(agent, word)[0]["locator"] for word in places}
+    assert found == {word: f"{notes}/{place}" for word, place in places.items()}
+    assert agent.call("knowledge_expand", entity="Billing")["links"][0]["to"] == "Priya"
+
+
+def test_a_note_that_an_earlier_reader_indexed_gains_its_properties(signet, agent, notes):
+    write(note := notes / "Search.md", "Rebuilt nightly.")
+    signet.json("source", "add", note)
+    [before] = hits(agent, "nightly")
+    signet.stop()
+    write(note, "---\nowner: Omar\n---\nRebuilt nightly.")
+    found = note.stat()
+    with duckdb.connect(str(signet.workspace.database)) as store:  # As the first release left it.
+        fingerprint = f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+        store.execute("UPDATE source_items SET fingerprint = ?", [fingerprint])
+
+    eventually(lambda: hits(agent, "Omar"))
+    assert hits(agent, "nightly")[0]["id"] == before["id"]
+
+
+def test_installed_packages_are_skipped_and_the_reply_says_so(signet, agent, notes):
+    for name in ("node_modules/x", "py/lib", "app/dist", "dist", "env"):
+        write(notes / name / "README.md", f"bird {name}")
+    write(notes / "py" / "pyvenv.cfg", "")
+    write(notes / "app" / "package.json", "{}")
+
+    said = signet.run("source", "add", notes).stdout
+
+    assert {hit["content"] for hit in hits(agent, "bird")} == {"bird dist", "bird env"}
+    assert all(f"skipped  {notes}/{name}:" in said for name in ("node_modules", "py", "app/dist"))
+
+    write(notes / ".sigignore", "!node_modules/\n")
+    assert len(signet.json("source", "sync")["skipped"]) == 2
+    assert len(hits(agent, "bird")) == 3
+
+
+def test_a_link_that_the_gate_refuses_stops_no_other(signet, agent, notes):
+    write(notes / "A.md", "It needs [[Postgres]] to run.")
+    write(notes / "B.md", "[[Redis]]")
+    write(notes / "C.md", "It needs [[Postgres]] too.")
+    signet.json("source", "add", notes)
+
+    links = agent.call("knowledge_expand", entity="Postgres")["links"]
+    assert sorted(link["entity"] for link in links) == ["A", "C"]
+
+
+def test_a_listing_that_cannot_open_a_folder_does_not_take_it_for_gone(notes, monkeypatch):
+    write(notes / "locked" / "a.md", "A rail")
+    scandir = os.scandir
+
+    def refusing(folder):
+        if folder.name == "locked":
+            raise PermissionError
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", refusing)  # Permissions do not stop root.
+    listing = FolderSource(notes, notes / ".sigignore").listing({})
+
+    assert [listing.lacks(key) for key in ("locked/a.md", "guide.md", "b.md")] == [
+        False,
+        False,
+        True,
+    ]

@@ -1,4 +1,4 @@
-"""Syncing sources to the end from a client, a slice to a call, and adding up what happened."""
+"""Syncing or removing sources from a client, a slice to a call, and adding up what happened."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,39 +9,66 @@ from signet_mcp.transport.client import Answer, LeaderClient
 
 # One slice may be a single very large document.
 SLICE_DEADLINE_SECONDS = 600
+OUTCOMES = ("indexed", "removed", "failed", "unchanged")
+# `source add` waits for this many commits, the newest, and leaves the rest to the leader.
+COMMITS_WAITED_FOR = 2000
+MOST_SKIPPED_NAMED = 5
 
 
 def sync_sources(
-    leader: LeaderClient, names: list[str], on_progress: Callable[[str], None]
+    leader: LeaderClient,
+    names: list[str],
+    on_progress: Callable[[str], None],
+    most_items: int | None = None,
 ) -> Answer:
     """With several, one that is unavailable stops no other."""
     files: list[dict[str, Any]] = []
-    unchanged = 0
+    skipped: list[str] = []
+    counts, remaining = dict.fromkeys(OUTCOMES, 0), 0
     for name in names:
         try:
-            unchanged += _sync(leader, name, files, on_progress)
+            last = _sync(leader, name, files, on_progress, most_items)
         except SignetError as error:
             if len(names) == 1:
                 raise
             files.append({"path": name, "outcome": "failed", "cause": str(error)})
-    counts = {o: sum(f["outcome"] == o for f in files) for o in ("indexed", "removed", "failed")}
-    counts["unchanged"] = unchanged
-    summary = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items())
-    return Answer(
-        {"sources": names, **counts, "files": files}, "\n".join([*map(_line, files), summary])
-    )
+            last = {"failed": 1}
+        counts = {outcome: count + last.get(outcome, 0) for outcome, count in counts.items()}
+        skipped += last.get("skipped", [])
+        remaining += last.get("remaining", 0)
+    lines = [*map(_line, files), *_skipped_lines(skipped)]
+    if remaining:
+        lines.append(f"{remaining:,} more are being read in the background: `signet source list`.")
+    lines.append(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()))
+    result = {"sources": names, **counts, "files": files, "skipped": skipped}
+    return Answer(result | {"remaining": remaining}, "\n".join(lines))
+
+
+def remove_source(leader: LeaderClient, name: str, on_progress: Callable[[str], None]) -> Answer:
+    while True:
+        arguments = {"source": name, "partly": True}
+        answer = leader.call("source_remove", arguments, timeout=SLICE_DEADLINE_SECONDS)
+        if not answer.result.get("remaining"):
+            return answer
+        name = answer.result["id"]
+        on_progress(answer.text)
 
 
 def _sync(
-    leader: LeaderClient, name: str, files: list[dict[str, Any]], on_progress: Callable[[str], None]
-) -> int:
+    leader: LeaderClient,
+    name: str,
+    files: list[dict[str, Any]],
+    on_progress: Callable[[str], None],
+    most_items: int | None,
+) -> dict[str, Any]:
+    """Adds to `files`, and returns the leader's last word on the sweep."""
     before, seen = len(files), None
     while True:
         arguments = {"source": name, "seen": seen}
         progress, text = leader.call("source_sync", arguments, timeout=SLICE_DEADLINE_SECONDS)
         files += progress["files"]
-        if not progress["remaining"]:
-            return int(progress["unchanged"])
+        if not progress["remaining"] or (most_items and progress["indexed"] >= most_items):
+            return progress
         seen = len(files) - before
         on_progress(text)
 
@@ -49,3 +76,12 @@ def _sync(
 def _line(file: dict[str, Any]) -> str:
     detail = counted(file["chunks"], "chunk") if "chunks" in file else file.get("cause")
     return f"{file['outcome']:<8} {file['path']}" + (f": {detail}" if detail else "")
+
+
+def _skipped_lines(skipped: list[str]) -> list[str]:
+    lines = [f"{'skipped':<8} {path}: installed or generated files" for path in skipped]
+    if len(skipped) > MOST_SKIPPED_NAMED:
+        more = len(skipped) - MOST_SKIPPED_NAMED
+        lines[MOST_SKIPPED_NAMED:] = [f"{'skipped':<8} {more:,} more, which --json lists"]
+    advice = "To index a skipped folder, put a line such as `!node_modules/` in a .sigignore."
+    return [*lines, advice] if lines else []

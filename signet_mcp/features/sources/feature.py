@@ -1,6 +1,8 @@
 """The operations behind `signet source`."""
 
 import hashlib
+import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -10,34 +12,34 @@ from signet_mcp.core.intake import require_plain_project
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import ensure_project, project_name
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.core.status import Status
+from signet_mcp.core.status import SourceStatus, Status
 from signet_mcp.errors import SignetError
 from signet_mcp.features.sources.sweep import FileResult
-from signet_mcp.features.sources.watch import JOB, SourceWatcher
-from signet_mcp.schema import Record, Reply, Request
+from signet_mcp.features.sources.watch import JOB, SURVEY_SECONDS, SourceWatcher
+from signet_mcp.schema import Reply, Request
 from signet_mcp.text import counted, unbroken
 from signet_store.sources import SourceRecord
+from signet_sync.errors import SyncError
+from signet_sync.sources.commits import PREFIX
 from signet_sync.sources.formats import READERS
+from signet_sync.sources.kinds import locate, written_location
 
 CALL_SECONDS = 1.0
 RESULTS_PER_CALL = 1000
 
 
-class SourceSummary(Record):
+class SourceSummary(SourceStatus):
     id: str
-    location: str
     project: str | None
-    files: int
+    noun: str
+    files: int  # Its items, whatever their noun.
     chunks: int
-    failed: int
-    unavailable: str | None
 
     def line(self) -> str:
-        tally = f"{counted(self.files, 'file')}, {counted(self.chunks, 'chunk')}"
-        failed = f", {self.failed} failed" if self.failed else ""
+        tally = f"{counted(self.files, self.noun)}, {counted(self.chunks, 'chunk')}"
         fault = f"\n  {self.unavailable}" if self.unavailable else ""
         place = unbroken(f"{self.location} ({self.project or 'global'})")
-        return f"{self.id} {place}: {tally}{failed}{fault}"
+        return f"{self.id} {place}: {tally}, {self.state()}{fault}"
 
 
 class SourceList(Reply):
@@ -63,45 +65,67 @@ class SyncSource(NamedSource):
     seen: args.Offset | None = None
 
 
+class RemoveSource(NamedSource):
+    # Return after one slice, for a caller that shows progress.
+    partly: bool = False
+
+
 class Progress(Reply):
     files: list[FileResult]
+    noun: str
+    indexed: int
+    removed: int
+    failed: int
     unchanged: int
+    skipped: list[str]
     remaining: int
 
     def text(self) -> str:
-        return f"{counted(self.remaining, 'file')} to go"
+        return f"{self.indexed:,} indexed, {counted(self.remaining, self.noun)} to go"
 
 
 class Removed(Reply):
     id: str
     chunks: int
+    remaining: int | None = None
 
     def text(self) -> str:
+        if self.remaining:
+            return f"Removing {self.id}: {counted(self.remaining, 'chunk')} to go"
         return (
             f"Removed {self.id} and its {counted(self.chunks, 'chunk')}. Its files are untouched."
         )
 
 
-@operation("source_add", "write", "operator")
+@operation("source_add", "free", "operator")
 def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> SourceList:
-    location, table = _location(call, request.path), watcher.table
-    _require_addable(call, location)
-    project = None
-    if request.scope == "project":
-        require_plain_project(call.runtime, request.project)
-        project = ensure_project(call.store, call.caller.cwd, request.project).id
-    for other in _owned(call, watcher):
-        if Path(other.location) == location and other.project == project:
-            return SourceList(sources=[_summary(call, watcher, other)])
-        if location.is_relative_to(other.location) or Path(other.location).is_relative_to(location):
-            raise SignetError(
-                f"{location} overlaps the source {other.location}, so its files would appear "
-                f"twice. Run `signet source remove {other.id}` first."
-            )
-    digest = hashlib.sha256(f"{call.caller.agent}/{location}".encode()).hexdigest()
-    table.save(record := SourceRecord(f"s_{digest[:8]}", str(location), call.caller.agent, project))
-    table.adopt_chunks(record)
-    return SourceList(sources=[_summary(call, watcher, record)])
+    """Not a `write`, because finding a repository's root runs git."""
+    call.runtime.require_unfrozen()
+    location, table = locate(request.path, Path(call.caller.cwd)), watcher.table
+    is_repository = location.startswith(PREFIX)
+    if not is_repository:
+        _require_addable(call, Path(location))
+    source_id = _id_of(call, location)
+    watcher.purge(source_id, math.inf)  # What an unfinished removal has left.
+    with call.store.transaction():
+        project = None
+        if request.scope == "project":
+            require_plain_project(call.runtime, request.project)
+            folder = location.removeprefix(PREFIX) if is_repository else call.caller.cwd
+            project = ensure_project(
+                call.store, call.caller.cwd if request.project else folder, request.project
+            ).id
+        for other in _owned(call, watcher):
+            if other.location == location and other.project == project:
+                return SourceList(sources=[_summary(call, watcher, other)])
+            if _overlap(location, other.location):
+                raise SignetError(
+                    f"{location} overlaps the source {other.location}, so its files would appear "
+                    f"twice. Run `signet source remove {other.id}` first."
+                )
+        table.save(record := SourceRecord(source_id, location, call.caller.agent, project))
+        table.adopt_chunks(record)
+        return SourceList(sources=[_summary(call, watcher, record)])
 
 
 @operation("source_list", "read", "operator")
@@ -114,32 +138,69 @@ def sync_source(call: Call, request: SyncSource, watcher: SourceWatcher) -> Prog
     call.runtime.require_unfrozen()
     seen = request.seen or 0
     with watcher.lock:
-        record = _find(call, watcher, request.source)
+        ids = _ids_named(call, request.source)
+        if not (record := next((r for r in _owned(call, watcher) if r.id in ids), None)):
+            raise _unknown(request.source)
         sweep = watcher.sweep(record, afresh=request.seen is None, seconds=CALL_SECONDS)
         files = sweep.results[seen : seen + RESULTS_PER_CALL]
-        remaining = len(sweep.waiting) + len(sweep.results[seen + len(files) :])
+        progress = Progress(
+            files=files,
+            noun=sweep.source.noun,
+            indexed=sweep.counts["indexed"],
+            removed=sweep.counts["removed"],
+            failed=sweep.counts["failed"],
+            unchanged=sweep.unchanged,
+            skipped=sweep.skipped,
+            remaining=len(sweep.waiting) + len(sweep.results[seen + len(files) :]),
+        )
     call.runtime.wake(JOB)  # It finishes the sweep if this caller does not.
-    return Progress(files=files, unchanged=sweep.unchanged, remaining=remaining)
+    return progress
 
 
 @operation("source_remove", "free", "operator")
-def remove_source(call: Call, request: NamedSource, watcher: SourceWatcher) -> Removed:
+def remove_source(call: Call, request: RemoveSource, watcher: SourceWatcher) -> Removed:
+    """Asked again, it finishes the purge if need be, and gives the same answer."""
     call.runtime.require_unfrozen()
-    record = _find(call, watcher, request.source)
-    return Removed(id=record.id, chunks=watcher.remove(record))
+    ids = _ids_named(call, request.source)
+    if record := next((each for each in _owned(call, watcher) if each.id in ids), None):
+        watcher.remove(record)
+        ids = [record.id]
+    removed = watcher.table.removed(call.caller.agent)
+    if not (source := next((each for each in ids if each in removed), None)):
+        raise _unknown(request.source)
+    remaining = watcher.purge(source, CALL_SECONDS if request.partly else math.inf)
+    call.runtime.wake(JOB)
+    return Removed(id=source, chunks=removed[source], remaining=remaining or None)
 
 
 def _require_addable(call: Call, location: Path) -> None:
-    if not location.exists():
-        raise SignetError(f"{location} does not exist. Check the path.")
     if not location.is_dir() and not (location.is_file() and location.suffix.lower() in READERS):
         raise SignetError(f"{location} is not a folder, or a {', '.join(READERS)} file.")
     if call.runtime.workspace.root.is_relative_to(location):
         raise SignetError(f"{location} holds Signet's own workspace. Add a narrower folder.")
 
 
-def _location(call: Call, path: str) -> Path:
-    return (call.caller.cwd / Path(path).expanduser()).resolve()
+def _overlap(one: str, other: str) -> bool:
+    """Folders overlap when nested. A repository inside another has commits of its own."""
+    if one.startswith(PREFIX) or other.startswith(PREFIX):
+        return one == other
+    return Path(one).is_relative_to(other) or Path(other).is_relative_to(one)
+
+
+def _id_of(call: Call, location: str) -> str:
+    return f"s_{hashlib.sha256(f'{call.caller.agent}/{location}'.encode()).hexdigest()[:8]}"
+
+
+def _ids_named(call: Call, named: str) -> list[str]:
+    """The ids that an id or a location may mean. The source need not exist any more."""
+    locations = [written_location(named, Path(call.caller.cwd))]
+    with suppress(SyncError):
+        locations.append(locate(named, Path(call.caller.cwd)))
+    return [named, *(_id_of(call, location) for location in locations)]
+
+
+def _unknown(named: str) -> SignetError:
+    return SignetError(f"There is no source {named!r}. `signet source list` shows them.")
 
 
 def _owned(call: Call, watcher: SourceWatcher) -> list[SourceRecord]:
@@ -147,23 +208,19 @@ def _owned(call: Call, watcher: SourceWatcher) -> list[SourceRecord]:
     return [record for record in records if record.agent == call.caller.agent]
 
 
-def _find(call: Call, watcher: SourceWatcher, named: str) -> SourceRecord:
-    for record in _owned(call, watcher):
-        if record.id == named or Path(record.location) == _location(call, named):
-            return record
-    raise SignetError(f"There is no source {named!r}. `signet source list` shows them.")
-
-
 def _summary(call: Call, watcher: SourceWatcher, record: SourceRecord) -> SourceSummary:
-    items = watcher.table.items(record.id).values()
+    counts = watcher.table.counts(record.id)
     return SourceSummary(
         id=record.id,
         location=record.location,
         project=project_name(call.store, record.project),
-        files=len(items),
-        chunks=len(watcher.table.chunks(record.id)),
-        failed=sum(item.failure is not None for item in items),
-        unavailable=watcher.unavailable.get(record.id),
+        noun=watcher.source(record.location).noun,
+        files=counts.items,
+        chunks=counts.chunks,
+        failed=counts.failed,
+        read_at=record.read_at,
+        remaining=watcher.remaining(record.id),
+        unavailable=record.unavailable,
     )
 
 
@@ -172,12 +229,13 @@ def _step(runtime: Runtime, watcher: SourceWatcher) -> bool:
 
 
 def _report(call: Call, status: Status, watcher: SourceWatcher) -> None:
-    if causes := list(watcher.unavailable.values()):
+    status.sources = [_summary(call, watcher, record) for record in _owned(call, watcher)]
+    if causes := [each.unavailable for each in watcher.table.all() if each.unavailable]:
         status.degrade("source_unavailable", " ".join(causes))
 
 
 SOURCES = Feature(
     operations=[add_source, list_sources, sync_source, remove_source],
-    jobs=[Job(JOB, _step, interval=600)],
+    jobs=[Job(JOB, _step, interval=SURVEY_SECONDS)],
     report=_report,
 )

@@ -1,67 +1,203 @@
-"""One pass over a source: find the changed items, and update their chunks and wiki links."""
+"""One pass over a source: find the changed items, and update their chunks a batch at a time."""
 
-import re
-from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
-from typing import Literal
+from itertools import islice, takewhile
+from typing import Literal, NamedTuple
 
 from signet_mcp.core.intake import Admission, admit, keep, new_id
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.features.knowledge.citations import Author
-from signet_mcp.features.knowledge.gate import apply_batch
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
-from signet_mcp.features.knowledge.operations import Refusal, parse_operations
+from signet_mcp.features.sources.links import link_notes
 from signet_mcp.schema import Record
 from signet_store.records import Evidence
 from signet_store.sources import Item, SourceRecord, SourceTable
 from signet_store.store import Store
 from signet_sync.errors import SyncError
-from signet_sync.sources.source import Chunk, Document, Listing, Source, SourceUnavailable
+from signet_sync.sources.source import Chunk, Document, Source, SourceUnavailable
 
-# Chunks to a transaction, so that a long document never keeps requests waiting.
-SLICE = 200
+# Items or chunks to a transaction: few commits, and none that keeps requests waiting.
+BATCH = 200
+READING_SECONDS = 0.2
+Outcome = Literal["indexed", "removed", "failed"]
 
 
-def replace_chunks(
-    runtime: Runtime,
-    knowledge: KnowledgeBase,
-    source: SourceRecord,
-    key: str,
-    address: str,
-    document: Document,
-) -> None:
-    """A chunk whose text is unchanged keeps its id, vector and claims."""
-    store, table = runtime.store, SourceTable(runtime.store.database)
-    old: defaultdict[object, list[Evidence]] = defaultdict(list)
-    for row in store.evidence.fetch(table.chunks(source.id, key)):
-        old[_wording(row)].append(row)
-    for start in range(0, len(document.chunks), SLICE):
-        chunks = document.chunks[start : start + SLICE]
-        admissions = admit(runtime, [_draft(source, address, document, each) for each in chunks])
-        runtime.activity.touch()
+class FileResult(Record):
+    path: str
+    outcome: Outcome
+    chunks: int | None = None
+    cause: str | None = None
+
+
+class Change(NamedTuple):
+    key: str
+    fingerprint: str | None  # None if the item is gone.
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class ReadItem:
+    change: Change
+    document: Document
+    failure: str | None = None
+
+
+class Sweep:
+    def __init__(
+        self, runtime: Runtime, knowledge: KnowledgeBase, record: SourceRecord, source: Source
+    ) -> None:
+        """Raises SourceUnavailable, as `advance` does."""
+        self._runtime, self._knowledge = runtime, knowledge
+        self._record, self.source = record, source
+        self._table = SourceTable(runtime.store.database)
+        self.counts: Counter[Outcome] = Counter()
+        self.results: list[FileResult] = []
+
+        known = self._table.items(record.id)
+        listing = source.listing({key: item.fingerprint for key, item in known.items()})
+        self._require_same_place(listing.identity, is_emptied=bool(known) and not listing.items)
+        self.skipped = [source.address(key) for key in listing.skipped]
+        self.unchanged, self.waiting = 0, deque[Change]()
+        for key, fingerprint in listing.items.items():
+            if (item := known.get(key)) is None or item.fingerprint != fingerprint:
+                self.waiting.append(Change(key, fingerprint, is_new=item is None))
+            elif item.failure:
+                self._report(key, "failed", cause=item.failure)
+            else:
+                self.unchanged += 1
+        for key in listing.unreadable:
+            self._report(key, "failed", cause="it cannot be opened, or its name is not UTF-8")
+        self.waiting.extend(Change(key, None, False) for key in known if listing.lacks(key))
+
+    def advance(self) -> None:
+        upcoming = list(islice(self.waiting, BATCH))
+        if changed := list(takewhile(lambda change: change.fingerprint is not None, upcoming)):
+            self._index(self._read(changed))
+        else:
+            self._remove([self.waiting.popleft().key for _ in upcoming])
+
+    def _read(self, changes: list[Change]) -> list[ReadItem]:
+        """As many of them as make one batch."""
+        items: list[ReadItem] = []
+        chunks, deadline = 0, None
+        for change, read in zip(changes, self.source.read([c.key for c in changes]), strict=True):
+            self.waiting.popleft()
+            # What an unreadable item said before is no longer known to be so.
+            is_failure = isinstance(read, SyncError)
+            document = read if isinstance(read, Document) else Document([])
+            items.append(ReadItem(change, document, str(read) if is_failure else None))
+            chunks += len(document.chunks)
+            deadline = deadline or time.monotonic() + READING_SECONDS
+            if chunks >= BATCH or time.monotonic() > deadline:
+                break
+        return items
+
+    def _index(self, items: list[ReadItem]) -> None:
+        """A chunk whose text is unchanged keeps its id, vector and claims."""
+        source = self._record.id
+        old = self._old_chunks([item.change.key for item in items if not item.change.is_new])
+        chunks = [(item, chunk) for item in items for chunk in item.document.chunks]
+        # Listed first, so that a kill half way leaves no chunk that a deletion would miss.
+        self._table.set_items(source, {item.change.key: Item(fingerprint="") for item in items})
+        for start in range(0, len(chunks), BATCH):
+            self._keep(chunks[start : start + BATCH], old)
+        leftover = [row.number for rows in old.values() for row in rows]
+        purge_chunks(self._runtime, leftover)
+        done = {i.change.key: Item(i.change.fingerprint or "", i.failure) for i in items}
+        self._table.set_items(source, done)
+        for item in items:
+            if item.failure:
+                self._report(item.change.key, "failed", cause=item.failure)
+            else:
+                self._report(item.change.key, "indexed", chunks=len(item.document.chunks))
+
+    def _keep(
+        self, chunks: list[tuple[ReadItem, Chunk]], old: dict[object, list[Evidence]]
+    ) -> None:
+        store = self._runtime.store
+        admissions = admit(self._runtime, [self._draft(item, chunk) for item, chunk in chunks])
+        self._runtime.activity.touch()
+        self._runtime.activity.yield_to_others()
         with store.transaction():
-            new = [each for each in admissions if not _reuse(store, old, each)]
-            keep(store, new)
-            table.add_chunks(source.id, key, [each.entry.evidence.number for each in new])
-        link_notes(runtime, knowledge, address, [each.entry.evidence for each in new])
-    purge_chunks(store, [row.number for rows in old.values() for row in rows])
+            new = [
+                (item, admission)
+                for (item, _), admission in zip(chunks, admissions, strict=True)
+                if not _reuse(store, old, item.change.key, admission)
+            ]
+            keep(store, [admission for _, admission in new])
+            owners = {each.entry.evidence.number: item.change.key for item, each in new}
+            self._table.add_chunks(self._record.id, owners)
+        notes = [(i.document.note, each.entry.evidence) for i, each in new if i.document.note]
+        link_notes(self._knowledge, self._record.agent, notes)
+
+    def _old_chunks(self, keys: list[str]) -> dict[object, list[Evidence]]:
+        owners = self._table.chunks_of(self._record.id, keys)
+        old: defaultdict[object, list[Evidence]] = defaultdict(list)
+        for row in self._runtime.store.evidence.fetch(owners):
+            old[_wording(owners[row.number], row)].append(row)
+        return old
+
+    def _remove(self, keys: list[str]) -> None:
+        purge_chunks(self._runtime, list(self._table.chunks_of(self._record.id, keys)))
+        self._table.drop_items(self._record.id, keys)
+        for key in keys:
+            self._report(key, "removed")
+
+    def _draft(self, item: ReadItem, chunk: Chunk) -> Evidence:
+        document, now = item.document, datetime.now(UTC)
+        trail = " > ".join(dict.fromkeys(filter(None, [document.title, *chunk.headings])))
+        aliases = document.aliases[:10] if chunk is document.chunks[0] else []
+        return Evidence(
+            id=new_id("document"),
+            kind="document",
+            content=chunk.text,
+            origin="other",
+            agent=self._record.agent,
+            project=self._record.project,
+            recorded_at=now,
+            occurred_at=min(document.time or now, now),
+            speaker=document.author and document.author[:100],
+            locator=":".join(filter(None, [self.source.address(item.change.key), chunk.span])),
+            hints=[hint[:300] for hint in (trail, *aliases)],
+            tags=[tag[:100] for tag in document.tags[:50]],
+        )
+
+    def _report(
+        self, key: str, outcome: Outcome, chunks: int | None = None, cause: str | None = None
+    ) -> None:
+        self.counts[outcome] += 1
+        # People want a line for each file, but not for each of 50,000 commits.
+        if cause or self.source.noun == "file":
+            path = self.source.address(key)
+            self.results.append(FileResult(path=path, outcome=outcome, chunks=chunks, cause=cause))
+
+    def _require_same_place(self, identity: str, is_emptied: bool) -> None:
+        if identity == self._record.identity:
+            return
+        if is_emptied:
+            raise SourceUnavailable(
+                f"{self._record.location} has been replaced by an empty folder, so what it gave is "
+                "kept. Mount it again, or remove the source."
+            )
+        self._table.save(replace(self._record, identity=identity))
 
 
-def purge_chunks(store: Store, numbers: Sequence[int]) -> None:
-    if numbers:
+def purge_chunks(runtime: Runtime, numbers: Sequence[int]) -> None:
+    store = runtime.store
+    for start in range(0, len(numbers), BATCH):
+        runtime.activity.yield_to_others()
         with store.transaction():
-            store.evidence.purge(numbers)
-            SourceTable(store.database).drop_chunks(numbers)
+            store.evidence.purge(some := numbers[start : start + BATCH])
+            SourceTable(store.database).drop_chunks(some)
 
 
-def _reuse(store: Store, old: dict[object, list[Evidence]], admission: Admission) -> bool:
+def _reuse(store: Store, old: dict[object, list[Evidence]], key: str, admission: Admission) -> bool:
     """Whether the chunk needs no new row."""
     new = admission.entry.evidence
-    if not (same := old.get(_wording(new))):
+    if not (same := old.get(_wording(key, new))):
         return not new.content
     kept = same.pop(0)
     if (kept.locator, kept.tags) != (new.locator, new.tags):
@@ -69,129 +205,5 @@ def _reuse(store: Store, old: dict[object, list[Evidence]], admission: Admission
     return True
 
 
-def _wording(evidence: Evidence) -> object:
-    return evidence.content, tuple(evidence.hints)
-
-
-def _draft(source: SourceRecord, address: str, document: Document, chunk: Chunk) -> Evidence:
-    now = datetime.now(UTC)
-    trail = " > ".join(dict.fromkeys(filter(None, [document.title, *chunk.headings])))
-    aliases = document.aliases[:10] if chunk is document.chunks[0] else []
-    return Evidence(
-        id=new_id("document"),
-        kind="document",
-        content=chunk.text,
-        origin="other",
-        agent=source.agent,
-        project=source.project,
-        recorded_at=now,
-        occurred_at=min(document.time or now, now),
-        locator=f"{address}:{chunk.span}",
-        hints=[hint[:300] for hint in (trail, *aliases)],
-        tags=[tag[:100] for tag in document.tags[:50]],
-    )
-
-
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
-# [[note]], [[note#heading]] and [[note|shown text]]; with a "!" it embeds an attachment.
-_LINK = re.compile(r"(?<!!)\[\[([^\[\]|#^\n]{1,200})(?:[#^|][^\[\]\n]{0,200})?\]\]")
-# Characters quoted on each side, since a bare link is too short for the gate to accept.
-CONTEXT = 80
-
-
-def link_notes(
-    runtime: Runtime, knowledge: KnowledgeBase, address: str, chunks: Sequence[Evidence]
-) -> None:
-    note = PurePosixPath(address).stem
-    for chunk in chunks:
-        for target, quote in dict(_links_in(chunk.content)).items():
-            operation = {
-                "operation": "create_link",
-                "payload": {"entity": note, "to": target, "type": "links_to"},
-                "evidence": [{"source_ref": chunk.id, "quote": quote}],
-            }
-            # A link in withheld or forgotten text is rightly refused, and stops no other.
-            with suppress(Refusal):
-                apply_batch(
-                    knowledge, Author(chunk.agent, "wiki links"), parse_operations([operation])
-                )
-
-
-def _links_in(text: str) -> Iterator[tuple[str, str]]:
-    prose = _CODE.sub(lambda code: " " * len(code[0]), text)
-    for link in _LINK.finditer(prose):
-        target = link[1].strip("\\ ").rpartition("/")[2].removesuffix(".md")
-        yield target, text[max(link.start() - CONTEXT, 0) : link.end() + CONTEXT].strip()
-
-
-class FileResult(Record):
-    path: str
-    outcome: Literal["indexed", "removed", "failed"]
-    chunks: int | None = None
-    cause: str | None = None
-
-
-class Sweep:
-    def __init__(
-        self, runtime: Runtime, knowledge: KnowledgeBase, record: SourceRecord, source: Source
-    ) -> None:
-        """Raises SourceUnavailable."""
-        self._knowledge = knowledge
-        self._runtime, self._record, self._source = runtime, record, source
-        self._table = SourceTable(runtime.store.database)
-        self._listing = source.listing()
-        known = self._table.items(record.id)
-        self._require_same_place(bool(known))
-        current = {k: v for k, v in known.items() if v.fingerprint == self._listing.items.get(k)}
-        self.unchanged = sum(item.failure is None for item in current.values())
-        self.results = [
-            *(self._failed(key, item.failure) for key, item in current.items() if item.failure),
-            *(
-                self._failed(key, "it cannot be opened, or its name is not UTF-8")
-                for key in self._listing.unreadable
-            ),
-        ]
-        changed = [key for key in self._listing.items if key not in current]
-        self.waiting = deque([*changed, *(key for key in known if _is_gone(key, self._listing))])
-
-    def advance(self) -> None:
-        key = self.waiting.popleft()
-        if key in self._listing.items:
-            self.results.append(self._index(key))
-            return
-        with self._runtime.store.transaction():
-            purge_chunks(self._runtime.store, self._table.chunks(self._record.id, key))
-            self._table.set_item(self._record.id, key, None)
-        self.results.append(FileResult(path=self._source.address(key), outcome="removed"))
-
-    def _index(self, key: str) -> FileResult:
-        address, fingerprint = self._source.address(key), self._listing.items[key]
-        try:
-            document, failure = self._source.read(key), None
-        except SyncError as error:
-            # What it said before is no longer known to be so.
-            document, failure = Document([]), str(error)
-        # Listed first, so that a kill half way leaves no chunk that a deletion would miss.
-        self._table.set_item(self._record.id, key, Item(fingerprint=""))
-        replace_chunks(self._runtime, self._knowledge, self._record, key, address, document)
-        self._table.set_item(self._record.id, key, Item(fingerprint, failure))
-        if failure:
-            return self._failed(key, failure)
-        return FileResult(path=address, outcome="indexed", chunks=len(document.chunks))
-
-    def _failed(self, key: str, cause: str) -> FileResult:
-        return FileResult(path=self._source.address(key), outcome="failed", cause=cause)
-
-    def _require_same_place(self, had_items: bool) -> None:
-        if self._listing.identity == self._record.identity:
-            return
-        if had_items and not self._listing.items:
-            raise SourceUnavailable(
-                f"{self._record.location} has been replaced by an empty folder, so what it gave is "
-                "kept. Mount it again, or remove the source."
-            )
-        self._table.save(replace(self._record, identity=self._listing.identity))
-
-
-def _is_gone(key: str, listing: Listing) -> bool:
-    return key not in listing.items and not key.startswith(tuple(listing.unreadable))
+def _wording(key: str, evidence: Evidence) -> object:
+    return key, evidence.content, tuple(evidence.hints)

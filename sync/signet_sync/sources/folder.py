@@ -1,18 +1,41 @@
 """A folder, an Obsidian vault or a single document on this machine."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from signet_sync.errors import SyncError
 from signet_sync.ignore import IgnoreRules
-from signet_sync.sources.formats import READERS
-from signet_sync.sources.source import Document, Listing, SourceUnavailable
+from signet_sync.sources.formats import READERS, read_markdown
+from signet_sync.sources.source import Chunk, Document, Listing, SourceUnavailable
 
 MAX_DOCUMENT_BYTES = 100 * 1024 * 1024
 IGNORE_FILES = (".gitignore", ".sigignore")
+
+# Folders of installed or generated files, known by their name, by a file inside, or by both their
+# name and a build file beside them.
+_GENERATED_NAMES = {
+    *("node_modules", "bower_components", "jspm_packages", "site-packages", "dist-packages"),
+    *("__pycache__", "__pypackages__", "venv", "htmlcov", "DerivedData"),
+}
+_GENERATED_ENDINGS = (".egg-info", ".dist-info")
+_MARKS_INSIDE = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt")
+_MARKS_BESIDE = {
+    "vendor": ("go.mod", "composer.json", "Gemfile", "Cargo.toml"),
+    "target": ("Cargo.toml", "pom.xml", "build.sbt"),
+    "dist": ("package.json", "pyproject.toml", "setup.py"),
+    "build": ("package.json", "pyproject.toml", "setup.py", "build.gradle", "build.gradle.kts"),
+    "coverage": ("package.json",),
+    "_build": ("mix.exs", "conf.py", "dune-project"),
+    "_site": ("_config.yml",),
+    "deps": ("mix.exs",),
+    "Pods": ("Podfile",),
+}
+# Part of a Markdown file's fingerprint. Changing it has every note read again.
+MARKDOWN_READER = "2"
 
 # A folder, as a key prefix, and the ignore rules that stand in it.
 Rules = list[tuple[str, IgnoreRules]]
@@ -21,18 +44,19 @@ Rules = list[tuple[str, IgnoreRules]]
 class FolderSource:
     """The rules in `ignore_file` apply as if they stood at the top of the folder."""
 
+    noun = "file"
+
     def __init__(self, location: Path, ignore_file: Path) -> None:
         self._location = location
         self._ignore_file = ignore_file
 
-    def listing(self) -> Listing:
+    def listing(self, known: Mapping[str, str]) -> Listing:
         try:
             found = self._location.stat()
             if self._location.is_file():
-                return Listing({"": _fingerprint(found)}, [], "")
-            unreadable: list[str] = []
-            rules = [("", IgnoreRules(self._ignore_file))]
-            items = dict(self._walk(self._location, "", rules, unreadable))
+                return Listing({"": _fingerprint(self._location.name, found)})
+            listing = Listing({}, identity=f"{found.st_dev}:{found.st_ino}")
+            self._walk(self._location, "", [("", IgnoreRules(self._ignore_file))], listing)
         except SyncError as error:
             raise SourceUnavailable(str(error)) from error
         except OSError as error:
@@ -40,9 +64,30 @@ class FolderSource:
                 f"{self._location} cannot be read ({error.strerror}), so what it gave is kept. "
                 "Bring it back, or remove the source."
             ) from error
-        return Listing(items, unreadable, f"{found.st_dev}:{found.st_ino}")
+        return listing
 
-    def read(self, key: str) -> Document:
+    def read(self, keys: Sequence[str]) -> Iterator[Document | SyncError]:
+        for key in keys:
+            try:
+                yield self._document(key)
+            except SyncError as error:
+                if not self._location.exists():  # Unmounted half way: its files are not at fault.
+                    self.listing({})
+                yield error
+
+    def address(self, key: str) -> str:
+        return str(self._location / key)
+
+    def watched(self) -> list[Path]:
+        return [self._location, self._ignore_file]
+
+    def is_affected_by(self, path: Path) -> bool:
+        """Git and editors write to their hidden folders all the time."""
+        if path.name in IGNORE_FILES or not path.is_relative_to(self._location):
+            return True
+        return not any(part.startswith(".") for part in path.relative_to(self._location).parts)
+
+    def _document(self, key: str) -> Document:
         path = self._location / key
         reader = READERS.get(path.suffix.lower())
         if reader is None:
@@ -57,14 +102,12 @@ class FolderSource:
         except RecursionError as error:
             raise SyncError("it nests too deeply") from error
         modified = datetime.fromtimestamp(found.st_mtime, UTC)
-        return replace(document, title=document.title or path.stem, time=document.time or modified)
+        if reader is read_markdown:
+            document = _named(document, path.stem)
+        title, time = document.title or path.stem, document.time or modified
+        return replace(document, title=title, time=time, note=path.stem)
 
-    def address(self, key: str) -> str:
-        return str(self._location / key)
-
-    def _walk(
-        self, folder: Path, prefix: str, rules: Rules, unreadable: list[str]
-    ) -> Iterator[tuple[str, str]]:
+    def _walk(self, folder: Path, prefix: str, rules: Rules, listing: Listing) -> None:
         own = [folder / name for name in IGNORE_FILES if (folder / name).is_file()]
         rules = [*rules, (prefix, IgnoreRules(*own))] if own else rules
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
@@ -73,28 +116,56 @@ class FolderSource:
             key = prefix + entry.name + "/" * is_folder
             if entry.name.startswith(".") or not (is_folder or _is_document(entry)):
                 continue
-            if _is_excluded(key, rules):
+            if is_ignored := _verdict(key, rules):
                 continue
             try:
                 key.encode()
-                if is_folder:
-                    yield from self._walk(Path(entry.path), key, rules, unreadable)
+                if not is_folder:
+                    listing.items[key] = _fingerprint(entry.name, entry.stat())
+                elif is_ignored is None and _is_generated(Path(entry.path)):
+                    listing.skipped.append(key)
                 else:
-                    yield key, _fingerprint(entry.stat())
+                    self._walk(Path(entry.path), key, rules, listing)
             except (OSError, UnicodeError):
-                unreadable.append(key.encode(errors="backslashreplace").decode())
+                listing.unreadable.append(key.encode(errors="backslashreplace").decode())
+
+
+def _named(note: Document, name: str) -> Document:
+    """A note's name is its title in Obsidian, so it is found by that even when it says nothing."""
+    names = list(dict.fromkeys(filter(None, [name, note.title])))
+    if note.chunks and note.properties is None and _is_in_title(name, note.title):
+        return note
+    properties = note.properties or Chunk("", "1")
+    named = replace(properties, text="\n".join([*names, properties.text]).strip())
+    # Last, because the first chunk carries the aliases, and must stay as it was.
+    return replace(note, chunks=[*note.chunks, named])
+
+
+def _is_in_title(name: str, title: str | None) -> bool:
+    words = re.findall(r"[^\W\d_]+", name.casefold())
+    return not title or name in ("index", "README") or all(w in title.casefold() for w in words)
+
+
+def _is_generated(folder: Path) -> bool:
+    return (
+        folder.name in _GENERATED_NAMES
+        or folder.name.endswith(_GENERATED_ENDINGS)
+        or any((folder / mark).exists() for mark in _MARKS_INSIDE)
+        or any((folder.parent / mark).exists() for mark in _MARKS_BESIDE.get(folder.name, ()))
+    )
 
 
 def _is_document(entry: os.DirEntry[str]) -> bool:
     return entry.is_file(follow_symlinks=False) and Path(entry.name).suffix.lower() in READERS
 
 
-def _fingerprint(found: os.stat_result) -> str:
+def _fingerprint(name: str, found: os.stat_result) -> str:
+    reader = [MARKDOWN_READER] if READERS.get(Path(name).suffix.lower()) is read_markdown else []
     # The change time catches an edit that keeps the size and puts the modification time back.
-    return f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}"
+    return ":".join(map(str, [found.st_size, found.st_mtime_ns, found.st_ctime_ns, *reader]))
 
 
-def _is_excluded(key: str, rules: Rules) -> bool:
-    """The innermost file that has a say decides, as in git."""
+def _verdict(key: str, rules: Rules) -> bool | None:
+    """Whether it is ignored, or None if no rule says. The innermost file decides, as in git."""
     verdicts = (each.verdict(key.removeprefix(at)) for at, each in reversed(rules))
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    return next((verdict for verdict in verdicts if verdict is not None), None)

@@ -146,6 +146,13 @@ def read_text(data: bytes) -> Document:
     return Document(chunk_lines([Line(text, number) for number, text in enumerate(lines, 1)]))
 
 
+# Front matter that a document has a place for, or that only says how to display it.
+_ORDINARY_FIELDS = {
+    *("title", "aliases", "alias", "date", "created", "updated", "modified", "layout"),
+    *("cssclass", "cssclasses", "publish", "draft", "permalink", "slug", "sidebar_position"),
+}
+
+
 def read_markdown(data: bytes) -> Document:
     from markdown_it import MarkdownIt
 
@@ -155,11 +162,15 @@ def read_markdown(data: bytes) -> Document:
     tokens = MarkdownIt().disable("inline").parse("\n".join(body))
     levels = {t.map[0]: int(t.tag[1]) for t in tokens if t.type == "heading_open" and t.map}
     lines = [Line(line, skipped + at + 1, levels.get(at, 0)) for at, line in enumerate(body)]
-    title = fields.get("title")
+    title, chunks = fields.get("title"), chunk_lines(lines)
+    has_more = any(value and name not in _ORDINARY_FIELDS for name, value in fields.items())
+    front_matter = "\n".join(text.split("\n")[:skipped]).strip().split("\n")[1:-1]
+    properties = Chunk("\n".join(front_matter), f"1-{skipped}")
     return Document(
-        chunk_lines(lines),
+        chunks,
+        properties=properties if has_more or (fields and not chunks) else None,
         title=title if isinstance(title, str) else None,
-        aliases=words_of(fields.get("aliases")),
+        aliases=words_of(fields.get("aliases") or fields.get("alias")),
         tags=words_of(fields.get("tags")),
         time=_date_in(fields.get("date") or fields.get("created")),
     )

@@ -1,7 +1,9 @@
-"""What a source is: a listing of items, and a way to read one."""
+"""What a source is: a listing of items, and a way to read them."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Protocol
 
 from signet_sync.errors import SyncError
@@ -14,7 +16,7 @@ class SourceUnavailable(SyncError):
 @dataclass(frozen=True)
 class Chunk:
     text: str
-    # Where it lies in its item, such as "12-30" for lines or "p3" for a page.
+    # Where it lies in its item, such as "12-30" for lines or "p3" for a page. Empty for all of it.
     span: str
     # The headings that it stands under, outermost first.
     headings: list[str] = field(default_factory=list)
@@ -27,24 +29,46 @@ class Document:
     aliases: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     time: datetime | None = None
+    author: str | None = None
+    # A note's front matter, if it says more than the fields above.
+    properties: Chunk | None = None
+    # The name by which wiki links know it. Without one, its own links are not read.
+    note: str | None = None
 
 
 @dataclass(frozen=True)
 class Listing:
     # Key -> a fingerprint that is cheap to take, and changes whenever the item does.
     items: dict[str, str]
-    # Key prefixes that could not be listed. What lies under them is not gone.
-    unreadable: list[str]
+    # Key prefixes that could not be listed. What lies under them is not gone, so a listing that
+    # was cut short at an unknown point gives "".
+    unreadable: list[str] = field(default_factory=list)
     # Tells a source that has been emptied from an empty stand-in, such as a bare mount point.
-    identity: str
+    identity: str = ""
+    # Keys that were left out by default, which the user is told.
+    skipped: list[str] = field(default_factory=list)
+
+    def lacks(self, key: str) -> bool:
+        """Whether the item is known to be gone."""
+        return key not in self.items and not key.startswith(tuple(self.unreadable))
 
 
 class Source(Protocol):
-    def listing(self) -> Listing:
-        """Raises SourceUnavailable."""
+    """tests/sources/test_contract.py holds every kind to the same behaviour."""
 
-    def read(self, key: str) -> Document:
-        """Raises SyncError, whose message is the cause for this one item."""
+    noun: str  # What an item is called, such as "file".
+
+    def listing(self, known: Mapping[str, str]) -> Listing:
+        """`known` has the fingerprints of what was read before. Raises SourceUnavailable."""
+
+    def read(self, keys: Sequence[str]) -> Iterator[Document | SyncError]:
+        """For each key in turn, its document or why it has none. Raises SourceUnavailable."""
 
     def address(self, key: str) -> str:
-        """How a person would find the item."""
+        """How a person would find the item: the source's location, a slash and the key."""
+
+    def watched(self) -> list[Path]:
+        """Where a change shows on this machine. With none, it is found by the periodic survey."""
+
+    def is_affected_by(self, path: Path) -> bool:
+        """Whether a change at this watched path calls for a new listing."""
