@@ -56,7 +56,8 @@ class Place:
 
 def place_of(folder: Path) -> Place:
     folder = _real(folder)
-    repository = _common_directory(folder)
+    checkout = checkout_at(folder)
+    repository = checkout.repository if checkout else None
     root = folder if repository is None else _root_of(repository)
     aliases = [_folder_alias(root)]
     if repository is not None and (url := _remote_of(repository)):
@@ -64,8 +65,17 @@ def place_of(folder: Path) -> Place:
     return Place(storable(root.name.removesuffix(".git") or "root"), aliases)
 
 
-def _common_directory(folder: Path) -> Path | None:
-    """The directory that a repository's worktrees share."""
+@dataclass(frozen=True)
+class GitCheckout:
+    root: Path
+    git: Path  # This worktree's own git directory.
+    repository: Path  # The one that a repository's worktrees share.
+
+    def branch(self) -> str | None:
+        return _read(self.git / "HEAD").partition("ref: refs/heads/")[2].strip() or None
+
+
+def checkout_at(folder: Path) -> GitCheckout | None:
     home = Path.home()
     for parent in (folder, *folder.parents):
         # A dotfiles repository at home would otherwise swallow every folder under it.
@@ -77,7 +87,7 @@ def _common_directory(folder: Path) -> Path | None:
         if pointer := _read(git).removeprefix("gitdir:").strip():
             git = parent / pointer
         if _read(git / "HEAD"):
-            return _real(git / _read(git / "commondir").strip())
+            return GitCheckout(parent, git, _real(git / _read(git / "commondir").strip()))
     return None
 
 

@@ -27,6 +27,12 @@ from signet_store.records import Entry, Evidence, Kind, State
 from signet_store.scopes import Agent
 from signet_store.store import Store
 
+_UNFINISHED_CALLS = {
+    "refused": " [refused by the user: not run]",
+    "blocked": " [blocked: not run]",
+    "interrupted": " [interrupted]",
+}
+
 
 @dataclass(frozen=True)
 class Viewer:
@@ -84,7 +90,7 @@ def deliverable_text(store: Store, evidence: Evidence, start: int = 0) -> str:
     changed = recheck_once(store, evidence)  # The catalog may not show that until a commit.
     flags = store.catalog.passages["withheld"][store.catalog.passages_of(evidence.number)]
     if not (changed or flags.any()):
-        return evidence.content[start:]
+        return evidence.content[start:] + _unfinished_note(evidence)
     return "".join(
         f"[withheld: {', '.join(passage.withheld_for)}]\n"
         if passage.withheld_for
@@ -92,6 +98,12 @@ def deliverable_text(store: Store, evidence: Evidence, start: int = 0) -> str:
         for passage in store.evidence.passages_of(evidence.number)
         if not passage.hint and passage.stop > start
     )
+
+
+def _unfinished_note(evidence: Evidence) -> str:
+    """A tool call's text is stored before its end is known. Capture tags it with that later."""
+    tags = evidence.tags if evidence.role == "tool" else ()
+    return "".join(_UNFINISHED_CALLS.get(tag, "") for tag in tags)
 
 
 def unforgotten(store: Store, evidence: Evidence) -> Evidence | None:

@@ -7,6 +7,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Literal, TypedDict, Unpack
 
+from signet_store.actions import drop_actions
 from signet_store.catalog import Catalog
 from signet_store.database import Database, number_list
 from signet_store.history import Revisions
@@ -74,6 +75,12 @@ class EvidenceTable:
                 self._revisions.stamp(numbers, changes.keys() - {"state", "locator"})
             if "state" in changes:
                 self._tell(numbers, changes["state"])
+
+    def note_change(self, numbers: Sequence[int], field: str) -> None:
+        """Stamp and announce a change to something that is kept beside the rows."""
+        self._revisions.stamp(numbers, [field])
+        for listener in self.on_changed:
+            self._database.on_commit(partial(listener, numbers))
 
     def withhold(self, number: int, passages: Sequence[Passage]) -> None:
         """Give a row's passages new reasons to be withheld, or none."""
@@ -189,6 +196,9 @@ def blank_rows(database: Database, numbers: Sequence[int]) -> None:
     )
     database.execute(f"UPDATE passages SET start = 0, stop = 0 WHERE evidence IN {listed}")
     drop_vectors(database, numbers)
+    # Erasure also reaches backups that are older than the table.
+    if database.value("SELECT count(*) FROM duckdb_tables() WHERE table_name = 'actions'"):
+        drop_actions(database, numbers)
 
 
 def drop_vectors(database: Database, numbers: Sequence[int]) -> None:

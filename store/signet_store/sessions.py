@@ -91,10 +91,10 @@ class Captures:
         state: State = "forgotten" if forgotten else "announced"
         self.save_conversation(replace(known, state=state, decided_at=at))
 
-    def stored_among(self, evidence_ids: Iterable[str]) -> set[str]:
+    def numbers_among(self, evidence_ids: Iterable[str]) -> dict[str, int]:
         """Those that are stored in any state, so that a forgotten turn is never added again."""
-        query = f"SELECT id FROM evidence WHERE {_AMONG}"
-        return {found for (found,) in self._database.rows(query, " ".join(evidence_ids))}
+        query = f"SELECT id, number FROM evidence WHERE {_AMONG}"
+        return dict(self._database.rows(query, " ".join(evidence_ids)))
 
     def turns_of(self, session_key: str) -> list[int]:
         query = "SELECT number FROM evidence WHERE kind = 'turn' AND session_key = ? ORDER BY 1"

@@ -1,6 +1,10 @@
 """Small transcripts, and ways to see what became of them."""
 
+from contextlib import closing, contextmanager
+
+from signet_mcp.features.capture.actions import actions_of
 from signet_mcp.features.capture.client import import_sources, sources_at
+from signet_store.store import Store
 from tests.support.product import eventually
 from tests.transcripts.samples import append
 
@@ -34,3 +38,19 @@ def turns(agent, **filters):
 
 def said(agent, **filters):
     return sorted(turn["content"] for turn in turns(agent, **filters))
+
+
+@contextmanager
+def opened_store(signet):
+    """The store itself, once its leader has stopped."""
+    signet.stop()
+    with closing(Store(signet.workspace.database, signet.workspace.backups)) as store:
+        yield store
+
+
+def stored_actions(signet):
+    """Each call's action, by the text of its row."""
+    with opened_store(signet) as store:
+        rows = store.evidence.fetch(range(len(store.catalog.rows)))
+        actions = actions_of(store, rows)
+        return {row.content: actions[row.id] for row in rows if row.id in actions}

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from signet_mcp.features.context.compose import Item, Offer, Ref, Section, compose
 from signet_mcp.safety.framing import CLOSING, OPENING, defused, fair_lengths, framed, size_of
-from signet_sync.transcripts.text import without_injections
+from signet_sync.typed_text import without_injections
 
 PIECES = ["<", "</", ">", "&lt;", "&gt;", "/", "signet", "-memory", "<!-- signet:end -->", "\n"]
 PIECES += [OPENING, CLOSING, " ", "\u200b", "\x1b", "é", "🎉", "text "]

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from signet_mcp.cli.app import signet as command_line
 from signet_sync.harnesses.block import read_block
-from signet_sync.transcripts.text import without_injections
+from signet_sync.typed_text import without_injections
 from tests.capture.chats import import_files
 from tests.support.hooks import Session, text_of
 from tests.support.product import COMMAND, eventually

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from signet_mcp.errors import SignetError
-from signet_sync.transcripts.text import without_injections
+from signet_sync.typed_text import without_injections
 from tests.support.hooks import Session, injected
 from tests.support.product import eventually
 

@@ -5,9 +5,11 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from signet_sync.transcripts import read_transcript
+from signet_sync.transcripts import Result, read_transcript
+from signet_sync.transcripts.turns import turns_among
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "transcripts"
 
@@ -165,3 +167,54 @@ def append(path, *rows):
 def execute(path, script, *parameters):
     with closing(sqlite3.connect(path)) as database, database:
         database.execute(script, parameters) if parameters else database.executescript(script)
+
+
+class ClaudeChat:
+    """Writes a Claude Code transcript, a second a row."""
+
+    def __init__(self, path, cwd="/home/sam/shop", **fields):
+        self.path, self.rows = path, 0
+        self.fields = {"sessionId": path.stem, "cwd": str(cwd)} | fields
+
+    def row(self, kind, **fields):
+        self.rows += 1
+        time = datetime(2026, 9, 1, tzinfo=UTC) + timedelta(seconds=self.rows)
+        own = {"type": kind, "uuid": f"{self.path.stem}-{self.rows}", "timestamp": time.isoformat()}
+        append(self.path, own | self.fields | fields)
+        return self
+
+    def user(self, content, **fields):
+        return self.row("user", message={"role": "user", "content": content}, **fields)
+
+    def reply(self, text):
+        return self.row("assistant", message={"content": [{"type": "text", "text": text}]})
+
+    def call(self, name, call_id="t1", **arguments):
+        block = {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+        return self.row("assistant", message={"content": [block]})
+
+    def result(self, content, call_id="t1", is_error=False, **fields):
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": content}
+        return self.user([block | {"is_error": is_error}], **fields)
+
+    def run(self, command, output="", is_error=False):
+        return self.call("Bash", command=command).result(output, is_error=is_error)
+
+
+REFUSAL = (
+    "The user doesn't want to proceed with this tool use. The tool use was rejected. "
+    "To tell you how to proceed, the user said:\n"
+)
+
+
+def story(path, harness=None):
+    """Like `said`, with how each call ended and with failures marked."""
+    items = [item for batch in read_transcript(path, harness) for item in batch.items]
+    results = {item.call: item for item in items if isinstance(item, Result)}
+    lines = []
+    for turn in turns_among(items):
+        [line] = [f"failure: {turn.text.strip()}"] if turn.is_failure else said([turn])
+        if (result := results.get(turn.key)) and result.outcome != "unknown":
+            line += f" -> {result.outcome}" + (f" {result.exit_code}" if result.exit_code else "")
+        lines.append(line)
+    return lines

@@ -71,8 +71,8 @@ def test_sessions_that_share_a_key_differ_but_a_session_that_grew_does_not(tmp_p
     ("content", "cause"),
     [
         (json.dumps(session(HELLO)).encode("utf-16"), "is in UTF-16"),
-        (json.dumps([session(HELLO)]).encode(), "object on each line"),
-        (json.dumps(session(HELLO), indent=2).encode(), "object on each line"),
+        (json.dumps([HELLO]).encode(), "object on each line"),
+        (json.dumps(HELLO, indent=2).encode(), "object on each line"),
     ],
 )
 def test_a_file_in_another_shape_is_refused_with_the_fix(tmp_path, content, cause):

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from signet_sync.transcripts.text import tool_line, without_injections
+from signet_sync.transcripts.text import tool_line
+from signet_sync.typed_text import without_injections
 
 RECALLED = '<signet-memory source="recall">\n- likes tea\n</signet-memory>'
 

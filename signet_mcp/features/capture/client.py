@@ -11,13 +11,17 @@ from signet_mcp.text import counted
 from signet_mcp.transport.client import LeaderClient
 from signet_sync.harnesses.installation import Installation
 
-PATTERNS = ("*.jsonl", "*.ndjson", "*.db", "*.sqlite", "session-*.json")
+PATTERNS = (
+    *("*.jsonl", "*.ndjson", "*.jsonl.zst", "*.jsonl.gz", "*.db", "*.sqlite"),
+    *("session-*.json", "conversations*.json", "session/*/ses_*.json"),
+)
 FILES_A_CALL = 500
 PROBLEMS_SHOWN = 20
 # A slice takes about a second, but a line of 64 MB cannot be split between two.
 SLICE_DEADLINE_SECONDS = 300
 _OUTCOMES = {
     "duplicates": "Turns that were already stored",
+    "corrected": "Turns stored earlier that were wrongly taken for your own words, now corrected",
     "excluded": "Turns of excluded projects and of bypassed or forgotten sessions",
     "withheld": "Turns withheld from models",
     "scrubbed": "Credentials removed",
@@ -79,7 +83,7 @@ def sources_at(paths: Iterable[Path], harness: str | None = None) -> list[Source
 
 
 def history_sources(installations: Iterable[Installation]) -> list[Source]:
-    return [_source(file, each.name) for each in installations for file in each.transcript_files()]
+    return [_source(file, each.name) for each in installations for file in each.history_files()]
 
 
 def import_sources(

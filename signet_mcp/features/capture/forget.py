@@ -44,9 +44,12 @@ def forget_session(call: Call, request: SessionRequest) -> SessionChanged:
     for turn in turns:
         require_may_retire(call, turn, "forget")
     _decide(call, turns, forgotten=True)
-    active = [turn for turn in turns if turn.state == "active"]
-    call.store.evidence.update([t.number for t in active], state="forgotten", forgotten_at=call.now)
-    record_all(call, active, "forgotten", request.reason)
+    current = [turn for turn in turns if turn.state in ("active", "superseded")]
+    active = [turn for turn in current if turn.state == "active"]
+    call.store.evidence.update(
+        [t.number for t in current], state="forgotten", forgotten_at=call.now
+    )
+    record_all(call, current, "forgotten", request.reason)
     # A tombstone for "yes" or for a tool call would hide the same line in every other session.
     telling = [t for t in active if t.role != "tool" and len(t.content.split()) >= MIN_WORDS]
     warnings = bury(call, telling)
@@ -69,10 +72,13 @@ def recover_session(call: Call, request: SessionRequest) -> SessionChanged:
     lift(call.store, [turn.id for turn in forgotten], call.now)
     for turn in forgotten:
         recheck(call.store, turn)
-    call.store.evidence.update([t.number for t in forgotten], state="active", forgotten_at=None)
+    active = [turn.number for turn in forgotten if not turn.superseded_by]
+    call.store.evidence.update(active, state="active", forgotten_at=None)
+    if corrected := [turn.number for turn in forgotten if turn.superseded_by]:
+        call.store.evidence.update(corrected, state="superseded", forgotten_at=None)
     record_all(call, forgotten, "recovered", request.reason)
     return SessionChanged(
-        session_key=request.session_key, status="recovered", turns=len(forgotten), warnings=[]
+        session_key=request.session_key, status="recovered", turns=len(active), warnings=[]
     )
 
 

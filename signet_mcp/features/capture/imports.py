@@ -9,7 +9,8 @@ from pydantic import Field
 from signet_mcp import schema as args
 from signet_mcp.core.intake import require_plain_project
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.features.capture.recorder import Defaults, Recorder
+from signet_mcp.features.capture.placement import Defaults
+from signet_mcp.features.capture.recorder import Recorder
 from signet_mcp.schema import Reply, Request
 from signet_sync.errors import SyncError
 from signet_sync.transcripts import read_transcript
@@ -79,10 +80,13 @@ def _read_until(
     """Read on from the reply's position, and move it. Return whether the file is finished."""
     position = reply.position
     for batch in read_transcript(path, harness, position.cursor):
-        recorder.add(batch.turns)
+        recorder.add(batch.items)
         reply.report([f"{path}: {problem}" for problem in batch.problems])
+        if line := batch.unfinished_line:
+            advice = "If its session is still running, import it again later."
+            reply.report([f"{path}: line {line} is cut short. {advice}"])
         position.cursor, position.progress = batch.cursor, batch.progress
-        position.has_yielded |= bool(batch.turns or batch.problems)
+        position.has_yielded |= bool(batch.turns or batch.problems or line)
         if batch.more and time.monotonic() > deadline:
             return False
     if not position.has_yielded:

@@ -18,7 +18,8 @@ from signet_mcp.core.operation import Call
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
 from signet_mcp.features.capture.connections import Connection, connections
-from signet_mcp.features.capture.recorder import Defaults, Recorder, conversation_of
+from signet_mcp.features.capture.placement import Defaults, conversation_of
+from signet_mcp.features.capture.recorder import Recorder
 from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.text import storable
 from signet_mcp.workspace import DEFAULT_AGENT
@@ -26,7 +27,7 @@ from signet_store.errors import StoreError
 from signet_store.sessions import Captures, Conversation, Transcript
 from signet_sync.harnesses.descriptor import harness_named
 from signet_sync.harnesses.installation import locate
-from signet_sync.transcripts import Batch, Turn, read_transcript
+from signet_sync.transcripts import Batch, Item, Turn, read_transcript
 from signet_sync.transcripts.databases import is_database
 from signet_sync.watcher import Watch, Watcher
 
@@ -141,8 +142,8 @@ class Tail:
         cursor, batch, seen = json.loads(transcript.cursor or "null"), Batch(), 0
         problems: list[str] = []
         for batch in read_transcript(path, transcript.harness, cursor):
-            is_shared = batch.turns and is_database(path)
-            recorder.add(self._current(batch.turns) if is_shared else batch.turns)
+            is_shared = batch.items and is_database(path)
+            recorder.add(self._current(batch.items) if is_shared else batch.items)
             seen, problems = seen + len(batch.turns), problems + batch.problems[:1]
             if time.monotonic() > deadline:
                 break
@@ -158,17 +159,19 @@ class Tail:
     def _is_history(self, turn: Turn) -> bool:
         return bool(self.since and turn.time and turn.time < self.since)
 
-    def _current(self, turns: list[Turn]) -> list[Turn]:
+    def _current(self, items: list[Item]) -> list[Item]:
         """A database holds every session there ever was: step over those from before."""
         with self.runtime.store.transaction():
             return [
-                turn
-                for turn in turns
-                if (self.since and not self._is_history(turn)) or self._is_announced(turn)
+                item
+                for item in items
+                if not isinstance(item, Turn)  # These only amend turns that are stored.
+                or (self.since and not self._is_history(item))
+                or self._is_announced(item)
             ]
 
     def _is_announced(self, turn: Turn) -> bool:
-        conversation = conversation_of(turn)
+        conversation = conversation_of(turn.place)
         if conversation not in self._announced:
             captures = Captures(self.runtime.store.database)
             if (known := captures.conversation(conversation)) is None:

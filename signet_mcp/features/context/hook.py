@@ -22,7 +22,7 @@ from signet_mcp.features.context.memory_file import MemoryFile
 from signet_mcp.features.dreaming.schedule import Schedule
 from signet_mcp.schema import Request, Text
 from signet_sync.harnesses.hook_io import HookInput, hook_table, injects, read_payload, shape_reply
-from signet_sync.transcripts.text import Blocks, without_injections
+from signet_sync.typed_text import Blocks, without_injections
 
 # The sources of a session start after which the model has lost what it was given.
 FRESH_STARTS = ("clear", "compact")

@@ -9,6 +9,7 @@ import numpy as np
 
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import deliverable_note, unforgotten
+from signet_mcp.features.capture.actions import exportable_actions
 from signet_mcp.features.knowledge.exchange import entries_after, entries_citing
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.transfer import log_records
@@ -72,8 +73,10 @@ class Outgoing:
         if not len(later):
             return [], len(catalog.rows)
         numbers = self._fitting(later[:PAGE_ROWS].tolist())
-        rows = (unforgotten(self._store, row) for row in self._store.evidence.fetch(numbers))
-        return [EvidenceRecord.of(row) for row in rows if row], numbers[-1] + 1
+        stored = self._store.evidence.fetch(numbers)
+        rows = [row for each in stored if (row := unforgotten(self._store, each))]
+        actions = exportable_actions(self._store, rows)
+        return [EvidenceRecord.of(row, actions.get(row.id)) for row in rows], numbers[-1] + 1
 
     def _changes(self, position: int) -> Page:
         revised = self._store.revisions.after(position, PAGE_ROWS)
@@ -81,10 +84,13 @@ class Outgoing:
         rows = self._store.evidence.fetch(dict.fromkeys(number for _, number in revised))
         rows = [row for row in rows if row.kind in self._kinds]
         stamps = self._store.revisions.of_rows(row.number for row in rows)
+        actions = exportable_actions(self._store, rows) if self._resend else {}
         page: list[LogRecord] = []
         for row in rows:
             whole = unforgotten(self._store, row)
-            page += [EvidenceRecord.of(whole)] if whole and self._resend else []
+            page += (
+                [EvidenceRecord.of(whole, actions.get(row.id))] if whole and self._resend else []
+            )
             page += change_records(self._store, row, stamps, CHANGEABLE if whole else LIFECYCLE)
         if self._resend:
             page += self._travelling(entries_citing(self._knowledge, [row.id for row in rows]))
@@ -163,6 +169,8 @@ def change_records(
 
 
 def _value_of(store: Store, row: Evidence, name: str) -> Any:
+    if name == "action":
+        return exportable_actions(store, [row]).get(row.id)
     if name != "review":
         return getattr(row, name)
     review = store.reviews.find(row.id)

@@ -13,6 +13,7 @@ from signet_mcp.core.intake import admit, clean, clean_note, keep
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.withholding import recheck
 from signet_mcp.errors import SignetError
+from signet_mcp.features.capture.actions import admit_action
 from signet_mcp.features.knowledge.exchange import accept_entries
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.memory.erase import adopt_tombstones
@@ -21,6 +22,7 @@ from signet_mcp.features.transfer.imports import RecordOutcome, rehearsal
 from signet_mcp.features.transfer.log_export import LIFECYCLE
 from signet_mcp.features.transfer.log_records import AgentRecord, ChangeRecord, ProjectRecord
 from signet_mcp.schema import normal_tags
+from signet_store.actions import Actions
 from signet_store.history import Event, Stamps
 from signet_store.records import Evidence
 from signet_store.scopes import Agent, Project
@@ -106,6 +108,11 @@ class Incoming:
             else:
                 outcomes.append(RecordOutcome(status="rejected", cause="It has no text."))
         keep(self._store, admissions)
+        actions = {record.id: record.action for record in run if record.action}
+        rows = [each.entry.evidence for each in admissions if each.entry.evidence.id in actions]
+        Actions(self._store.database).add(
+            {row.number: admit_action(self._runtime, row, actions[row.id]) for row in rows}
+        )
         self.touched.update(record.id for record in run if record.kind == "memory")
         return outcomes
 
@@ -161,6 +168,10 @@ def _set(runtime: Runtime, row: Evidence, name: str, value: Any) -> None:
         if value is not None:
             store.reviews.save(Review(row.id, value.approved, value.reasons))
             store.revisions.stamp([row.number], [name])
+    elif name == "action":
+        if value is not None:
+            Actions(store.database).replace({row.number: admit_action(runtime, row, value)})
+            store.evidence.note_change([row.number], name)
     else:
         if name == "tags":
             draft = replace(row, content="", hints=[], tags=value)

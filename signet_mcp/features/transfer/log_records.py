@@ -1,6 +1,7 @@
 """The log's records. A reader ignores fields that it does not know, so fields can be added."""
 
 import json
+import re
 from dataclasses import fields
 from datetime import datetime
 from typing import Annotated, Any
@@ -20,11 +21,13 @@ from signet_mcp import schema as args
 from signet_mcp.errors import SignetError
 from signet_mcp.features.memory.save import Fact
 from signet_mcp.workspace import agent_name
+from signet_store.actions import StoredAction
 from signet_store.records import Evidence, Kind, Origin
 from signet_store.scopes import ReadPolicy
 
 CONVERSATION_ID = r"^[0-9a-f]{20}$"
-Id = Annotated[str, Field(pattern=r"^[a-z]_[a-z0-9]{8,32}$")]
+EVIDENCE_ID = r"^[a-z]_[a-z0-9]{8,32}$"
+Id = Annotated[str, Field(pattern=EVIDENCE_ID)]
 AgentName = Annotated[args.Name, AfterValidator(agent_name)]
 Short = Annotated[str, Field(max_length=4096)]
 Time = Annotated[datetime, BeforeValidator(args.parse_moment)]
@@ -72,6 +75,20 @@ class ConversationRecord(LogRecord):
     changed_at: Time
 
 
+def _within_bounds(action: StoredAction) -> StoredAction:
+    """Its texts go through intake. The rest is stored as it comes, so it is checked here."""
+    if not all(re.fullmatch(EVIDENCE_ID, id) for id in (action.failure, action.feedback) if id):
+        raise ValueError("`failure` and `feedback` must be evidence ids")
+    if not re.fullmatch("[0-9a-f]{0,64}", action.commit_hash or ""):
+        raise ValueError("`commit_hash` must be a git hash")
+    if abs(action.exit_code or 0) >= 2**31:
+        raise ValueError("`exit_code` is out of range")
+    return action
+
+
+Action = Annotated[StoredAction, AfterValidator(_within_bounds)]
+
+
 class EvidenceRecord(LogRecord):
     id: Id
     kind: Kind
@@ -101,6 +118,7 @@ class EvidenceRecord(LogRecord):
     feedback: Feedback = 0.0
     superseded_by: Id | None = None
     forgotten_at: Time | None = None
+    action: Action | None = None
 
     @field_validator("content")
     @classmethod
@@ -110,11 +128,11 @@ class EvidenceRecord(LogRecord):
         return args.require_memory_size(content) if is_memory and content.strip() else content
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "EvidenceRecord":
-        values = {name: getattr(evidence, name) for name in cls.model_fields}
+    def of(cls, evidence: Evidence, action: StoredAction | None = None) -> "EvidenceRecord":
+        values = {name: getattr(evidence, name) for name in cls.model_fields if name != "action"}
         facts = [Fact.model_construct(**fact) for fact in json.loads(evidence.structured or "[]")]
         values["structured"] = facts
-        return cls.model_construct(**values)
+        return cls.model_construct(**values, action=action)
 
     def draft(self) -> Evidence:
         values = {f.name: getattr(self, f.name) for f in fields(Evidence) if hasattr(self, f.name)}
@@ -140,6 +158,7 @@ class Changeable(BaseModel):
     superseded_by: Id | None = None
     forgotten_at: Time | None = None
     review: Verdict | None = None
+    action: Action | None = None
 
 
 class ChangeRecord(LogRecord):

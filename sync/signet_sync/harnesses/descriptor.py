@@ -49,6 +49,7 @@ class Instructions(Table):
 class Transcripts(Table):
     root: str
     globs: tuple[str, ...]
+    history: tuple[str, ...] = ()  # Files that are no longer written, which only an import reads.
 
 
 class Hook(Table):

@@ -41,6 +41,17 @@ class Installation:
         root, globs = self.transcript_root, self.harness.transcripts.globs
         return sorted({path for glob in globs for path in root.glob(glob) if path.is_file()})
 
+    def history_files(self) -> list[Path]:
+        """Every transcript, archived ones and those in older layouts included."""
+        patterns = (pattern.partition("/") for pattern in self.harness.transcripts.history)
+        found = {
+            path
+            for folder, _, glob in patterns
+            for path in self.path(folder).glob(glob)
+            if path.is_file()
+        }
+        return sorted(found.union(self.transcript_files()))
+
     def path(self, *candidates: str) -> Path:
         """The first of a descriptor's candidate paths that applies."""
         return _choose(candidates, self.places)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from signet_sync.transcripts.records import BadRecord, Record
-from signet_sync.transcripts.turns import Batch, Cursor, Turn
+from signet_sync.transcripts.turns import Batch, Cursor, Item
 
 PAGE_ROWS = 500
 _HEADER = b"SQLite format 3\0"
@@ -67,9 +67,9 @@ class DatabaseReader:
         raise NotImplementedError
 
 
-def collect(batch: Batch, name: str, turns: Iterable[Turn]) -> None:
+def collect(batch: Batch, name: str, items: Iterable[Item]) -> None:
     """Add one row's turns to a batch, or the reason why that row cannot be read."""
     try:
-        batch.turns += list(turns)
+        batch.items += list(items)
     except BadRecord as error:
         batch.problems.append(f"{name} was skipped: {error}")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from signet_sync.errors import SyncError
+from signet_sync.transcripts.arrays import ArrayReader
 from signet_sync.transcripts.claude_code import ClaudeCode
 from signet_sync.transcripts.codex import Codex
 from signet_sync.transcripts.databases import DatabaseReader, is_database
@@ -16,15 +17,16 @@ from signet_sync.transcripts.kimi_code import KimiCode
 from signet_sync.transcripts.lines import LineReader
 from signet_sync.transcripts.neutral import Neutral
 from signet_sync.transcripts.openclaw import OpenClaw
-from signet_sync.transcripts.opencode import OpenCode
+from signet_sync.transcripts.opencode import OpenCode, OpenCodeStorage
 from signet_sync.transcripts.pi import OhMyPi, Pi
+from signet_sync.transcripts.streams import UNREADABLE, is_zip, open_stream
 from signet_sync.transcripts.turns import Batch, Cursor, Reader
 
 NEUTRAL = "import"
 
 # Detection goes in this order. Within a harness, the last reader of a kind is its default.
 _READERS: dict[str, tuple[Reader, ...]] = {
-    NEUTRAL: (LineReader(Neutral),),
+    NEUTRAL: (ArrayReader(Neutral), LineReader(Neutral)),
     "claude-code": (LineReader(ClaudeCode),),
     "codex": (LineReader(Codex),),
     "gemini-cli": (GeminiDocument(), LineReader(GeminiCli)),
@@ -32,7 +34,7 @@ _READERS: dict[str, tuple[Reader, ...]] = {
     "oh-my-pi": (LineReader(OhMyPi),),
     "pi": (LineReader(Pi),),
     "openclaw": (OpenClaw(), LineReader(Pi)),
-    "opencode": (OpenCode(),),
+    "opencode": (OpenCode(), OpenCodeStorage()),
     "hermes": (Hermes(),),
     "forgecode": (ForgeCode(),),
 }
@@ -54,7 +56,7 @@ def read_transcript(
         for batch in reader.read(path, harness, saved):
             batch.cursor = {"reader": name, "at": batch.cursor}
             yield batch
-    except (OSError, sqlite3.Error) as error:
+    except (*UNREADABLE, sqlite3.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise SyncError(f"Cannot read {path}: {cause}. Check the file, then try again.") from error
 
@@ -67,10 +69,11 @@ def _choose(path: Path, harness: str | None) -> tuple[str, Reader]:
         return harness or found[0], found[1]
     # The opening lines settle nothing, so the reader will say what is wrong with each.
     defaults = _suited(path, harness or NEUTRAL)
-    if defaults and not is_database(path) and _may_be_json_lines(path):
+    if defaults and isinstance(defaults[-1], LineReader) and _may_be_json_lines(path):
         return harness or NEUTRAL, defaults[-1]
     raise SyncError(
         f"{path} is not a transcript of {harness or 'a known harness'}. Give a harness's own file, "
+        "an export of ChatGPT or Claude.ai, "
         'or JSON Lines with one {"session_key", "messages"} object on each line.'
     )
 
@@ -84,6 +87,8 @@ def _detect(path: Path, harnesses: Iterable[str]) -> tuple[str, Reader] | None:
 
 
 def _suited(path: Path, harness: str) -> list[Reader]:
+    if is_zip(path):
+        return [r for r in _READERS[harness] if isinstance(r, ArrayReader)]
     wanted = is_database(path)
     return [r for r in _READERS[harness] if isinstance(r, DatabaseReader) == wanted]
 
@@ -102,5 +107,5 @@ def _may_be_json_lines(path: Path) -> bool:
 
 
 def _opening(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(4096)
+    with open_stream(path) as stream:
+        return stream.file.read(4096)

@@ -1,20 +1,19 @@
 """Streams a JSON Lines transcript that may be half written, appended to or rewritten."""
 
 import codecs
-import os
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, ClassVar
+from typing import IO, ClassVar
 
 from signet_sync.transcripts.records import MAX_RECORD_BYTES, TOO_LARGE, BadRecord, Record, parse
-from signet_sync.transcripts.turns import BATCH_BYTES, BATCH_TURNS, Batch, Cursor, Session, Turn
+from signet_sync.transcripts.session import Session
+from signet_sync.transcripts.streams import Stream, open_stream
+from signet_sync.transcripts.turns import BATCH_BYTES, BATCH_TURNS, Batch, Cursor, Item
 
-_FINGERPRINT_BYTES = 256 * 2**10
 _OPENING_LINES = 30
 
 
@@ -33,16 +32,16 @@ class Parser:
     def recognises(row: Record) -> bool:
         raise NotImplementedError
 
-    def turns(self, row: Record) -> list[Turn]:
+    def read(self, row: Record) -> list[Item]:
         raise NotImplementedError
 
     def undecided(self) -> bool:
         """Say whether the last rows await a later one, so that the cursor must not pass them."""
         return False
 
-    def settle(self, turns: list[Turn]) -> list[Turn]:
-        """Revise a batch's turns before they are handed over."""
-        return turns
+    def settle(self, items: list[Item]) -> list[Item]:
+        """Revise a batch's items before they are handed over."""
+        return items
 
 
 @dataclass(frozen=True)
@@ -50,41 +49,44 @@ class LineReader:
     parser: type[Parser]
 
     def recognises(self, path: Path) -> bool:
-        with path.open("rb") as file:
-            for line, _ in islice(_lines(file), _OPENING_LINES):
+        with open_stream(path) as stream:
+            for line, _ in islice(_lines(stream.file), _OPENING_LINES):
                 with suppress(BadRecord):
                     if self.parser.recognises(_row(line, strict=False)):
                         return True
         return False
 
     def read(self, path: Path, harness: str, cursor: Cursor) -> Iterator[Batch]:
-        with path.open("rb") as file:
-            if not cursor or cursor.get("fingerprint") != _fingerprint(file, cursor["offset"]):
+        with open_stream(path) as stream:
+            if not cursor or cursor.get("fingerprint") != stream.fingerprint(cursor["offset"]):
                 cursor = {"offset": 0, "line": 1, "session": {"harness": harness}, "notes": {}}
-            parser = self.parser(path, Session(**cursor["session"]), dict(cursor["notes"]))
-            yield from _Pass(file, parser, cursor["offset"], cursor["line"]).batches()
+            session = Session(**cursor["session"])
+            session.open_calls = dict(session.open_calls)
+            parser = self.parser(path, session, dict(cursor["notes"]))
+            yield from _Pass(stream, parser, cursor["offset"], cursor["line"]).batches()
 
 
 @dataclass
 class _Pass:
     """One reading of a file. `offset` and `line` mark the first line that is not dealt with."""
 
-    file: BinaryIO
+    stream: Stream
     parser: Parser
     offset: int
     line: int
 
     def batches(self) -> Iterator[Batch]:
         batch, start, number = Batch(), self.offset, self.line
-        self.file.seek(start)
-        for line, ended in _lines(self.file):
+        file = self.stream.file
+        file.seek(start)
+        for line, ended in _lines(file):
             if not self._take(line, ended, number, batch):
                 break
             number += ended
             if self.parser.undecided():
                 continue
-            self.offset, self.line = self.file.tell(), number
-            if len(batch.turns) >= BATCH_TURNS or self.offset - start >= BATCH_BYTES:
+            self.offset, self.line = file.tell(), number
+            if len(batch.items) >= BATCH_TURNS or self.offset - start >= BATCH_BYTES:
                 batch.more = True
                 yield self._close(batch)
                 batch, start = Batch(), self.offset
@@ -92,30 +94,37 @@ class _Pass:
 
     def _take(self, line: bytes | None, ended: bool, number: int, batch: Batch) -> bool:
         """Add a line's turns to the batch. Return False if it is still being written."""
-        if line is not None and (line.isspace() or (ended and not self.parser.marker.search(line))):
+        if line is not None and (line.isspace() or (ended and self._is_irrelevant(line))):
             return True
         try:
-            batch.turns += self.parser.turns(_row(line, self.parser.strict))
+            batch.items += self.parser.read(_row(line, self.parser.strict))
         except BadRecord as error:
             if ended or self.parser.strict or line is None:
                 batch.problems.append(f"line {number} was skipped: {error}")
+            else:
+                batch.unfinished_line = number
             return ended
         return True
 
+    def _is_irrelevant(self, line: bytes) -> bool:
+        """A line that is plainly broken is parsed all the same, so that it gets reported."""
+        is_whole = line.startswith(b"{") and line.endswith((b"}\n", b"}\r\n"))
+        return is_whole and not self.parser.marker.search(line)
+
     def _close(self, batch: Batch) -> Batch:
-        batch.turns = self.parser.settle(batch.turns)
-        batch.progress = self.offset / max(os.fstat(self.file.fileno()).st_size, self.offset, 1)
+        batch.items = self.parser.settle(batch.items)
+        batch.progress = self.stream.progress(self.offset)
         batch.cursor = {
             "offset": self.offset,
             "line": self.line,
-            "fingerprint": _fingerprint(self.file, self.offset),
-            "session": asdict(self.parser.session),
+            "fingerprint": self.stream.fingerprint(self.offset),
+            "session": self.parser.session.saved(),
             "notes": dict(self.parser.notes),
         }
         return batch
 
 
-def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, bool]]:
+def _lines(file: IO[bytes]) -> Iterator[tuple[bytes | None, bool]]:
     """Yield each line, or None for one over the limit, and whether a line feed ended it."""
     while line := file.readline(MAX_RECORD_BYTES + 1):
         ended = line.endswith(b"\n")
@@ -140,9 +149,3 @@ def _row(line: bytes | None, strict: bool) -> Record:
     if not isinstance(row, dict):
         raise BadRecord("it is not a JSON object; write one object on each line")
     return row
-
-
-def _fingerprint(file: BinaryIO, offset: int) -> list[int]:
-    """Sum both ends of what has been read, which tells a rewritten file from a longer one."""
-    span = min(offset, _FINGERPRINT_BYTES)
-    return [zlib.crc32(os.pread(file.fileno(), span, start)) for start in (0, offset - span)]

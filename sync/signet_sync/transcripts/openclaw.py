@@ -1,11 +1,10 @@
 """OpenClaw: Pi's entries, one to a row of SQLite, the larger ones compressed."""
 
 import io
-import sys
 from collections.abc import Iterator
 
 from signet_sync.transcripts.databases import PAGE_ROWS, Database, DatabaseReader, collect
-from signet_sync.transcripts.pi import entry_turns
+from signet_sync.transcripts.pi import read_entry
 from signet_sync.transcripts.records import (
     MAX_RECORD_BYTES,
     TOO_LARGE,
@@ -15,19 +14,16 @@ from signet_sync.transcripts.records import (
     record,
     string,
 )
-from signet_sync.transcripts.turns import Batch, Cursor, Session, Turn
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from signet_sync.transcripts.session import Session
+from signet_sync.transcripts.streams import zstd
+from signet_sync.transcripts.turns import Batch, Cursor, Item
 
 _EVENTS = "SELECT * FROM transcript_events WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?"
 _WRITTEN = "SELECT created_at FROM transcript_events WHERE session_id = ? AND seq = ?"
 
 
 class OpenClaw(DatabaseReader):
-    """The cursor maps each session to the number and the time of its last event."""
+    """The cursor maps each session to the number and time of its last event, and its open calls."""
 
     tables = ("transcript_events", "session_windows")
 
@@ -36,19 +32,21 @@ class OpenClaw(DatabaseReader):
         keys = [string(row["session_id"]) for row in sessions]
         marks, batch = {key: cursor[key] for key in keys if key in cursor}, Batch()
         for done, key in enumerate(keys):
-            seq, written = marks.get(key, (-1, None))
+            seq, written, *rest = marks.get(key, (-1, None))
+            open_calls = dict(*rest)
             if database.value(_WRITTEN, key, seq) != written:
                 seq = -1
             while rows := database.rows(_EVENTS, key, seq, PAGE_ROWS):
                 session = _session(database, harness, key)
+                session.open_calls = open_calls
                 for row in rows:
-                    collect(batch, f"event {row['seq']} of session {key}", _turns(session, row))
-                seq = rows[-1]["seq"]
-                marks[key] = [seq, rows[-1]["created_at"]]
-                if len(batch.turns) >= PAGE_ROWS:
-                    yield Batch(batch.turns, batch.problems, dict(marks), done / len(keys), True)
+                    collect(batch, f"event {row['seq']} of session {key}", _items(session, row))
+                seq, open_calls = rows[-1]["seq"], session.open_calls
+                marks[key] = [seq, rows[-1]["created_at"], dict(open_calls)]
+                if len(batch.items) >= PAGE_ROWS:
+                    yield Batch(batch.items, batch.problems, dict(marks), done / len(keys), True)
                     batch = Batch()
-        yield Batch(batch.turns, batch.problems, marks)
+        yield Batch(batch.items, batch.problems, marks)
 
 
 def _session(database: Database, harness: str, key: str) -> Session:
@@ -61,8 +59,8 @@ def _session(database: Database, harness: str, key: str) -> Session:
     return Session(harness, key, string(header.get("cwd")), delegated=delegated)
 
 
-def _turns(session: Session, row: Record) -> Iterator[Turn]:
-    yield from entry_turns(session, _entry(row))
+def _items(session: Session, row: Record) -> Iterator[Item]:
+    yield from read_entry(session, _entry(row))
 
 
 def _entry(row: Record) -> Record:

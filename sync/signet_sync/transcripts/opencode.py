@@ -1,10 +1,18 @@
-"""OpenCode: messages and their parts in SQLite, updated in place while the model writes."""
+"""OpenCode: messages and their parts, updated in place while the model writes.
 
-from collections.abc import Iterator
+They are rows of SQLite. Older versions kept the same objects in a JSON file each.
+"""
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from signet_sync.tool_calls import Ending, read_result
 from signet_sync.transcripts.databases import PAGE_ROWS, Database, DatabaseReader, collect
-from signet_sync.transcripts.records import Record, moment, parse, record, string, text
-from signet_sync.transcripts.turns import Batch, Cursor, Session, Turn
+from signet_sync.transcripts.records import Record, document, moment, parse, record, string, text
+from signet_sync.transcripts.session import Session
+from signet_sync.transcripts.turns import Batch, Cursor, Item
 
 _MESSAGES = "SELECT rowid AS position, id, session_id, time_created, data FROM message"
 _LATER_REPLY = """
@@ -30,7 +38,7 @@ class OpenCode(DatabaseReader):
             query = f"{_MESSAGES} WHERE rowid > ? ORDER BY rowid LIMIT ?"
             rows, batch = database.rows(query, position, PAGE_ROWS), Batch()
             for row in filter(None, [*retried, *rows]):
-                collect(batch, f"message {row['id']}", _turns(database, harness, row, unfinished))
+                collect(batch, f"message {row['id']}", _items(database, harness, row, unfinished))
             if rows:
                 position, last_id = rows[-1]["position"], rows[-1]["id"]
             retried, batch.progress = [], min(position / end, 1)
@@ -41,7 +49,40 @@ class OpenCode(DatabaseReader):
                 return
 
 
-def _turns(database: Database, harness: str, row: Record, unfinished: list[str]) -> Iterator[Turn]:
+class OpenCodeStorage:
+    """Reads a session from its own file, `storage/session/<project>/<id>.json`."""
+
+    def recognises(self, path: Path) -> bool:
+        return path.suffix == ".json" and path.absolute().parent.parent.name == "session"
+
+    def read(self, path: Path, harness: str, cursor: Cursor) -> Iterator[Batch]:
+        def info(key: str) -> Record:
+            with suppress(OSError, ValueError):
+                found = document(path.with_name(f"{key}.json"))
+                return {"parent_id": found.get("parentID"), "directory": found.get("directory")}
+            return {}
+
+        key, sessions, batch = path.stem, path.absolute().parent.parent, Batch()
+        messages, parts = sessions.parent / "message" / key, sessions.parent / "part"
+        if path.parent.name == "info":  # The layout before that.
+            messages, parts = sessions / "message" / key, sessions / "part" / key
+        session = _session(info, harness, key)
+        for file in sorted(messages.glob("*.json")):
+            collect(batch, f"message {file.stem}", _stored_items(session, file, parts / file.stem))
+        yield batch
+
+
+def _stored_items(session: Session, file: Path, folder: Path) -> Iterator[Item]:
+    message, parts = document(file), [document(part) for part in sorted(folder.glob("*.json"))]
+    if message.get("summary") is not True:
+        time = moment(record(message.get("time")).get("created"))
+        yield from _message(session, message, parts, file.stem, time)
+
+
+def _items(database: Database, harness: str, row: Record, unfinished: list[str]) -> Iterator[Item]:
+    def info(key: str) -> Record:
+        return database.row("SELECT parent_id, directory FROM session WHERE id = ?", key)
+
     message = record(parse(string(row["data"])))
     if message.get("summary") is True:  # A user message's summary is an object, and no compaction.
         return
@@ -50,14 +91,31 @@ def _turns(database: Database, harness: str, row: Record, unfinished: list[str])
         unfinished.append(row["id"])
         return
     parts = [record(parse(string(part["data"]))) for part in found]
-    said = text([part for part in parts if not part.get("synthetic")])
-    session = _session(database, harness, string(row["session_id"]))
-    place = string(row["id"]), moment(row["time_created"])
-    yield from session.said("user" if message.get("role") == "user" else "assistant", said, *place)
+    session = _session(info, harness, string(row["session_id"]))
+    yield from _message(session, message, parts, string(row["id"]), moment(row["time_created"]))
+
+
+def _message(
+    session: Session, message: Record, parts: list[Record], own_id: str, time: datetime | None
+) -> Iterator[Item]:
+    say = session.prompted if message.get("role") == "user" else session.replied
+    yield from say(text([part for part in parts if not part.get("synthetic")]), own_id, time)
     for part in parts:
         if part.get("type") == "tool":
-            arguments = record(part.get("state")).get("input")
-            yield from session.called(string(part.get("tool")), arguments, *place)
+            state, call_id = record(part.get("state")), string(part.get("callID"))
+            tool, arguments = string(part.get("tool")), state.get("input")
+            yield from session.called(tool, arguments, call_id, own_id, time)
+            yield from session.ended(call_id, _ending(state), own_id, time)
+
+
+def _ending(state: Record) -> Ending:
+    if state.get("status") == "error":
+        return read_result(string(state.get("error")), is_error=True)
+    if state.get("status") != "completed":  # Its message is finished, and it never will be.
+        return Ending("interrupted")
+    return read_result(
+        string(state.get("output")), False, record(state.get("metadata")).get("exit")
+    )
 
 
 def _is_finished(database: Database, row: Record, message: Record, has_parts: bool) -> bool:
@@ -69,11 +127,11 @@ def _is_finished(database: Database, row: Record, message: Record, has_parts: bo
     return finished or bool(database.value(_LATER_REPLY, row["session_id"], row["position"]))
 
 
-def _session(database: Database, harness: str, own_id: str) -> Session:
+def _session(info: Callable[[str], Record], harness: str, own_id: str) -> Session:
     """A subagent has a session of its own; its turns belong to the one that the person began."""
     key = own_id
     for _ in range(_DEEPEST_DELEGATION):
-        row = database.row("SELECT parent_id, directory FROM session WHERE id = ?", key)
+        row = info(key)
         if not row.get("parent_id"):
             break
         key = string(row["parent_id"])

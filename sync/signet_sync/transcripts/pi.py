@@ -2,25 +2,28 @@
 
 import re
 
+from signet_sync.tool_calls import read_result
 from signet_sync.transcripts.lines import Parser
 from signet_sync.transcripts.records import Record, moment, record, records, string, text
-from signet_sync.transcripts.turns import Session, Turn
+from signet_sync.transcripts.session import Earlier, Session
+from signet_sync.transcripts.turns import Item
 
+_PERSON = "external_user"
 _DEVICE = "xd://"  # Oh My Pi calls an MCP tool by writing to such a path.
 
 
 class Pi(Parser):
-    marker = re.compile(rb'"(?:session|user|assistant)"')
+    marker = re.compile(rb'"(?:session|user|assistant|toolResult)"')
 
     @staticmethod
     def recognises(row: Record) -> bool:
         return row.get("type") == "session" and "id" in row
 
-    def turns(self, row: Record) -> list[Turn]:
+    def read(self, row: Record) -> list[Item]:
         if row.get("type") == "session":
             self.session.key, self.session.cwd = string(row.get("id")), string(row.get("cwd"))
         self.session.key = self.session.key or self.path.stem
-        return entry_turns(self.session, row)
+        return read_entry(self.session, row)
 
 
 class OhMyPi(Pi):
@@ -29,19 +32,28 @@ class OhMyPi(Pi):
         return row.get("type") == "title" and "pad" in row
 
 
-def entry_turns(session: Session, entry: Record) -> list[Turn]:
+def read_entry(session: Session, entry: Record) -> list[Item]:
     message = record(entry.get("message")) if entry.get("type") == "message" else {}
     content = message.get("content")
     place = string(entry.get("id")), moment(entry.get("timestamp") or message.get("timestamp"))
     if message.get("role") == "user" and not message.get("synthetic"):
-        return session.said("user", text(content), *place, typed=_is_from_the_person(message))
+        was_typed = _is_from_the_person(message) and not session.delegated
+        # OpenClaw marks what one of its sessions sends to another, and what it sends itself.
+        is_external = record(message.get("provenance")).get("kind", _PERSON) == _PERSON
+        said = text(content)
+        earlier = Earlier(said, was_typed)
+        return session.prompted(said, *place, typed=was_typed and is_external, earlier=earlier)
+    if message.get("role") == "toolResult":
+        exit_code = record(message.get("details")).get("exitCode")
+        ending = read_result(text(content), message.get("isError") is True, exit_code)
+        return session.ended(string(message.get("toolCallId")), ending, *place)
     if message.get("role") != "assistant":
         return []
-    turns = session.said("assistant", text(content), *place)
+    items = session.replied(text(content), *place)
     for block in records(content):
         if block.get("type") == "toolCall":
-            turns += session.called(*_call(block), *place)
-    return turns
+            items += session.called(*_call(block), string(block.get("id")), *place)
+    return items + session.interrupted() if message.get("stopReason") == "aborted" else items
 
 
 def _is_from_the_person(message: Record) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from signet_sync.nesting import MAX_NESTING, is_too_deep
@@ -35,6 +36,12 @@ def parse(text: str) -> Any:
     if text.count("{") + text.count("[") > MAX_NESTING and is_too_deep(value):
         raise BadRecord(_TOO_DEEP)
     return value
+
+
+def document(path: Path) -> Record:
+    """Read a file that holds one JSON object."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return record(parse(file.read(MAX_RECORD_BYTES + 1)))
 
 
 def record(value: object) -> Record:

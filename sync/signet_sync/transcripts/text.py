@@ -1,4 +1,4 @@
-"""Keeps what was said: strips injected text, and shortens a tool call to one line."""
+"""Shortens a tool call to one line. A turn's id depends on that line, so it must not change."""
 
 import re
 from contextlib import suppress
@@ -17,52 +17,18 @@ _OWN_CALL = re.compile(
     r"mcp_+signet_|(?<![\w-])signet[\"']?\s+(--?\S+\s+(\S+\s+)?){0,4}"
     r"(remember|recall|edit|forget|secret)\b"
 )
-_IDENTITY_BLOCK = re.compile(r"<!-- signet:[^>]{0,500}-->")
-
-
-class Blocks:
-    """Removes `<tag>…</tag>` blocks in linear time, also where a harness escaped the brackets."""
-
-    def __init__(self, *tags: str) -> None:
-        self._opening = re.compile(rf"(<|&lt;)({'|'.join(tags)})(?=[\s>]|&gt;)")
-
-    def strip(self, text: str) -> str:
-        kept, position, unclosed = [], 0, set()
-        for opening in self._opening.finditer(text):
-            if opening.start() < position:
-                continue
-            closing = f"</{opening[2]}>" if opening[1] == "<" else f"&lt;/{opening[2]}&gt;"
-            end = -1 if closing in unclosed else text.find(closing, opening.end())
-            if end < 0:
-                unclosed.add(closing)
-                # At the start of a line it is a block that was cut short; elsewhere, a mention.
-                if opening.start() > position and text[opening.start() - 1] != "\n":
-                    continue
-            kept.append(text[position : opening.start()])
-            position = len(text) if end < 0 else end + len(closing)
-        return "".join(kept) + text[position:]
-
-
-_RECALLED = Blocks("signet-memory")
-
-
-def without_injections(text: str) -> str:
-    """Remove what Signet itself put in, which would otherwise be remembered again and again."""
-    if "signet" in text:
-        # The pieces alternate: outside the identity block, inside it, outside it.
-        pieces = _IDENTITY_BLOCK.split(_RECALLED.strip(text))
-        unpaired = pieces[-1:] if len(pieces) % 2 == 0 else []
-        text = "".join(pieces[::2] + unpaired)
-    return text.strip()
 
 
 def tool_line(tool: str, arguments: object) -> str:
     """Name a tool and what it was aimed at. Signet's own calls keep no argument: it is memory."""
-    tool = _shorten(tool)
-    target = _target(arguments)
-    if not tool or not target or _OWN_TOOL.search(tool) or _OWN_CALL.search(target):
+    tool, target = _shorten(tool), _target(arguments)
+    if not tool or not target or is_own_call(tool, target):
         return tool
     return f"{tool}: {_shorten(target)}"
+
+
+def is_own_call(tool: str, target: str) -> bool:
+    return bool(_OWN_TOOL.search(tool) or _OWN_CALL.search(target))
 
 
 def _target(arguments: object) -> str:

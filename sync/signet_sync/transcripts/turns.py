@@ -1,13 +1,13 @@
 """What every reader yields, and the protocol that it follows."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
-from signet_sync.transcripts.text import tool_line, without_injections
+from signet_sync.tool_calls import Call, Outcome
 
 Role = Literal["user", "assistant", "tool"]
 Cursor = dict[str, Any]
@@ -15,6 +15,16 @@ Cursor = dict[str, Any]
 
 BATCH_TURNS = 2000
 BATCH_BYTES = 4 * 2**20
+
+
+class Thread(NamedTuple):
+    """Turns that agree in this belong to the same conversation, agent and project."""
+
+    harness: str
+    session_key: str
+    name: str
+    cwd: str
+    project: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,19 +43,66 @@ class Turn:
     time: datetime | None = None
     speaker: str = ""
     cwd: str = ""
+    """Where the session began, which settles its project."""
     project: str = ""
+    folder: str = ""
+    """Where the session was by now, if it has moved."""
+    branch: str = ""
+    call: Call | None = None
+    result_of: str = ""
+    """The key of the call that this came back from: with the tool role, as its failure."""
+    replaces: tuple[str, ...] = ()
+    """Keys under which an earlier reading may have stored this message, wrongly."""
+
+    @property
+    def place(self) -> Thread:
+        return Thread(self.harness, self.session_key, self.thread, self.cwd, self.project)
+
+    @property
+    def is_failure(self) -> bool:
+        return self.role == "tool" and bool(self.result_of)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """How a call ended. It may come in a later read than the call. Turns are named by key."""
+
+    place: Thread
+    call: str
+    outcome: Outcome
+    exit_code: int | None = None
+    failure: str = ""
+    feedback: str = ""
+    commit: str = ""
+    todo_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Boilerplate:
+    """A harness's own text. It is stored only to replace a row that credits it to the person."""
+
+    turn: Turn
+
+
+Item = Turn | Result | Boilerplate
 
 
 @dataclass(slots=True)
 class Batch:
     """A bounded run of turns. Reading on from its cursor gives what comes after them."""
 
-    turns: list[Turn] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     cursor: Cursor = field(default_factory=dict)
     progress: float = 1.0
     more: bool = False
     """Whether another batch follows."""
+    unfinished_line: int | None = None
+    """The file's last line, if it is cut short. The harness may still be writing it."""
+
+    @property
+    def turns(self) -> list[Turn]:
+        return turns_among(self.items)
 
 
 class Reader(Protocol):
@@ -56,34 +113,8 @@ class Reader(Protocol):
         """Yield at least one batch. An empty cursor, or one that no longer fits, starts over."""
 
 
-@dataclass(slots=True)
-class Session:
-    """What a reader knows about the conversation it is in; makes that conversation's turns."""
-
-    harness: str
-    key: str = ""
-    cwd: str = ""
-    thread: str = ""
-    delegated: bool = False
-    """The user role is played by another model."""
-
-    def said(
-        self, role: Role, text: str, own_id: str, time: datetime | None, *, typed: bool = True
-    ) -> list[Turn]:
-        """Return the turn for a message, or nothing if only injected text or space is left."""
-        text = without_injections(text)
-        if not text:
-            return []
-        # A fork copies messages into a new session with their ids and times: they are not new.
-        key = digest(self.harness, own_id if own_id and time else self.key + own_id, time, text)
-        typed = typed and role == "user" and not self.delegated
-        place = (self.harness, self.key, self.thread, own_id or key[:12])
-        return [Turn(key, *place, role, text, typed, time, cwd=self.cwd)]
-
-    def called(
-        self, tool: str, arguments: object, own_id: str, time: datetime | None
-    ) -> list[Turn]:
-        return self.said("tool", tool_line(tool, arguments), own_id, time)
+def turns_among(items: Iterable[Item]) -> list[Turn]:
+    return [item for item in items if isinstance(item, Turn)]
 
 
 def digest(*parts: object) -> str:

@@ -1,0 +1,122 @@
+"""Streams the objects of a JSON array, in a file or in an export's ZIP archive.
+
+An export can be larger than memory, and an import comes back to it in slices, by byte offset.
+"""
+
+import codecs
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from signet_sync.transcripts.lines import Parser
+from signet_sync.transcripts.records import MAX_RECORD_BYTES, TOO_LARGE, BadRecord, record
+from signet_sync.transcripts.session import Session
+from signet_sync.transcripts.streams import Stream, is_zip, open_stream
+from signet_sync.transcripts.turns import BATCH_BYTES, BATCH_TURNS, Batch, Cursor
+
+_CHUNK_BYTES = 2**20
+_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\[|\{[ \t]*[\r\n])")
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+@dataclass(frozen=True)
+class ArrayReader:
+    parser: type[Parser]
+
+    def recognises(self, path: Path) -> bool:
+        with open_stream(path) as stream, suppress(BadRecord):
+            for file in _members(path, stream, 0):
+                if _OPENING.match(file.read(4096)):
+                    value, _, _ = next(_values(file, 0), (None, 0, True))
+                    return self.parser.recognises(record(value))
+        return False
+
+    def read(self, path: Path, harness: str, cursor: Cursor) -> Iterator[Batch]:
+        parser, batch = self.parser(path, Session(harness), {}), Batch()
+        with open_stream(path) as stream:
+            fingerprint = stream.fingerprint(path.stat().st_size)
+            is_same = cursor.get("fingerprint") == fingerprint
+            member, offset, number = cursor["next"] if is_same else (0, 0, 1)
+            for file in _members(path, stream, member):
+                start = offset
+                try:
+                    for value, offset, is_utf8 in _values(file, start):
+                        _take(parser, value, is_utf8, number, batch)
+                        number += 1
+                        if len(batch.items) >= BATCH_TURNS or offset - start >= BATCH_BYTES:
+                            batch.cursor = {
+                                "fingerprint": fingerprint,
+                                "next": [member, offset, number],
+                            }
+                            batch.more, batch.progress = (
+                                True,
+                                Stream(file, stream.raw).progress(offset),
+                            )
+                            yield batch
+                            batch, start = Batch(), offset
+                except BadRecord as error:
+                    batch.problems.append(
+                        f"session {number} and those after it were skipped: {error}"
+                    )
+                member, offset = member + 1, 0
+        batch.cursor = {"fingerprint": fingerprint, "next": [member, offset, number]}
+        yield batch
+
+
+def _take(parser: Parser, value: object, is_utf8: bool, number: int, batch: Batch) -> None:
+    try:
+        if not is_utf8:
+            raise BadRecord("it is not UTF-8; save the file as UTF-8")
+        if not isinstance(value, dict):
+            raise BadRecord("it is not a JSON object")
+        batch.items += parser.read(value)
+    except BadRecord as error:
+        batch.problems.append(f"session {number} was skipped: {error}")
+
+
+def _members(path: Path, stream: Stream, first: int) -> Iterator[IO[bytes]]:
+    """Yield the file itself, or an archive's `conversations.json`, which may come in parts."""
+    if not is_zip(path):
+        yield from [stream.file][first:]
+        return
+    with zipfile.ZipFile(stream.raw) as archive:
+        names = [n for n in archive.namelist() if PurePosixPath(n).match("conversations*.json")]
+        for name in sorted(names)[first:]:
+            try:
+                file = archive.open(name)
+            except RuntimeError as error:  # A password, or an unknown compression method.
+                raise zipfile.BadZipFile(error) from error
+            with closing(file):
+                yield file
+
+
+def _values(file: IO[bytes], offset: int) -> Iterator[tuple[object, int, bool]]:
+    """Yield each value, the offset of its end, and whether its bytes were UTF-8."""
+    file.seek(offset)
+    decode = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode
+    text, position = "", 0
+    while True:
+        gap = _BETWEEN_VALUES.match(text, position)
+        start = gap.end() if gap else position
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            if len(text) - start > MAX_RECORD_BYTES:
+                raise BadRecord(f"it is not valid JSON, or {TOO_LARGE}") from None
+            if chunk := file.read(max(_CHUNK_BYTES, len(text) - position)):
+                text, position = text[position:] + decode(chunk), 0
+                continue
+            if start < len(text):
+                cause = getattr(error, "msg", "it is nested too deeply").removesuffix(" at")
+                raise BadRecord(f"it is cut short, or is not valid JSON ({cause})") from None
+            return
+        source = text[position:end].encode(errors="surrogateescape")
+        is_utf8 = source.isascii() or source.decode(errors="replace") == text[position:end]
+        offset, position = offset + len(source), end
+        yield value, offset, is_utf8
