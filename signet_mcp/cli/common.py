@@ -35,8 +35,8 @@ class CliClient:
         self.workspace = Workspace.locate(workspace)
         self.as_json = as_json
         # Agents run commands too, but through pipes.
-        is_person = os.isatty(0) or os.isatty(2)
-        self.leader = LeaderClient(self.workspace, agent_name(agent), person=is_person)
+        self.is_person = os.isatty(0) or os.isatty(2)
+        self.leader = LeaderClient(self.workspace, agent_name(agent), person=self.is_person)
 
     @property
     def can_ask(self) -> bool:

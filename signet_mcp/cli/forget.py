@@ -1,15 +1,17 @@
 """Commands that forget, erase and recover, and that manage tombstones."""
 
+from functools import partial
 from typing import Any
 
 import click
 
-from signet_mcp.cli.common import CliClient, pass_client
+from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.cli.memory import reason_option
 from signet_mcp.errors import SignetError
 
 # The store and each backup are rewritten.
 ERASE_SECONDS = 600.0
+PROGRESS_SECONDS = 1.0
 
 
 @click.command()
@@ -17,6 +19,7 @@ ERASE_SECONDS = 600.0
 @click.option("--query", help="Preview what matches; at a terminal, then ask.")
 @click.option("--session", metavar="KEY", help="A whole session, and whatever it says later.")
 @click.option("--erase", is_flag=True, help="Also remove the wording from disk. Cannot be undone.")
+@click.option("--dry-run", is_flag=True, help="With --erase: only say which rows would change.")
 @reason_option
 @pass_client
 def forget(
@@ -25,6 +28,7 @@ def forget(
     query: str | None,
     session: str | None,
     erase: bool,
+    dry_run: bool,
     reason: str,
 ) -> None:
     """Forget memories, and withhold their wording wherever it is repeated.
@@ -37,10 +41,15 @@ def forget(
     """
     if bool(ids) + (query is not None) + (session is not None) != 1:
         raise click.UsageError("Give either ids, --query or --session.")
+    if dry_run and not (erase and ids):
+        raise click.UsageError("--dry-run goes with ids and --erase. To look first, use --query.")
+    if dry_run:
+        client.run("erase_preview", ids=ids, reason=reason)
+        return
     if session is not None:
         if erase:
             raise click.UsageError("--erase takes ids. Find the turns with `signet recall`.")
-        client.run("session_forget", session_key=session, reason=reason)
+        _change_session(client, "session_forget", session, reason)
         return
     chosen = list(ids) or _choose(client, query, "Erase" if erase else "Forget", reason)
     if chosen and erase:
@@ -79,8 +88,21 @@ def recover(client: CliClient, id: str | None, session: str | None, reason: str)
     """
     if (id is None) == (session is None):
         raise click.UsageError("Give either an id or --session.")
-    operation = "memory_recover" if session is None else "session_recover"
-    client.run(operation, id=id, session_key=session, reason=reason)
+    if session is None:
+        client.run("memory_recover", id=id, reason=reason)
+    else:
+        _change_session(client, "session_recover", session, reason)
+
+
+def _change_session(client: CliClient, operation: str, key: str, reason: str) -> None:
+    """The leader finishes the work even if this command is interrupted."""
+    step = partial(client.call, operation, session_key=key, reason=reason, seconds=PROGRESS_SECONDS)
+    with progress() as show:
+        answer = step()
+        while answer.result["remaining"]:
+            show(answer.text)
+            answer = step(resume=True)
+    client.show(*answer)
 
 
 @click.group()

@@ -8,6 +8,7 @@ import click
 from signet_mcp.cli import common
 from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.errors import SignetError
+from signet_mcp.workspace import DEFAULT_AGENT
 
 LONG_DEADLINE_SECONDS = 3600
 
@@ -37,6 +38,8 @@ def export(client: CliClient, output: Path | None, form: str | None) -> None:
         )
     if output:
         client.show(*answer)
+    elif not answer.result["whole"]:
+        client.say(export_client.PARTIAL)
 
 
 def _unshown(line: str) -> None:
@@ -58,7 +61,7 @@ def backup(client: CliClient, output: str | None) -> None:
     \b
     signet backup --output ~/signet.duckdb
     """
-    client.run("backup", output=output, timeout=LONG_DEADLINE_SECONDS)
+    client.run("backup", output=output, token=os.urandom(12).hex(), timeout=LONG_DEADLINE_SECONDS)
 
 
 @click.command()
@@ -67,7 +70,7 @@ def backup(client: CliClient, output: str | None) -> None:
 @click.option("--yes", "-y", is_flag=True, help="With no FILE, take the newest without asking.")
 @pass_client
 def restore(client: CliClient, file: Path | None, only_list: bool, yes: bool) -> None:
-    """Check a backup and put it back. What it replaces is kept; what was forgotten stays so.
+    """Check a backup and put it back. What it replaces is kept; privacy decisions stay too.
 
     \b
     signet restore --list
@@ -81,6 +84,11 @@ def restore(client: CliClient, file: Path | None, only_list: bool, yes: bool) ->
             {"backups": paths}, "\n".join(paths) or "No backups. `signet backup` takes one."
         )
         return
+    if not (client.is_person or client.leader.agent == DEFAULT_AGENT):
+        raise SignetError(
+            f"A restore changes every agent's memory, so the agent {client.leader.agent} cannot "
+            "run one. Ask the user to run this command at a terminal."
+        )
     chosen = restoring.choose_backup(client.workspace, file)
     if not (file or yes):
         if not client.can_ask:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Unpack
 
 from signet_mcp.core.intake import clean_note
-from signet_mcp.core.operation import Call
+from signet_mcp.core.operation import Call, Caller
 from signet_mcp.errors import SignetError
 from signet_store.evidence import Changes
+from signet_store.forgetting import superseded_by
 from signet_store.history import Event
 from signet_store.records import Evidence
 from signet_store.store import Store
@@ -17,6 +18,15 @@ def require_person(call: Call, action: str) -> None:
         raise SignetError(
             f"Only a person can {action}. Ask the user to run this command at a terminal."
         )
+
+
+def reaches_all_agents(caller: Caller) -> bool:
+    """Whether an erasure or an export may cover the whole store, rather than one agent's."""
+    return caller.role in ("admin", "person")
+
+
+def may_retire(call: Call, evidence: Evidence) -> bool:
+    return call.caller.person or (evidence.agent == call.caller.agent and not evidence.pinned)
 
 
 def require_owner(call: Call, evidence: Evidence) -> None:
@@ -79,6 +89,18 @@ def versions_of(store: Store, evidence: Evidence) -> list[Evidence]:
     while (later := _unseen(store, last.superseded_by, chain)) is not None:
         chain[later.id] = last = later
     return list(chain.values())
+
+
+def earlier_versions(store: Store, rows: Sequence[Evidence]) -> list[Evidence]:
+    """Every row that these replaced, directly or not, nearest first."""
+    seen, earlier = {row.id for row in rows}, list[Evidence]()
+    while rows:
+        ids = superseded_by(store.database, [row.id for row in rows])
+        ids += [row.supersedes for row in rows if row.supersedes]
+        rows = list(store.evidence.find_all(set(ids) - seen).values())
+        seen.update(ids)
+        earlier += rows
+    return earlier
 
 
 def successor_of(store: Store, evidence: Evidence) -> str | None:

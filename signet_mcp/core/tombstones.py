@@ -1,6 +1,7 @@
 """Tombstones for forgotten wording, and finding the rows that repeat it."""
 
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +14,9 @@ from signet_mcp.safety.spans import blank
 from signet_store.records import Evidence
 from signet_store.store import Store
 from signet_store.text_search import rows_that_may_hold
-from signet_store.tombstones import Standing, Tombstone
+from signet_store.tombstones import Tombstone, TombstoneTable
+
+ROWS_AT_ONCE = 500
 
 
 class Repetition(NamedTuple):
@@ -37,13 +40,8 @@ def find_forgotten(store: Store, evidence: Evidence) -> list[Repetition]:
 
 def find_in_text(store: Store, scope: Evidence, text: str) -> list[Repetition]:
     """Forgotten wording in any text that has the agent and project of `scope`."""
-    return [
-        Repetition(tombstone, start, stop)
-        for prepared, by_fingerprint in _prepare(store.tombstones.standing)
-        for mark, start, stop in prepared.find(text)
-        for tombstone in by_fingerprint[mark]
-        if covers(store, tombstone, scope)
-    ]
+    found = _index_of(store.tombstones).find(text)
+    return [each for each in found if covers(store, each.tombstone, scope)]
 
 
 def covers(store: Store, tombstone: Tombstone, evidence: Evidence) -> bool:
@@ -87,15 +85,41 @@ def _facts(evidence: Evidence) -> list[dict[str, str]]:
     return list(json.loads(evidence.structured)) if evidence.structured else []
 
 
-@lru_cache(maxsize=1)
-def _prepare(standing: Standing) -> list[tuple[Tombstones, dict[Fingerprint, list[Tombstone]]]]:
-    by_salt: dict[str, dict[Fingerprint, list[Tombstone]]] = defaultdict(lambda: defaultdict(list))
-    for tombstone in standing.by_evidence.values():
-        by_salt[tombstone.salt][fingerprint_of(tombstone)].append(tombstone)
-    return [(Tombstones(marks, salt), marks) for salt, marks in by_salt.items()]
+class _Index:
+    """The wording of a table's tombstones. A new one is added; a lifted one is skipped."""
+
+    def __init__(self, table: TombstoneTable) -> None:
+        self._table = table
+        self._lock = threading.Lock()
+        self._position = 0
+        self._by_salt: dict[str, Tombstones] = {}
+        self._ids: dict[Fingerprint, tuple[str, ...]] = {}
+
+    def find(self, text: str) -> list[Repetition]:
+        standing = self._table.standing.by_evidence
+        return [
+            Repetition(tombstone, start, stop)
+            for wordings in self._current()
+            for mark, start, stop in wordings.find(text)
+            for evidence_id in self._ids[mark]
+            if (tombstone := standing.get(evidence_id)) and tombstone.digest == mark.digest
+        ]
+
+    def _current(self) -> list[Tombstones]:
+        with self._lock:
+            new = self._table.journal[self._position :]
+            self._position += len(new)
+            for tombstone in filter(None, map(self._table.find, new)):
+                mark = fingerprint_of(tombstone)
+                if tombstone.evidence not in (ids := self._ids.get(mark, ())):
+                    self._ids[mark] = (*ids, tombstone.evidence)
+                    if tombstone.salt not in self._by_salt:
+                        self._by_salt[tombstone.salt] = Tombstones((), tombstone.salt)
+                    self._by_salt[tombstone.salt].add(mark)
+            return list(self._by_salt.values())
 
 
-ROWS_AT_ONCE = 500
+_index_of = lru_cache(maxsize=1)(_Index)
 
 
 def tombstone_for(store: Store, evidence: Evidence, now: datetime) -> Tombstone:
@@ -112,30 +136,38 @@ def tombstone_for(store: Store, evidence: Evidence, now: datetime) -> Tombstone:
     )
 
 
-def find_repeats(store: Store, rows: Sequence[Evidence]) -> Iterator[tuple[Evidence, Evidence]]:
-    """Pair each row with every other one, of any scope or state, that repeats its wording."""
+def find_repeats(
+    store: Store, rows: Sequence[Evidence], candidates: list[int] | None = None
+) -> Iterator[tuple[Evidence, Evidence]]:
+    """Pair each row with every other one, of any scope or state, that repeats its wording.
+
+    Without `candidates`, the cost is the rows times the store, so it suits only a few rows.
+    """
     originals = defaultdict(list)
     for row in rows:
         originals[fingerprint(row.content, store.tombstones.salt)].append(row)
     wordings = Tombstones(originals, store.tombstones.salt)
-    candidates = rows_that_may_hold(store.database, [anchors(row.content) for row in rows])
-    for echo in fetch_in_batches(store, candidates):
-        marks = {mark for mark, _, _ in wordings.find(echo.content)}
-        for label in labels_of(echo):
+    if candidates is None:
+        candidates = rows_that_may_hold(store.database, [anchors(row.content) for row in rows])
+    for repeat in fetch_in_batches(store, candidates):
+        marks = {mark for mark, _, _ in wordings.find(repeat.content)}
+        for label in labels_of(repeat):
             marks.update(mark for mark, _, _ in wordings.find(label) if mark.words >= MIN_WORDS)
-        yield from ((row, echo) for mark in marks for row in originals[mark] if row.id != echo.id)
+        yield from (
+            (row, repeat) for mark in marks for row in originals[mark] if row.id != repeat.id
+        )
 
 
 def repeats_in_scope(
-    store: Store, rows: Sequence[Evidence], now: datetime
+    store: Store, rows: Sequence[Evidence], now: datetime, candidates: list[int] | None = None
 ) -> dict[str, list[Evidence]]:
     """For each row's id, the rows that its tombstone would withhold."""
     tombstones = {row.id: tombstone_for(store, row, now) for row in rows}
-    echoes: dict[str, list[Evidence]] = {row.id: [] for row in rows}
-    for row, echo in find_repeats(store, rows):
-        if echo.state in ("active", "superseded") and covers(store, tombstones[row.id], echo):
-            echoes[row.id].append(echo)
-    return echoes
+    repeats: dict[str, list[Evidence]] = {row.id: [] for row in rows}
+    for row, repeat in find_repeats(store, rows, candidates):
+        if repeat.state in ("active", "superseded") and covers(store, tombstones[row.id], repeat):
+            repeats[row.id].append(repeat)
+    return repeats
 
 
 def fetch_in_batches(store: Store, numbers: list[int]) -> Iterator[Evidence]:

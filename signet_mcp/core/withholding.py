@@ -13,6 +13,8 @@ from signet_store.records import Evidence, Passage
 from signet_store.store import Store
 
 FORGOTTEN = "forgotten"
+SLICE = 100
+PROGRESS = "rescan"  # A key of `meta`.
 
 
 def judge(
@@ -73,10 +75,6 @@ def _passages(store: Store, evidence: Evidence) -> list[Passage]:
     return [Passage(start=start, stop=stop, hint=hint) for start, stop, hint in spans]
 
 
-SLICE = 100
-PROGRESS = "rescan"
-
-
 def rows_to_rescan(store: Store) -> range:
     """Hold the store's lock."""
     judged_under, _, position = (store.meta.get(PROGRESS) or "").partition(" at ")
@@ -114,11 +112,10 @@ def _conditions(store: Store) -> str:
 
 
 def lift(store: Store, evidence_ids: Sequence[str], now: datetime) -> None:
-    """Lift these rows' tombstones, and release what only they withheld."""
+    """Lift these rows' tombstones. `release` then frees what only they withheld."""
     standing = store.tombstones.standing.by_evidence
     tombstones = [standing[each] for each in evidence_ids if each in standing]
     store.tombstones.save([replace(each, lifted=True, changed_at=now) for each in tombstones])
-    release(store)
 
 
 def release(store: Store) -> None:

@@ -28,7 +28,7 @@ from signet_mcp.features.recall.jobs import INDEXING
 from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.sources.feature import SOURCES
 from signet_mcp.features.sources.watch import SourceWatcher
-from signet_mcp.features.transfer.backup import ForgottenFile
+from signet_mcp.features.transfer.carry_over import CarryOver
 from signet_mcp.features.transfer.feature import TRANSFER
 from signet_mcp.features.transfer.sync import Committer, Syncer
 from signet_mcp.leader.housekeeping import HOUSEKEEPING, tidy_after_kills
@@ -69,7 +69,7 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
     schedule = Schedule(runtime, knowledge, capture)
     context = ContextParts(knowledge, engine, messages, ManagedBlocks(runtime))
     sidecar = stack.enter_context(closing(Sidecar(runtime, context)))
-    forgotten_file = ForgottenFile(runtime, knowledge)
+    carry_over = CarryOver(runtime, knowledge, sources)
 
     features = [
         INDEXING.given(keywords, model),
@@ -86,7 +86,7 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
         CONTEXT.given(context, engine, Epochs(runtime), capture, schedule),
         SOURCES.given(sources),
         TRANSFER.given(
-            keywords, knowledge, forgotten_file, Syncer(runtime, knowledge), Committer(runtime)
+            keywords, knowledge, carry_over, Syncer(runtime, knowledge), Committer(runtime)
         ),
         INSPECTING.given(knowledge),
         SIDECAR.given(context, sidecar),

@@ -88,12 +88,19 @@ class Tombstones:
 
     def __init__(self, fingerprints: Collection[Fingerprint], salt: str) -> None:
         self._salt = salt
-        self._by_digest = {mark.digest: mark for mark in fingerprints}
-        self._probes = {mark.probe for mark in fingerprints}
-        self._lengths: dict[int, set[int]] = {}
+        self._by_digest: dict[str, Fingerprint] = {}
+        self._probes: set[int] = set()
+        self._lengths: dict[int, frozenset[int]] = {}
         for mark in fingerprints:
-            if mark.words >= MIN_WORDS:
-                self._lengths.setdefault(mark.probe >> _PROBE_BITS, set()).add(mark.words)
+            self.add(mark)
+
+    def add(self, mark: Fingerprint) -> None:
+        """Safe while another thread searches: no set that a search iterates is changed."""
+        self._by_digest[mark.digest] = mark
+        self._probes.add(mark.probe)
+        if mark.words >= MIN_WORDS:
+            head = mark.probe >> _PROBE_BITS
+            self._lengths[head] = self._lengths.get(head, frozenset()) | {mark.words}
 
     def find(self, text: str) -> list[Found]:
         """Return each fingerprint found, with its start and stop in `text`, in order."""

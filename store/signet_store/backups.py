@@ -7,16 +7,24 @@ from pathlib import Path
 from uuid import uuid4
 
 from signet_store.database import Database
+from signet_store.erasing import is_store
 from signet_store.errors import StoreError
 from signet_store.files import flush, publish, publishing
+from signet_store.meta import Meta
 from signet_store.store import Store
 from signet_store.wal import DamagedLog, ends_of_commits, log_of
 
 # Set in a store that has just been put back, until what was forgotten since has been applied.
 RESTORED = "restored"
+TOKEN = "backup_token"
+# The tables that only change when somebody changes memory, rather than reads or indexes it.
+COMPARED = (
+    *("evidence", "history", "knowledge_log", "tombstones", "reviews", "messages"),
+    *("agents", "projects", "project_aliases", "sources"),
+)
 
 
-def write_backup(database: Database, target: Path) -> None:
+def write_backup(database: Database, target: Path, token: str | None = None) -> None:
     """One consistent snapshot. Other threads go on reading and writing meanwhile."""
     with publishing(target) as draft, closing(database.another_connection()) as connection:
         draft.unlink()
@@ -26,9 +34,30 @@ def write_backup(database: Database, target: Path) -> None:
         try:
             with connection.transaction():
                 connection.execute(f'COPY FROM DATABASE "{source}" TO {name}')
+            connection.execute(
+                f"INSERT OR REPLACE INTO {name}.meta VALUES (?, ?)", TOKEN, token or uuid4().hex
+            )
         finally:
             connection.execute(f"DETACH {name}")
         draft.chmod(0o600)
+
+
+def is_current_backup(database: Database, path: Path, token: str | None) -> bool:
+    """Whether the file was written for this token, or holds what a backup taken now would."""
+    if not is_store(path) or path.samefile(database.path):
+        return False
+    with (
+        suppress(StoreError),
+        closing(Database(path, read_only=True)) as backup,
+        closing(database.another_connection()) as live,
+    ):
+        return (token and Meta(backup).get(TOKEN) == token) or _digest(backup) == _digest(live)
+    return False
+
+
+def _digest(database: Database) -> list[object]:
+    sums = (f"SELECT sum(hash(each_row)) FROM {table} each_row" for table in COMPARED)
+    return [Meta(database).generation, *map(database.value, sums)]
 
 
 def prepare_restore(backup: Path, draft: Path) -> None:

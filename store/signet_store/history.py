@@ -89,8 +89,8 @@ class Revisions:
     def of_rows(self, numbers: Iterable[int]) -> Stamps:
         return self._latest_where(f"evidence IN {number_list(numbers)}")
 
-    def of_field(self, field: str) -> Stamps:
-        return self._latest_where("field = ?", field)
+    def of_field(self, field: str, after: int = 0) -> Stamps:
+        return self._latest_where("field = ? AND position > ?", field, after)
 
     def _latest_where(self, condition: str, *parameters: object) -> Stamps:
         rows = self._database.rows(

@@ -2,6 +2,7 @@ import pytest
 
 from signet_mcp.errors import SignetError
 from tests.capture.chats import import_files, neutral, said, say
+from tests.support.product import eventually
 from tests.transcripts.samples import append
 
 PRIVATE = "My landlord is raising the rent in May"
@@ -39,3 +40,28 @@ def test_an_agent_cannot_forget_a_session_that_it_cannot_see(signet, agent, home
     with pytest.raises(SignetError, match="No session has the key 's1'"):
         signet.client("reviewer").call("session_forget", session_key="s1", reason="test")
     assert said(agent) == ["first"]
+
+
+def test_a_long_session_is_forgotten_in_slices_that_survive_a_kill(signet, agent, home):
+    lines = [f"In turn {n} we discussed the secret merger" for n in range(600)]
+    other = neutral("other", f"As I said: {lines[-1]}", "unrelated")
+    import_files(agent, append(home / "a.jsonl", neutral("long", *lines), other))
+    arguments = {"session_key": "long", "reason": "test"}
+
+    def counts():
+        return [agent.call("status")["counts"][name] for name in ("turn", "forgotten", "withheld")]
+
+    assert 0 < agent.call("session_forget", **arguments, seconds=0)["remaining"] < 600
+    for leader in signet.candidates():
+        leader.kill()
+    eventually(lambda: counts() == [2, 600, 1])
+    assert said(agent) == ["unrelated"]
+    assert agent.call("session_forget", **arguments)["turns"] == 600
+
+    for _ in range(2):  # A retry reports the same.
+        assert signet.json("recover", "--session", "long")["turns"] == 600
+    assert counts() == [602, 0, 0]
+    [warning] = agent.call("session_forget", **arguments)["warnings"]
+    assert "withheld in 1 other row" in warning
+    with pytest.raises(SignetError, match="nothing to recover"):
+        agent.call("session_recover", session_key="other", reason="test")

@@ -1,5 +1,6 @@
 """Erasing takes the bytes out of every file, and leaves the rest as it was."""
 
+import gzip
 import json
 import shutil
 
@@ -7,7 +8,7 @@ import duckdb
 import pytest
 
 from signet_mcp.errors import SignetError
-from signet_mcp.features.memory.erase_files import Order, order_file, outcome_file
+from signet_mcp.features.memory.eraser import Order, order_file, outcome_file
 from tests.support.disk import files_holding
 from tests.support.product import eventually
 
@@ -190,3 +191,68 @@ def test_erased_wording_does_not_return_in_a_later_reason(signet, agent):
     assert files_holding(signet, "Teatime moved")
     assert files_holding(signet, "Noted:")
     assert files_holding(signet, "quokkapox") == []
+
+
+def test_an_erasure_names_the_rows_that_it_changes_and_notes_it_in_their_history(signet, agent):
+    saved, repeat = agent.store(WORDING), agent.store(f"{WORDING}. Bring biscuits.")
+    other = agent.store("Morgan likes tea")
+
+    preview = signet.json("forget", saved, "--erase", "--dry-run")
+    assert (preview["other_ids"], agent.listed()) == ([repeat], [other, repeat, saved])
+
+    assert f"These lost the words: {repeat}." in signet.run("forget", saved, "--erase").stdout
+    event = agent.call("memory_history", id=repeat)["events"][-1]
+    assert event["event"] == "redacted" and saved in event["detail"]
+    assert len(agent.call("memory_history", id=other)["events"]) == 1
+    assert erase(agent, saved)["ids"] == [saved]  # A retry succeeds.
+
+
+def test_a_named_agent_erases_only_its_own_text(signet, agent):
+    reviewer, text = signet.client("reviewer"), "Deploys run from the release branch on Tuesdays"
+    theirs = agent.store(text, private=True, pinned=True)
+    agent.call("memory_modify", id=theirs, importance=0.9, reason="the release branch matters")
+    saved, own = reviewer.store("release branch"), reviewer.store("Review the release branch first")
+    reviewer.call("memory_modify", id=own, importance=0.9, reason="my release branch")
+    backup = agent.call("backup")["path"]
+
+    outcome = erase(reviewer, saved)
+
+    assert outcome["other_ids"] == [own] and "other agents" in outcome["out_of_reach"][0]
+    assert agent.call("memory_get", id=theirs)["content"] == text
+    with duckdb.connect(backup, read_only=True) as copy:
+        contents = copy.execute("SELECT content FROM evidence ORDER BY number").fetchall()
+        reasons = str(copy.execute("SELECT reason FROM history").fetchall())
+    assert [each for (each,) in contents] == [text, "", "Review the [erased]       first"]
+    assert "the release branch matters" in reasons and "my [erased]" in reasons
+
+
+def test_earlier_versions_are_erased_too_unless_a_current_memory_holds_them(signet, agent):
+    first = agent.store("The clinic is closed on Sundays")
+    second = agent.store("Morgan was treated for wombatitis in May", supersedes=first)
+    latest = agent.store(WORDING, supersedes=second)
+    current = agent.store("The clinic is closed on Sundays and holidays")
+
+    went, stayed = erase(agent, latest)["warnings"]
+
+    assert second in went and first in stayed and "stay" in stayed
+    assert files_holding(signet, "wombatitis") == files_holding(signet, "quokkapox") == []
+    assert "closed on Sundays" in agent.call("memory_get", id=current)["content"]
+
+
+def test_copies_anywhere_in_the_workspace_are_cleaned_or_named(signet, agent):
+    saved, root = agent.store(WORDING), signet.workspace.root
+    agent.store("Morgan likes tea")
+    (root / "old").mkdir()
+    for name in ("before-upgrade.duckdb", "old/store.bak"):
+        agent.call("backup", output=str(root / name))
+    signet.json("export", "--output", root / "export.jsonl")
+    (root / "old" / "notes.txt").write_text(WORDING, encoding="utf-16")
+    (root / "old" / "other.txt").write_text("Morgan likes tea")
+    (root / "old" / "all.gz").write_bytes(gzip.compress(WORDING.encode()))
+
+    outcome = erase(agent, saved)
+
+    named = {line.split(": ")[0].removeprefix(f"{root}/") for line in outcome["left"]}
+    assert (named, outcome["backups"]) == ({"export.jsonl", "old/notes.txt", "old/all.gz"}, 2)
+    assert set(files_holding(signet, "quokkapox")) <= named
+    assert "old/store.bak" in files_holding(signet, "Morgan likes tea")

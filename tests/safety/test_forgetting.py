@@ -146,3 +146,37 @@ def test_after_thirty_days_only_the_tombstone_and_history_remain(signet, agent):
     with duckdb.connect(signet.workspace.database) as database:
         texts = database.execute("SELECT content, hints FROM evidence ORDER BY number").fetchall()
     assert texts == [("", []), ("Lunch is at noon", [])]
+
+
+def test_earlier_versions_are_forgotten_and_recovered_with_a_memory(agent):
+    first = agent.store("Staging is on the heron host")
+    second = agent.store("Staging is on the osprey host", supersedes=first)
+    latest = agent.store(WORDING, supersedes=second)
+
+    def readable():
+        return [each["id"] for each in agent.call("memory_history", id=latest)["versions"]]
+
+    preview = agent.call("forget_preview", id=latest)
+    assert [each["id"] for each in preview["earlier_versions"]] == [second, first]
+    [warning] = forget(agent, latest)["warnings"]
+    assert first in warning and second in warning and readable() == []
+    with pytest.raises(SignetError, match="was forgotten"):
+        agent.call("memory_get", id=first)
+
+    agent.call("memory_recover", id=latest)
+    assert (readable(), agent.listed()) == ([first, second, latest], [latest])
+
+    [warning] = forget(agent, second)["warnings"]
+    assert f"stay until they are named by id: {first}" in warning
+    assert readable() == [first, latest]
+
+
+def test_the_preview_of_forgetting_an_old_version_is_what_happens(agent):
+    old = agent.store(WORDING)
+    new = agent.store(f"{WORDING} until May", supersedes=old)
+
+    preview = agent.call("forget_preview", id=old)
+
+    assert (preview["echoes"], preview["echo_count"]) == ([], 0)
+    assert preview["warnings"] == forget(agent, old)["warnings"] != []
+    assert agent.listed() == [new]

@@ -28,6 +28,7 @@ def test_a_backup_taken_during_writes_is_consistent(signet, agent, home):
                 backup.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in tables
             }
         assert len(counts) == 1 and counts != {0}
+    agent.store("Later than any backup")
     assert "exists already" in signet.refusal("backup", "--output", paths[0])
 
 
@@ -93,13 +94,83 @@ def test_three_daily_backups_are_kept_and_no_other_is_deleted(signet, agent):
     settled = SimpleNamespace(uptime=lambda: 1000)
     runtime = SimpleNamespace(workspace=workspace, store=store, activity=settled)
 
+    carry_over = SimpleNamespace(save=lambda: None)
+
     counts = []
     for _ in range(5):
-        back_up_daily(runtime)
-        back_up_daily(runtime)
+        back_up_daily(runtime, carry_over)
+        back_up_daily(runtime, carry_over)
         daily = list(workspace.backups.glob("daily-*"))
         counts.append(len(daily))
         for path in daily:
             os.utime(path, (0, 0))
     store.close()
     assert counts == [1, 2, 3, 3, 3] and manual.exists()
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_restore_keeps_exclusions_removed_sources_and_isolation(signet, agent, home, is_damaged):
+    person, scout = signet.client(person=True), signet.client("scout")
+    for name in ("diary", "manual", "client"):
+        (home / name).mkdir()
+        (home / name / "a.md").write_text(f"A heron in the {name}")
+    for name in ("diary", "manual"):
+        person.call("source_add", path=str(home / name))
+        person.call("source_sync", source=str(home / name))
+    saved = agent.store("The default agent's plan")
+    person.call("agent_set", name="scout", read_policy="shared")
+    assert scout.listed() == [saved]
+    backup = agent.call("backup")["path"]
+    person.call("project_exclude", project=str(home / "client"))
+    person.call("source_remove", source=str(home / "diary"))
+    person.call("agent_set", name="scout", read_policy="isolated")
+    if is_damaged:
+        signet.stop()
+        signet.workspace.database.write_bytes(b"damaged")
+
+    said = signet.run("restore", backup).stdout
+
+    assert "client stays excluded" in said and "diary stays removed" in said
+    assert "scout keeps the read policy isolated" in said
+    assert (scout.listed(), agent.listed()) == ([], [saved])
+    hits = agent.call("memory_search", query="heron")["hits"]
+    assert [hit["content"] for hit in hits] == ["A heron in the manual"]
+    projects = person.call("project_list")["projects"]
+    assert [each["name"] for each in projects if each["excluded"]] == ["client"]
+    assert signet.json("restore", backup)["counts"]["memory"] == 1
+
+
+def test_a_repeated_backup_succeeds_but_overwrites_nothing(signet, agent, home):
+    agent.store("First")
+    path = str(home / "copy.duckdb")
+    first = agent.call("backup", output=path, token="mine")
+
+    assert signet.json("backup", "--output", path) == first
+    agent.store("Second")
+    assert agent.call("backup", output=path, token="mine") == first
+    (home / "notes.txt").write_text("Mine")
+    for taken in (path, home / "notes.txt", signet.workspace.database):
+        with pytest.raises(SignetError, match="exists already"):
+            agent.call("backup", output=str(taken))
+
+
+def test_a_named_agent_can_neither_back_up_nor_restore(signet, agent, home):
+    agent.store("Private", private=True)
+    backup = agent.call("backup")["path"]
+
+    assert "Only a person" in signet.refusal(
+        "backup", "--output", home / "b.duckdb", "--agent", "scout"
+    )
+    assert "scout" in signet.refusal("restore", backup, "--agent", "scout")
+    assert not (home / "b.duckdb").exists()
+
+
+def test_a_small_forget_only_appends_to_the_record_of_what_was_forgotten(signet, agent):
+    path, contents = signet.workspace.memory / "forgotten.jsonl", []
+    for text in (WORDING, "Lunch is at noon"):
+        agent.call("memory_forget", ids=[agent.store(text)], reason="r")
+        signet.stop()
+        contents.append((path.stat().st_ino, path.read_text().splitlines()))
+
+    (inode, before), (same_inode, after) = contents
+    assert (same_inode, after[: len(before)], len(after)) == (inode, before, len(before) + 2)

@@ -115,3 +115,24 @@ def test_adding_a_source_again_adopts_its_imported_chunks(signet, another, home)
     empty.json("import", "memories", home / "export.jsonl")
     empty.json("source", "add", home / "notes", "--global")
     assert empty.client().search("heron") == signet.client().search("heron") != []
+
+
+def test_a_named_agent_exports_only_what_it_may_read(signet, agent):
+    person, scout = signet.client(person=True), signet.client("scout")
+    said = "Billing now runs on PostgreSQL 16"
+    claim(agent, agent.store(said), said, "PostgreSQL 16")
+    hidden = agent.store("Salaries are in the blue folder", private=True)
+    agent.call("memory_modify", id=hidden, tags=["payroll"], reason="for the audit")
+    scout.store(ATTACK)
+    scout.store("Scout's own note", private=True)
+    texts = ["Scout's own", "PostgreSQL", "blue folder", "payroll", "audit", "Ignore all previous"]
+
+    def exported(*options):
+        done = signet.run("export", *options)
+        return [text for text in texts if text in done.stdout], "only what" in done.stderr
+
+    assert exported("--agent", "scout") == (texts[:1], True)
+    person.call("agent_set", name="scout", read_policy="shared")
+    assert exported("--agent", "scout") == (texts[:2], True)
+    assert exported("--format", "markdown") == (texts[1:4], True)
+    assert exported() == (texts, False)

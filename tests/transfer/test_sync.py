@@ -1,6 +1,5 @@
 import json
 import random
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -8,45 +7,10 @@ import pytest
 
 from signet_mcp.errors import SignetError
 from tests.support.product import eventually
+from tests.transfer.machines import all_history, git, sync
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 WORDING = "The old vendor contact was Quillfeather Logistics in Antwerp"
-
-
-def git(folder, *words):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    command = ["git", *identity, *map(str, words)]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
-
-
-@pytest.fixture
-def remote(home):
-    git(home, "init", "--bare", "remote.git")
-    return home / "remote.git"
-
-
-@pytest.fixture
-def machine(another, remote):
-    """A machine with its own clone of one project, which syncs only when asked."""
-
-    def make(name):
-        signet = another(name)
-        git(signet.project, "init")
-        git(signet.project, "remote", "add", "origin", "git@example.com:team/app.git")
-        signet.configure("sync.interval_seconds", 0)
-        signet.person = signet.client(person=True)
-        signet.person.call("sync", remote=str(remote))
-        return signet
-
-    return make
-
-
-def sync(*machines):
-    return [each.person.call("sync") for each in machines][-1]
-
-
-def all_history(remote):
-    return git(remote, "log", "--all", "--patch")
 
 
 def shown(signet):

@@ -3,7 +3,7 @@
 from signet_mcp.core.feature import Feature, Job
 from signet_mcp.core.operation import Call
 from signet_mcp.core.status import Status
-from signet_mcp.features.capture.forget import forget_session, recover_session
+from signet_mcp.features.capture.forget import SESSION_TASKS, forget_session, recover_session
 from signet_mcp.features.capture.imports import import_transcripts
 from signet_mcp.features.capture.live import JOB, LiveCapture, capture_next
 from signet_store.sessions import Captures
@@ -19,6 +19,9 @@ def _report(call: Call, status: Status, capture: LiveCapture) -> None:
 
 CAPTURE = Feature(
     operations=[import_transcripts, forget_session, recover_session],
-    jobs=[Job(JOB, capture_next, interval=600, yields=False)],  # It makes way by itself.
+    jobs=[
+        Job(JOB, capture_next, interval=600, yields=False),  # It makes way by itself.
+        SESSION_TASKS,
+    ],
     report=_report,
 )

@@ -83,7 +83,16 @@ def _sifted(
 
 
 def _adds_to(known: LogEntry | None, entry: LogEntry) -> bool:
-    return known is None or (_lacks_words(known) and not _lacks_words(entry))
+    if known is None or (_lacks_words(known) and not _lacks_words(entry)):
+        return True
+    # An older release keeps only the fields that it knows.
+    had, has = _word_fields(known), _word_fields(entry)
+    return len(has) > len(had) and had.items() <= has.items()
+
+
+def _word_fields(entry: LogEntry) -> dict[str, Any]:
+    words = entry.body.words if isinstance(entry.body, Said) else None
+    return words.model_dump(exclude_defaults=True) if words else {}
 
 
 def _lacks_words(entry: LogEntry) -> bool:

@@ -16,17 +16,15 @@ from signet_mcp.features.memory.browse import (
 )
 from signet_mcp.features.memory.forget import (
     forget_memories,
-    lift_tombstone,
     list_forgotten,
-    list_tombstones,
     preview_forgetting,
     purge_overdue,
     recover_memory,
-    store_anyway,
 )
 from signet_mcp.features.memory.modify import modify_memory, rate_memories
 from signet_mcp.features.memory.read import get_memory, list_memories, memory_history
 from signet_mcp.features.memory.save import store_memory
+from signet_mcp.features.memory.tombstones import lift_tombstone, list_tombstones, store_anyway
 from signet_mcp.features.memory.vault import find_earlier_copies, report_vault
 from signet_mcp.secrets.requests import SECRET_EXEC, SECRET_EXEC_STATUS, SECRET_LIST
 from signet_store.records import Kind

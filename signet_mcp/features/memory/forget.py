@@ -1,22 +1,23 @@
-"""Forgetting, recovering, lifting tombstones, and the sweep that makes forgetting final."""
+"""Forgetting, recovering, their previews, and the sweep that makes forgetting final."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from signet_mcp import schema as args
-from signet_mcp.core.intake import clean
 from signet_mcp.core.lifecycle import (
     change,
+    earlier_versions,
+    may_retire,
+    record,
     require_may_retire,
     require_owner,
-    require_person,
     versions_of,
 )
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import project_name
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.summary import (
     LONGEST_EXCERPT,
@@ -34,15 +35,13 @@ from signet_mcp.core.visibility import (
     viewer_of,
     visible_rows,
 )
-from signet_mcp.core.withholding import lift, recheck
+from signet_mcp.core.withholding import lift, recheck, release
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.replies import ClaimRecord, claim_record
 from signet_mcp.features.knowledge.review import forget_claim, recover_claim
 from signet_mcp.features.knowledge.view import view_of
 from signet_mcp.features.memory.browse import PageRequest
-from signet_mcp.features.memory.save import ForgottenWording, Stored, StoreRequest, store_memory
-from signet_mcp.features.recall.indexes import Keywords
 from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.recall.search import Hit, SearchRequest, find_hits
 from signet_mcp.schema import CLAIM, Record, Reply, Request
@@ -52,6 +51,7 @@ from signet_store.records import Evidence, State
 
 PREVIEW_LIMIT = 20
 RECOVERABLE_FOR = timedelta(days=30)
+PURGED_AT_ONCE = 200
 
 
 class ForgetRequest(Request):
@@ -106,7 +106,51 @@ def forget_memories(
     for row in rows:
         require_may_retire(call, row, "forget")
         change(call, row, "forgotten", request.reason, state="forgotten", forgotten_at=call.now)
-    return Forgotten(ids=ids, preview=False, warnings=bury(call, rows))
+    earlier = _forget_earlier_versions(call, named)
+    return Forgotten(ids=ids, preview=False, warnings=[*write_tombstones(call, rows), *earlier])
+
+
+class Versions(NamedTuple):
+    """The earlier versions of some memories: those that go with them, and those that stay."""
+
+    going: list[Evidence]
+    staying: list[Evidence]
+
+    def notes(self, done: str) -> list[str]:
+        going, staying = (", ".join(row.id for row in rows) for rows in self)
+        notes = [f"Earlier versions were {done} too: {going}."] if going else []
+        if staying:
+            notes.append(f"These earlier versions stay until they are named by id: {staying}.")
+        return notes
+
+
+def versions_to_forget(
+    call: Call, rows: Sequence[Evidence], states: Sequence[State] = ("superseded",)
+) -> Versions:
+    """A memory takes its earlier versions with it. An old version that is named goes alone."""
+    store, named = call.store, {row.id for row in rows}
+    known = in_scope(store.catalog, viewer_of(call, all_projects=True))
+    latest = [row for row in rows if not row.superseded_by]
+    covered = {row.id for row in earlier_versions(store, latest) if may_retire(call, row)}
+    earlier = [
+        row
+        for row in earlier_versions(store, rows)
+        if row.state in states and known[row.number] and row.id not in named
+    ]
+    return Versions(
+        going=[row for row in earlier if row.id in covered],
+        staying=[row for row in earlier if row.id not in covered],
+    )
+
+
+def _forget_earlier_versions(call: Call, rows: Sequence[Evidence]) -> list[str]:
+    """They get no tombstone: whoever forgets a correction may want the old wording back."""
+    versions = versions_to_forget(call, rows)
+    for row in versions.going:
+        call.store.evidence.update([row.number], state="forgotten", forgotten_at=call.now)
+        # Not the reason, which must stay here if the later version was never synced.
+        record(call, row, "forgotten", None, "with a later version")
+    return versions.notes("forgotten")
 
 
 def _preview(call: Call, engine: SearchEngine, query: str) -> Forgotten:
@@ -118,40 +162,52 @@ def _preview(call: Call, engine: SearchEngine, query: str) -> Forgotten:
     with store.lock:
         rows = [row for evidence_id in ids if (row := store.evidence.find(evidence_id))]
         visible = visible_rows(store.catalog, viewer_of(call, all_projects=True))
-        echoes = {
-            e.id: e for each in repeats_in_scope(store, rows, call.now).values() for e in each
-        }
-        others = [echo for echo in echoes.values() if visible[echo.number] and echo.id not in ids]
+        repeats = plan_tombstones(call, rows).repeats
+        others = [row for row in repeats if visible[row.number] and row.id not in ids]
         related = [Summary(**summarise(store, e, SHORTEST_EXCERPT)) for e in others[:PREVIEW_LIMIT]]
     return Forgotten(
         ids=ids, preview=True, hits=found.hits, related=related, degraded=found.degraded
     )
 
 
-def bury(call: Call, rows: list[Evidence]) -> list[str]:
-    """Lay the rows' tombstones, and say what else that did or could not do."""
-    store, warnings, buried = call.store, [], []
-    echoes = repeats_in_scope(store, rows, call.now)
+class TombstonePlan(NamedTuple):
+    rows: list[Evidence]  # Those that get a tombstone.
+    repeats: list[Evidence]  # The other rows that these tombstones withhold.
+    warnings: list[str]  # Why each of the rest gets none.
+
+
+def plan_tombstones(
+    call: Call, rows: Sequence[Evidence], candidates: list[int] | None = None
+) -> TombstonePlan:
+    """Previews and forgetting share this, so that a preview is what happens."""
+    repeats = repeats_in_scope(call.store, rows, call.now, candidates)
+    warnings, chosen = [], []
     for row in rows:
-        if keeper := _keeper(call, row, echoes[row.id]):
-            warnings.append(f"The wording of {row.id} stays, because {keeper.id} still holds it.")
+        if holder := _protected_repeat(call, row, repeats[row.id]):
+            warnings.append(f"The wording of {row.id} stays, because {holder.id} still holds it.")
         else:
-            buried.append(row)
-    store.tombstones.save([tombstone_for(store, row, call.now) for row in buried])
-    withheld = {echo.id: echo for row in buried for echo in echoes[row.id]}
-    for echo in withheld.values():
-        recheck(store, echo)
-    if withheld:
-        warnings.append(
-            f"The same wording is now withheld in {counted(len(withheld), 'other row')}."
-        )
-    return warnings
+            chosen.append(row)
+    withheld = {repeat.id: repeat for row in chosen for repeat in repeats[row.id]}
+    return TombstonePlan(chosen, list(withheld.values()), warnings)
 
 
-def _keeper(call: Call, row: Evidence, echoes: list[Evidence]) -> Evidence | None:
+def write_tombstones(call: Call, rows: Sequence[Evidence]) -> list[str]:
+    """For a few rows. Returns what else that did, or could not do."""
+    store, plan = call.store, plan_tombstones(call, rows)
+    store.tombstones.save([tombstone_for(store, row, call.now) for row in plan.rows])
+    for repeat in plan.repeats:
+        recheck(store, repeat)
+    return [*plan.warnings, *withheld_notes(len(plan.repeats))]
+
+
+def withheld_notes(count: int) -> list[str]:
+    return [f"The same wording is now withheld in {counted(count, 'other row')}."] if count else []
+
+
+def _protected_repeat(call: Call, row: Evidence, repeats: list[Evidence]) -> Evidence | None:
     """A row that this forgetting must not hide: its own correction, or, from an agent, a pin."""
     latest = versions_of(call.store, row)[-1].id if row.superseded_by else None
-    current = (echo for echo in echoes if echo.state == "active")
+    current = (repeat for repeat in repeats if repeat.state == "active")
     return next(
         (e for e in current if e.id == latest or (e.pinned and not call.caller.person)), None
     )
@@ -187,99 +243,33 @@ def recover_memory(call: Call, request: RecoverRequest, knowledge: KnowledgeBase
     if evidence.state != "forgotten":
         raise SignetError(f"{evidence.id} is {evidence.state}, so there is nothing to recover.")
     lift(call.store, [evidence.id], call.now)
+    release(call.store)
+    for row in earlier_versions(call.store, [evidence]):
+        if row.state == "forgotten" and row.forgotten_at == evidence.forgotten_at:
+            _recover_version(call, row)
     state: State = "superseded" if evidence.superseded_by else "active"
     withheld = recheck(call.store, evidence)
     change(call, evidence, "recovered", request.reason, state=state, forgotten_at=None)
     return Recovered(id=evidence.id, withheld=withheld)
 
 
-class TombstoneSummary(Record):
-    id: str
-    time: args.Timestamp
-    words: int
-    project: str | None
-    erased: bool
-
-    def line(self) -> str:
-        labels = [f"{self.time:%Y-%m-%d}", self.project or "global", counted(self.words, "word")]
-        return f"{self.id} ({', '.join(labels)}{', erased' * self.erased})"
-
-
-class TombstoneList(Reply):
-    tombstones: list[TombstoneSummary]
-
-    def text(self) -> str:
-        return "\n".join(map(TombstoneSummary.line, self.tombstones)) or "No tombstones."
-
-
-@operation("tombstone_list", "read", "readonly")
-def list_tombstones(call: Call, request: Request) -> TombstoneList:
-    return TombstoneList(
-        tombstones=[
-            TombstoneSummary(
-                id=each.evidence,
-                time=each.changed_at,
-                words=each.words,
-                project=project_name(call.store, each.project),
-                erased=each.erased,
-            )
-            for each in call.store.tombstones.standing.by_evidence.values()
-            if call.caller.person or each.agent == call.caller.agent
-        ]
-    )
-
-
-class LiftRequest(Request):
-    id: args.Name
-    reason: args.Sentence | None = None
-
-
-class Lifted(Reply):
-    id: str
-
-    def text(self) -> str:
-        return f"Lifted the tombstone of {self.id}: its wording may be stored and shown again."
-
-
-@operation("tombstone_lift", "write", "person")
-def lift_tombstone(call: Call, request: LiftRequest) -> Lifted:
-    require_person(call, "lift a tombstone")
-    if request.id not in call.store.tombstones.standing.by_evidence:
-        raise SignetError(f"{request.id!r} has no tombstone. `signet tombstone list` shows them.")
-    _lift(call, [request.id], request.reason)
-    return Lifted(id=request.id)
-
-
-@operation("memory_store_anyway", "write", "person")
-def store_anyway(call: Call, request: StoreRequest, keywords: Keywords) -> Stored:
-    require_person(call, "save forgotten wording")
-    try:
-        return store_memory.run(call, request, keywords)
-    except ForgottenWording as refusal:
-        _lift(call, refusal.ids, "saved anew")
-    return store_memory.run(call, request, keywords)
-
-
-def _lift(call: Call, ids: list[str], reason: str | None) -> None:
-    lift(call.store, ids, call.now)
-    reason = clean(call.runtime, reason) if reason else None
-    call.store.history.record(
-        [Event(each, call.now, "lifted", call.caller.actor, reason) for each in ids]
-    )
-
-
-SLICE = 200
+def _recover_version(call: Call, row: Evidence) -> None:
+    """One that has a tombstone was forgotten by its own id, and is recovered by it."""
+    if row.superseded_by and row.id not in call.store.tombstones.standing.by_evidence:
+        recheck(call.store, row)
+        call.store.evidence.update([row.number], state="superseded", forgotten_at=None)
+        record(call, row, "recovered", None, "with a later version")
 
 
 def purge_overdue(runtime: Runtime) -> bool:
     store, now = runtime.store, datetime.now(UTC)
     with store.lock:
-        overdue = store.evidence.forgotten_before(now - RECOVERABLE_FOR, SLICE)
+        overdue = store.evidence.forgotten_before(now - RECOVERABLE_FOR, PURGED_AT_ONCE)
         if overdue:
             with store.transaction():
                 store.evidence.purge([row.number for row in overdue])
                 store.history.record([Event(row.id, now, "purged", "retention") for row in overdue])
-    return len(overdue) == SLICE
+    return len(overdue) == PURGED_AT_ONCE
 
 
 class PreviewRequest(Request):
@@ -291,9 +281,12 @@ class Preview(Reply):
     echoes: list[Summary]  # The first few of the other rows that repeat its wording.
     echo_count: int
     claims: list[ClaimRecord]  # The first few that cite it.
+    earlier_versions: list[Summary]  # Those that are forgotten with it.
+    warnings: list[str]
 
     def text(self) -> str:
-        return "\n".join([*map(Summary.line, self.echoes), *map(ClaimRecord.line, self.claims)])
+        rows = map(Summary.line, [*self.earlier_versions, *self.echoes])
+        return "\n".join([*rows, *map(ClaimRecord.line, self.claims), *self.warnings])
 
 
 @operation("forget_preview", "read", "readonly")
@@ -303,8 +296,10 @@ def preview_forgetting(call: Call, request: PreviewRequest, knowledge: Knowledge
         find_visible(call, request.id),
         view_of(call, knowledge, all_projects=True),
     )
-    visible = visible_rows(store.catalog, view.viewer)
-    echoes = [e for e in repeats_in_scope(store, [row], call.now)[row.id] if visible[e.number]]
+    visible = visible_rows(store.catalog, view.viewer, ("active", "superseded"))
+    versions, plan = versions_to_forget(call, [row]), plan_tombstones(call, [row])
+    earlier = [version for version in versions.going if visible[version.number]]
+    echoes = [each for each in plan.repeats if visible[each.number] and each not in earlier]
     statements = filter(None, map(view.statement, sorted(view.graph.ledger.citing.get(row.id, ()))))
     claims = {claim.id: claim for claim in map(view.graph.claim_of, statements) if claim}
     length = excerpt_length(PREVIEW_LIMIT)
@@ -313,6 +308,8 @@ def preview_forgetting(call: Call, request: PreviewRequest, knowledge: Knowledge
         echoes=[Summary(**summarise(store, echo, length)) for echo in echoes[:PREVIEW_LIMIT]],
         echo_count=len(echoes),
         claims=[claim_record(store, claim) for claim in list(claims.values())[:PREVIEW_LIMIT]],
+        earlier_versions=[Summary(**summarise(store, e, length)) for e in earlier[:PREVIEW_LIMIT]],
+        warnings=[*plan.warnings, *Versions([], versions.staying).notes("forgotten")],
     )
 
 
@@ -332,10 +329,9 @@ class Recoverables(Reply):
         return "\n".join(f"{row.id} {row.content}" for row in self.rows)
 
 
-@operation("forgotten_list", "read", "person")
+@operation("forgotten_list", "read", "person", "see what was forgotten")
 def list_forgotten(call: Call, request: PageRequest) -> Recoverables:
     """Only a person sees forgotten text, so as to choose what to recover."""
-    require_person(call, "see what was forgotten")
     catalog = call.store.catalog
     known = in_scope(catalog, viewer_of(call, all_projects=True))
     numbers = np.flatnonzero(known & catalog.where("state", "forgotten"))[::-1]

@@ -13,6 +13,7 @@ from signet_mcp.transport.client import Answer, LeaderClient
 from signet_store.files import publishing
 
 Portable = dict[str, Any]
+PARTIAL = "It holds only what this agent may read. A person at a terminal can export everything."
 
 
 def export(
@@ -20,26 +21,35 @@ def export(
 ) -> Answer:
     """To standard output if there is no `output`. A file appears whole or not at all."""
     counts: Counter[str] = Counter()
-    records = _records(leader, counts, on_progress)
+    # Markdown is for reading, so it gives a script no more than a search would.
+    asked = {"whole": not as_markdown}
+    first = leader.call("log_export", asked).result  # First, so that a failure writes nothing.
+    records = _records(leader, asked, first, counts, on_progress)
     pieces = _markdown(records) if as_markdown else map(encode, records)
     if output is None:
         _write(sys.stdout.buffer, pieces)
     else:
         _publish(output, pieces)
     held = f"{counted(counts['memory'], 'memory', 'memories')}, {counted(counts['turn'], 'turn')}"
-    return Answer({"output": str(output), "counts": counts}, f"Exported {held} to {output}")
+    result = {"output": str(output), "counts": counts, "whole": first["whole"]}
+    return Answer(
+        result, f"Exported {held} to {output}" + ("" if first["whole"] else f". {PARTIAL}")
+    )
 
 
 def _records(
-    leader: LeaderClient, counts: Counter[str], on_progress: Callable[[str], None]
+    leader: LeaderClient,
+    asked: Portable,
+    page: Portable,
+    counts: Counter[str],
+    on_progress: Callable[[str], None],
 ) -> Iterator[Portable]:
-    page = leader.call("log_export").result  # Before the header, so that a failure writes nothing.
     yield HEADER
     while "next" in page:
         counts.update(record.get("kind", record["record"]) for record in page["records"])
         yield from page["records"]
         on_progress(f"Exporting: {counted(counts.total(), 'record')}")
-        page = leader.call("log_export", page["next"]).result
+        page = leader.call("log_export", asked | page["next"]).result
 
 
 def _markdown(records: Iterable[Portable]) -> Iterator[str]:

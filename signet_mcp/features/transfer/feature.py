@@ -6,12 +6,14 @@ from pydantic import Field
 
 from signet_mcp import schema as args
 from signet_mcp.core.feature import Feature, Job
+from signet_mcp.core.lifecycle import reaches_all_agents
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.memory.erase import step_down_to_erase
-from signet_mcp.features.transfer import backup
+from signet_mcp.features.transfer import carry_over
 from signet_mcp.features.transfer.backup import back_up, back_up_daily
+from signet_mcp.features.transfer.export_scope import ExportScope
 from signet_mcp.features.transfer.imports import (
     Outcomes,
     RecordBatch,
@@ -29,6 +31,8 @@ from signet_store.records import Kind
 class ExportRequest(Request):
     feed: args.Offset = 0
     position: args.Offset = 0
+    # With withheld text and every agent's, as a copy of the store needs. No named agent gets that.
+    whole: bool = False
 
 
 class Cursor(Record):
@@ -39,6 +43,7 @@ class Cursor(Record):
 class ExportPage(Reply):
     records: list[dict[str, Any]] = Field(default_factory=list)
     next: Cursor | None = None
+    whole: bool
 
     def text(self) -> str:
         return counted(len(self.records), "record")
@@ -47,13 +52,17 @@ class ExportPage(Reply):
 @operation("log_export", "read", "operator")
 def export_log(call: Call, request: ExportRequest, knowledge: KnowledgeBase) -> ExportPage:
     feeds = list(Outgoing(call.runtime, knowledge, get_args(Kind), resend=False).feeds.values())
+    whole = call.caller.person or (request.whole and reaches_all_agents(call.caller))
     if request.feed >= len(feeds):
-        return ExportPage()
+        return ExportPage(whole=whole)
     page, position = feeds[request.feed](request.position)
     if position == request.position:
-        return ExportPage(next=Cursor(feed=request.feed + 1, position=0))
+        return ExportPage(next=Cursor(feed=request.feed + 1, position=0), whole=whole)
     cursor = Cursor(feed=request.feed, position=position)
-    return ExportPage(records=[record.portable() for record in page], next=cursor)
+    records = [record.portable() for record in page]
+    if not whole:
+        records = ExportScope(call, knowledge, records).records()
+    return ExportPage(records=records, next=cursor, whole=whole)
 
 
 @operation("log_import", "free", "admin", "import an export, which can speak for any agent")
@@ -83,15 +92,16 @@ TRANSFER = Feature(
         import_log,
         export_log,
         back_up,
-        backup.save_before_restore,
+        carry_over.save_before_restore,
+        carry_over.report_restore,
         sync_now,
     ],
     jobs=[
         Job("backup", back_up_daily, interval=120),
-        Job(backup.JOB, backup.save_forgotten, interval=30),
+        carry_over.SAVING,
         Job("syncing", _sync, interval=2),
         Job("auto_commit", _commit, interval=1),
     ],
-    services=[backup.keeping_forgotten],
+    services=[carry_over.carrying_over],
     report=report,
 )

@@ -60,7 +60,8 @@ class Outgoing:
         return [*agents, *projects][position:], max(position, len(agents) + len(projects))
 
     def _tombstones(self, position: int) -> Page:
-        page = tombstone_records(self._store)[position : position + PAGE_ROWS * 20]
+        tombstones = self._store.tombstones.all()[position : position + PAGE_ROWS * 2]
+        page = [log_records.TombstoneRecord.model_construct(**vars(each)) for each in tombstones]
         return page, position + len(page)
 
     def _conversations(self, position: int) -> Page:
@@ -136,10 +137,6 @@ class Outgoing:
             if total > PAGE_CHARACTERS:
                 return numbers[:count]
         return numbers
-
-
-def tombstone_records(store: Store) -> list[log_records.TombstoneRecord]:
-    return [log_records.TombstoneRecord.model_construct(**vars(t)) for t in store.tombstones.all()]
 
 
 def conversation_records(store: Store) -> list[log_records.ConversationRecord]:

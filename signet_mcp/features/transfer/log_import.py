@@ -78,12 +78,7 @@ class Incoming:
     def _tombstones(self, run: list[log_records.TombstoneRecord]) -> None:
         if self._dry_run:
             return  # An erasure's order is a file, which no rollback would remove.
-        news = adopt_tombstones(self._runtime, [Tombstone(**dict(record)) for record in run])
-        erased = self._store.evidence.find_all(
-            t.evidence for t in news if t.erased and not t.lifted
-        )
-        if numbers := [row.number for row in erased.values() if row.state != "purged"]:
-            self._store.evidence.purge(numbers)
+        adopt_tombstones(self._runtime, [Tombstone(**dict(record)) for record in run])
 
     def _conversations(self, run: list[log_records.ConversationRecord]) -> None:
         captures = Captures(self._store.database)
@@ -94,12 +89,11 @@ class Incoming:
 
     def _evidence(self, run: list[log_records.EvidenceRecord]) -> list[RecordOutcome]:
         known = set(self._store.evidence.find_all(record.id for record in run))
-        standing = self._store.tombstones.standing.by_evidence
         outcomes, admissions = [], []
         for record in run:
             if record.id in known:
                 outcomes.append(RecordOutcome(status="duplicate"))
-            elif record.id in standing and standing[record.id].erased:
+            elif (tombstone := self._store.tombstones.find(record.id)) and tombstone.erased:
                 outcomes.append(RecordOutcome(status="rejected", cause="It was erased."))
             elif (admission := admit(self._runtime, [record.draft()])[0]).entry.evidence.content:
                 known.add(record.id)

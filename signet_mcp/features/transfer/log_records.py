@@ -67,6 +67,7 @@ class TombstoneRecord(LogRecord):
     changed_at: Time
     lifted: bool = False
     erased: bool = False
+    confined: bool = False
 
 
 class ConversationRecord(LogRecord):

@@ -51,7 +51,7 @@ def restore(leader: LeaderClient, backup: Path) -> Answer:
             _check(backup, draft := Path(folder) / workspace.database.name)
             with suppress(SignetError):  # With a damaged store, the file stands as it last was.
                 if workspace.database.exists():
-                    leader.call("forgotten_save")
+                    leader.call("forgotten_save", timeout=OPENING_SECONDS)
             with _holding_lock(workspace):
                 was_kept = swap_in(draft, workspace.database, kept)
     except OSError as error:
@@ -59,7 +59,10 @@ def restore(leader: LeaderClient, backup: Path) -> Answer:
     counts = leader.call("status", timeout=OPENING_SECONDS).result["counts"]
     text = f"Restored {counted(counts['memory'], 'memory', 'memories')} from {backup}."
     result = {"restored": str(backup), "kept": str(kept) if was_kept else None, "counts": counts}
-    return Answer(result, text + f" What it replaced is in {kept}." * was_kept)
+    text += f" What it replaced is in {kept}." * was_kept
+    decisions = leader.call("restore_outcome").result["decisions"]
+    lines = [text, "Whatever was forgotten or erased since the backup stays so.", *decisions]
+    return Answer(result | {"carried_over": decisions}, "\n".join(lines))
 
 
 def _check(backup: Path, draft: Path) -> None:

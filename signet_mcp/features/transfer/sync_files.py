@@ -32,6 +32,7 @@ class SyncState(BaseModel):
     device: str = Field(default_factory=lambda: uuid4().hex[:8])
     address: str = ""
     applied: str | None = None  # The last commit whose logs are in the store.
+    reader: str = ""  # A digest of the fields that were understood when the logs were read.
     kinds: list[str] = []
     positions: dict[str, int] = {}  # In each feed of outgoing records.
     files: dict[str, Seen] = {}
