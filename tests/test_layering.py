@@ -18,13 +18,14 @@ PACKAGES = {"signet_mcp": ".", "signet_store": "store", "signet_sync": "sync"}
 LAYERS = [
     *("__main__", "cli", "server", "hooks", "dashboard"),
     *("setup", "leader"),
-    *("features.context", "features.dreaming", "features.transfer", "features.sources"),
+    *("features.context", "features.dreaming", "features.rules"),
+    *("features.transfer", "features.sources"),
     *("features.capture", "features.messaging", "features.memory", "features.recall"),
     "features.knowledge",
     "core",
     *("secrets", "personal_files", "transport", "embedding", "endpoints", "safety", "language"),
     *("settings_file", "settings", "schema", "json_limits", "toolsets", "templates", "text"),
-    *("workspace", "errors", "__version__"),
+    *("prefilter", "workspace", "errors", "__version__"),
 ]
 # Imported on one platform or version only, so perhaps not installed here.
 CONDITIONAL = {"backports": "backports-zstd", "secretstorage": "secretstorage"}

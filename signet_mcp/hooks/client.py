@@ -5,7 +5,7 @@ import os
 import time
 
 from signet_mcp.errors import SignetError
-from signet_mcp.features.context.events import PROMPT, START
+from signet_mcp.features.context.events import POST_TOOL, PRE_TOOL, PROMPT, START
 from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import Workspace, agent_name
 
@@ -30,6 +30,8 @@ def ask(
         "launched_at": launched_at,
         "deadline": deadline - MARGIN_SECONDS,
     }
+    if event in (PRE_TOOL, POST_TOOL):  # If this fails, the call goes on with nothing said.
+        return leader.call("hook", arguments, timeout=deadline - time.time()).text
     if event not in (START, PROMPT):
         leader.tell("hook", arguments, timeout=deadline - time.time(), linger=HAND_OVER_SECONDS)
         return ""

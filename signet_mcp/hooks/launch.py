@@ -8,31 +8,41 @@ import sys
 import time
 from typing import Any, NoReturn
 
-from signet_mcp.features.context.events import CHECKPOINT, COMPACTION, END, PROMPT, START
+from signet_mcp.features.context.events import (
+    CHECKPOINT,
+    COMPACTION,
+    END,
+    POST_TOOL,
+    PRE_TOOL,
+    PROMPT,
+    START,
+)
+from signet_mcp.hooks.tool import INPUT_SECONDS
 
 # For each event: how long the leader is waited for, and when the process ends regardless.
 SECONDS = {
     START: (3.0, 4.0),
     PROMPT: (1.4, 1.7),
+    PRE_TOOL: (3.0, 3.5),
+    POST_TOOL: (2.0, 2.5),
     COMPACTION: (1.0, 1.3),
     CHECKPOINT: (1.0, 1.3),
     END: (1.0, 1.3),
 }
 OPTIONS = ("--harness", "--workspace", "--agent")
 USAGE = f"Usage: signet hook {'|'.join(SECONDS)} --harness NAME [--workspace DIR] [--agent NAME]"
-# A harness that has not sent its payload by now is holding stdin open for nothing.
-INPUT_SECONDS = 0.5
 MOST_INPUT_BYTES = 64 * 1024 * 1024
 # Of a longer text, such as a pasted log, the question is at one end or the other.
 LONGEST_TEXT = 4000
+LONGEST_CALL = 200_000  # A patch names its files all the way through.
 
 
-def run_hook(words: list[str]) -> NoReturn:
+def run_hook(words: list[str], received: bytes = b"") -> NoReturn:
     try:
         for number in (signal.SIGALRM, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, _leave)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
-        _run(words)
+        _run(words, received)
     except BaseException as error:
         os.write(2, f"signet hook: {error}\n".encode(errors="replace"))
     finally:
@@ -43,12 +53,12 @@ def _leave(*_: object) -> NoReturn:
     os._exit(0)
 
 
-def _run(words: list[str]) -> None:
+def _run(words: list[str], received: bytes) -> None:
     launched_at = time.time()
     event, options = _parse(words)
     patience, limit = SECONDS[event]
     signal.setitimer(signal.ITIMER_REAL, limit)
-    payload = _read_payload()
+    payload = _read_payload(received, LONGEST_CALL if received else LONGEST_TEXT)
 
     from signet_mcp.hooks.client import ask
 
@@ -70,12 +80,13 @@ def _parse(words: list[str]) -> tuple[str, dict[str, str]]:
     return events[0], options
 
 
-def _read_payload() -> Any:
+def _read_payload(received: bytes, longest: int) -> Any:
     """The JSON on stdin, without waiting for stdin to close. None if there is none."""
     data, deadline = bytearray(), time.monotonic() + INPUT_SECONDS
-    while len(data) < MOST_INPUT_BYTES and (chunk := _read_by(deadline)):
+    while len(data) < MOST_INPUT_BYTES and (chunk := received or _read_by(deadline)):
         data += chunk
-        if chunk.rstrip().endswith(b"}") and (payload := _decode(data)) is not None:
+        received = b""
+        if chunk.rstrip().endswith(b"}") and (payload := _decode(data, longest)) is not None:
             return payload
     return None
 
@@ -88,16 +99,17 @@ def _read_by(deadline: float) -> bytes:
         return b""
 
 
-def _decode(data: bytearray) -> Any:
+def _decode(data: bytearray, longest: int) -> Any:
     try:
-        return json.loads(data.decode("utf-8-sig", "replace"), object_hook=_shorten, strict=False)
+        text = data.decode("utf-8-sig", "replace")
+        return json.loads(text, object_hook=lambda each: _shorten(each, longest), strict=False)
     except (ValueError, RecursionError):
         return None
 
 
-def _shorten(fields: dict[str, Any]) -> dict[str, Any]:
-    half = LONGEST_TEXT // 2
+def _shorten(fields: dict[str, Any], longest: int) -> dict[str, Any]:
+    half = longest // 2
     for name, value in fields.items():
-        if isinstance(value, str) and len(value) > LONGEST_TEXT:
+        if isinstance(value, str) and len(value) > longest:
             fields[name] = f"{value[:half]}\n{value[-half:]}"
     return fields

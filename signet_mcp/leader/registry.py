@@ -11,6 +11,7 @@ from signet_mcp.features.context.blocks import ManagedBlocks
 from signet_mcp.features.context.compose import ContextParts
 from signet_mcp.features.context.delivery import Epochs
 from signet_mcp.features.context.feature import CONTEXT, SIDECAR
+from signet_mcp.features.context.hook import HookParts
 from signet_mcp.features.context.sidecar import Sidecar
 from signet_mcp.features.dreaming.feature import DREAMING
 from signet_mcp.features.dreaming.schedule import Schedule
@@ -26,6 +27,9 @@ from signet_mcp.features.recall.feature import RECALL
 from signet_mcp.features.recall.indexes import Keywords, Model
 from signet_mcp.features.recall.jobs import INDEXING
 from signet_mcp.features.recall.ranking import SearchEngine
+from signet_mcp.features.rules.feature import RULES
+from signet_mcp.features.rules.learner import RuleLearner
+from signet_mcp.features.rules.prompts import RecentPrompts
 from signet_mcp.features.sources.feature import SOURCES
 from signet_mcp.features.sources.watch import SourceWatcher
 from signet_mcp.features.transfer.carry_over import CarryOver
@@ -40,7 +44,7 @@ from signet_store.store import Store
 
 # As they are declared, for what lists tools and operations with no leader. Tools keep this order.
 FEATURES = [
-    *(RECALL, MEMORY, KNOWLEDGE, DREAMING, ERASURE, REVIEW, SCOPE, SECRETS, MESSAGING),
+    *(RECALL, RULES, MEMORY, KNOWLEDGE, DREAMING, ERASURE, REVIEW, SCOPE, SECRETS, MESSAGING),
     *(CAPTURE, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR),
 ]
 
@@ -66,8 +70,11 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
     messages = MessageTable(runtime.store.database)
     capture = stack.enter_context(closing(LiveCapture(runtime)))
     sources = stack.enter_context(closing(SourceWatcher(runtime, knowledge)))
-    schedule = Schedule(runtime, knowledge, capture)
+    learner, prompts = RuleLearner(knowledge), RecentPrompts()
+    schedule = Schedule(runtime, knowledge, capture, learner)
     context = ContextParts(knowledge, engine, messages, ManagedBlocks(runtime))
+    epochs = Epochs(runtime)
+    hooks = HookParts(context, epochs, capture, learner, prompts, schedule)
     sidecar = stack.enter_context(closing(Sidecar(runtime, context)))
     carry_over = CarryOver(runtime, knowledge, sources)
 
@@ -83,7 +90,8 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
         SECRETS.given(),
         MESSAGING.given(messages),
         CAPTURE.given(capture),
-        CONTEXT.given(context, engine, Epochs(runtime), capture, schedule),
+        RULES.given(keywords, knowledge, learner, prompts),
+        CONTEXT.given(context, engine, epochs, hooks),
         SOURCES.given(sources),
         TRANSFER.given(
             keywords, knowledge, carry_over, Syncer(runtime, knowledge), Committer(runtime)

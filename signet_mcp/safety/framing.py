@@ -9,7 +9,7 @@ from signet_mcp.templates import render
 from signet_mcp.text import printable
 
 OPENING, CLOSING = "<signet-memory>", "</signet-memory>"
-RECALLED, INSTRUCTIONS = "recalled", "instructions"
+RECALLED, INSTRUCTIONS, STANDING = "recalled", "instructions", "standing"
 
 # Signet's own markers, and those that harnesses put around a hook's output.
 _TAGS = "signet|system-reminder|hook_context|hook_result|memory-context"

@@ -1,10 +1,13 @@
 """Sections of context, and fitting them into a cap while saying what was cut."""
 
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
+
+import numpy as np
 
 from signet_mcp.core.operation import Call
 from signet_mcp.core.visibility import (
@@ -14,10 +17,12 @@ from signet_mcp.core.visibility import (
     viewer_of,
     visible_rows,
 )
+from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.features.context.blocks import ManagedBlocks
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.view import superseded_in, wholly_outdated
 from signet_mcp.features.recall.ranking import Match, SearchEngine
+from signet_mcp.features.rules.rulebook import Rulebook, RuleStatus
 from signet_mcp.safety.framing import RECALLED, framed, size_of
 from signet_mcp.templates import render
 from signet_mcp.text import one_line
@@ -68,6 +73,9 @@ class Recipient:
     launched_at: float | None = None
     # What bears on the prompt, best first.
     matches: Sequence[Match] = ()
+    # What the user typed, and whether to ask the agent to save it as a rule.
+    prompt: str = ""
+    is_correction: bool = False
     # The ids that the session has had in this epoch.
     given: Collection[str] = ()
     # For a file, which any project and agent can read: global memory only, and nothing private.
@@ -81,6 +89,33 @@ class Recipient:
         return agent_viewer(call.store, call.caller.agent, []) if self.public else viewer_of(call)
 
     @cached_property
+    def rulebook(self) -> Rulebook:
+        return Rulebook(self.parts.knowledge, self.viewer)
+
+    @cached_property
+    def retired_rows(self) -> Mask:
+        """The evidence behind rules that were taken back or dismissed."""
+        return self._rows_of("retired") & ~self._rows_of("active")
+
+    @cached_property
+    def rule_rows(self) -> Mask:
+        """The evidence behind active and retired rules, which no other section should repeat."""
+        return self._rows_of("retired") | self._rows_of("active")
+
+    @cached_property
+    def said_here(self) -> Mask:
+        """The rows of the session that is asking, its subagents' included."""
+        catalog = self.call.store.catalog
+        own = conversation_id(self.call.caller.harness or "", self.session_key)
+        threads = [n for n in catalog.labels["session"].names if n and n.startswith(own)]
+        return catalog.where("session", *threads)
+
+    def _rows_of(self, status: RuleStatus) -> Mask:
+        rows = np.zeros(len(self.call.store.catalog.rows), np.bool_)
+        rows[[row for rule in self.rulebook.with_status(status) for row in rule.rows]] = True
+        return rows
+
+    @cached_property
     def rows(self) -> Mask:
         """The evidence that may be shown here, and that holds today."""
         catalog, now = self.call.store.catalog, self.call.now.timestamp()
@@ -89,6 +124,9 @@ class Recipient:
         rows &= ~wholly_outdated(self.parts.knowledge.graph(), catalog)
         if self.public:
             rows &= ~catalog.rows.flag("private")
+        # A saved rule is given as a rule, which a file has no section for. A retired one is not.
+        told = self.retired_rows if self.public else self.rule_rows
+        rows &= ~(told & catalog.where("kind", "memory") & ~catalog.rows.flag("pinned"))
         if self.vouched:
             rows &= catalog.where("origin", "person", "user")
         return rows
@@ -102,6 +140,8 @@ class Section:
     show_again: Callable[[Recipient, Ref], str | None]
     # The part of the cap that it has first call on. What is left goes to sections in order.
     share: float = 0.0
+    # The most bytes that it takes of a session's attention, however much room there is.
+    most: int | None = None
     # Its heading is `prompts/context/<name>.md`, and its frame `frame_<frame>.md` there.
     headed: bool = True
     frame: str = RECALLED
@@ -140,7 +180,11 @@ class Context:
 def compose(sections: Sequence[Section], recipient: Recipient) -> Context:
     """Hold the store's lock."""
     offers = list(_offers(sections, recipient))
-    fits = [_Fit(section, offer) for section, offer in offers if offer.items]
+    fits = [
+        _Fit(section, offer, None if recipient.public else section.most)
+        for section, offer in offers
+        if offer.items
+    ]
     frames = [frame for frame, _ in groupby(fit.section.frame for fit in fits)]
     room = whole = recipient.cap - NOTES_BYTES - sum(size_of(framed("", each)) for each in frames)
     for fit in fits:
@@ -164,7 +208,8 @@ def _offers(sections: Sequence[Section], recipient: Recipient) -> Iterator[tuple
 
 
 class _Fit:
-    def __init__(self, section: Section, offer: Offer) -> None:
+    def __init__(self, section: Section, offer: Offer, most: int | None) -> None:
+        self._allowed = most or sys.maxsize
         self.section = section
         self.kept: list[Item] = []
         self._offer = offer
@@ -175,13 +220,14 @@ class _Fit:
 
     def grow(self, room: int) -> int:
         """Keep as many more items as fit in `room`, in order. Returns the bytes that they take."""
-        used = 0
+        used, room = 0, min(room, self._allowed)
         for item in self._offer.items[len(self.kept) :]:
             cost = size_of(item.text if self.kept else _body(self.section, [item])) + 2
             if used + cost > room:
                 break
             self.kept.append(item)
             used += cost
+        self._allowed -= used
         return used
 
 
@@ -217,6 +263,8 @@ def _labels(recipient: Recipient, evidence: Evidence) -> str:
     labels = [evidence.id, f"{evidence.occurred_at:%Y-%m-%d}"]
     if evidence.kind == "turn":
         labels.append(f"{evidence.speaker or evidence.role} in {evidence.harness}")
+    if evidence.pinned and evidence.origin == "agent":
+        labels.append("saved by an agent")
     if evidence.kind == "document" and evidence.locator:
         labels.append(evidence.locator)
     if evidence.valid_until:

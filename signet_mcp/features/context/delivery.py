@@ -25,6 +25,7 @@ from signet_mcp.features.context.sections.order import (
     AT_REPEATED_START,
     AT_START,
     BY_NAME,
+    START_WITH_PROMPT,
     WITH_PROMPT,
 )
 from signet_mcp.features.context.sections.relevant import with_matches
@@ -137,9 +138,9 @@ def at_start(recipient: Recipient, epochs: Epochs, deadline: float) -> str:
         epoch = epochs.epoch(recipient)
         if epoch.started and epoch.ids:
             stub = compose(AT_REPEATED_START, replace(recipient, given=epoch.ids))
-            return _give(recipient, epochs, "repeat", stub, deadline)
+            return give(recipient, epochs, "repeat", stub, deadline)
         epoch.owed = True
-        return _give(recipient, epochs, "start", compose(AT_START, recipient), deadline)
+        return give(recipient, epochs, "start", compose(AT_START, recipient), deadline)
 
 
 def start_is_due(recipient: Recipient, epochs: Epochs, *, comes_with_prompt: bool) -> bool:
@@ -154,15 +155,16 @@ def with_prompt(
     store = recipient.call.store
     with store.lock:
         given = epochs.rows_given(recipient)
+        recipient = replace(recipient, prompt=prompt, given=set(epochs.epoch(recipient).ids))
     recipient, degraded = with_matches(recipient, prompt, given)
     with store.lock:
-        context = compose([*WITH_PROMPT, *AT_START] if starting else WITH_PROMPT, recipient)
+        context = compose(START_WITH_PROMPT if starting else WITH_PROMPT, recipient)
         if context.parts:
             context.degraded += degraded
-        return _give(recipient, epochs, "start" if starting else "prompt", context, deadline)
+        return give(recipient, epochs, "start" if starting else "prompt", context, deadline)
 
 
-def _give(
+def give(
     recipient: Recipient, epochs: Epochs, event: Event, context: Context, deadline: float
 ) -> str:
     """Past its deadline the hook has gone, and the session must not be taken to have this."""
@@ -225,11 +227,9 @@ def list_injections(
 def _given(call: Call, context_parts: ContextParts, injection: Injection) -> Given:
     call = replace(call, caller=replace(call.caller, agent=injection.agent))
     recipe = InjectionRecord.model_validate_json(injection.content)
+    recipient = Recipient(call, context_parts, 0)
     known = {BY_NAME[name]: refs for name, refs in recipe.parts.items() if name in BY_NAME}
-    parts = [
-        (each, [_again(Recipient(call, context_parts, 0), each, ref) for ref in refs])
-        for each, refs in known.items()
-    ]
+    parts = [(each, [_again(recipient, each, ref) for ref in refs]) for each, refs in known.items()]
     items = [item for _, items in parts for item in items]
     return Given(
         time=injection.given_at,

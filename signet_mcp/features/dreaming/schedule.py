@@ -16,6 +16,7 @@ from signet_mcp.features.dreaming.passes import (
     configured_dreamers,
 )
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
+from signet_mcp.features.rules.learner import RuleLearner
 from signet_store.dreams import Dreams
 from signet_store.evidence import Transition
 from signet_store.records import Entry
@@ -55,6 +56,9 @@ class Run:
 
     def _all(self, specs: Sequence[DreamerSpec]) -> Iterator[None]:
         wait_until_captured(self._runtime, self._schedule.capture, CAPTURE_SECONDS)
+        while self._schedule.learner.step():
+            self._runtime.activity.wait_until_quiet()
+            yield
         for spec in specs:
             try:
                 yield from self._alternate(spec)
@@ -92,7 +96,10 @@ class Run:
 
 
 class Schedule:
-    def __init__(self, runtime: Runtime, knowledge: KnowledgeBase, capture: LiveCapture) -> None:
+    def __init__(
+        self, runtime: Runtime, knowledge: KnowledgeBase, capture: LiveCapture, learner: RuleLearner
+    ) -> None:
+        self.learner = learner
         self.runtime, self.knowledge, self.capture = runtime, knowledge, capture
         self.model_rests_until = 0.0
         self._started_at = time.monotonic()

@@ -181,6 +181,11 @@ def _repeats(new: Statement, old: Statement) -> bool:
     is_same_source = set(new.rows) == set(old.rows)
     if old.rejected:
         return is_same_source or new.is_pending
+    if new.said.words and old.said.words and new.said.words.is_rule:
+        # Each saying of a rule counts, and so does a better reading of what it corrected.
+        is_same_source &= set(new.said.words.triggers) <= set(old.said.words.triggers)
+        is_same_source &= new.said.words.corrected in ((), old.said.words.corrected)
+        return is_same_source and (new.is_pending or not old.is_pending)
     if old.is_pending:
         return new.is_pending and old.is_readable
     return is_same_source and (new.is_pending or new.said.operation == old.said.operation)

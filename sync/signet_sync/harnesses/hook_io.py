@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 HookTable = Mapping[str, Any]
 """A descriptor's `[hook]` table."""
 
-EVENTS = ("session-start", "user-prompt-submit", "pre-compaction", "checkpoint", "session-end")
+EVENTS: tuple[str, ...] = (
+    "session-start",
+    "user-prompt-submit",
+    "pre-compaction",
+    "checkpoint",
+    "session-end",
+)
+EVENTS += ("pre-tool", "post-tool")
 
 
 class HookInput(NamedTuple):
@@ -20,6 +27,12 @@ class HookInput(NamedTuple):
     prompt: str = ""
     source: str = ""
     transcript: str = ""
+
+
+class ToolCall(NamedTuple):
+    name: str
+    arguments: object
+    result: object  # None before the call has run.
 
 
 def descriptor_folder() -> Path:
@@ -49,6 +62,17 @@ def read_payload(table: HookTable, payload: object) -> HookInput:
     return HookInput(**{name: _text(payload.get(key)) for name, key in fields.items()})
 
 
+def read_call(table: HookTable, payload: object) -> ToolCall:
+    """The tool call that a `pre-tool` or `post-tool` payload is about."""
+    fields, sent = table.get("tool_fields", {}), payload if isinstance(payload, dict) else {}
+    results = (sent.get(key) for key in fields.get("result", ()))
+    return ToolCall(
+        _text(sent.get(fields.get("name"))),
+        sent.get(fields.get("arguments")),
+        next(filter(None, results), None),
+    )
+
+
 def injects(table: HookTable, event: str) -> bool:
     """Whether a reply to `event` reaches the model.
 
@@ -58,7 +82,10 @@ def injects(table: HookTable, event: str) -> bool:
 
 
 def shape_reply(table: HookTable, event: str, text: str) -> str:
-    """What to write on stdout so that `text` reaches the model; empty if nothing should."""
+    """What to write on stdout so that `text` reaches the model; empty if nothing should.
+
+    For the event `deny`, it also stops the tool call.
+    """
     if not text or not injects(table, event):
         return ""
     fitted = text.encode(errors="replace")[: table["cap"]].decode(errors="ignore")

@@ -26,6 +26,12 @@ def _gather(recipient: Recipient) -> Offer:
 
 
 def _suits(recipient: Recipient, claim: Claim) -> bool:
+    if claim.words.is_rule:  # Rules have sections of their own, except in a file.
+        rule = recipient.rulebook.find(claim.id)
+        if not (recipient.public and rule and rule.status == "active"):
+            return False
+    elif not recipient.public and recipient.rule_rows[list(claim.best.rows)].all():
+        return False
     if recipient.public and claim.slot.scope.private:
         return False
     return not recipient.vouched or claim.trust in ("stated", "confirmed")
@@ -64,4 +70,4 @@ def is_reworded(call: Call, knowledge: KnowledgeBase, item_id: str, line: str) -
     return bool(written) and line not in written
 
 
-CLAIMS = Section("claims", _gather, _show_again, share=0.15)
+CLAIMS = Section("claims", _gather, _show_again, share=0.15, most=1000)

@@ -47,4 +47,4 @@ def _version(file: IdentityFile) -> str:
     return f"{file.path.name}@{zlib.crc32(file.text.encode()):08x}"
 
 
-IDENTITY = Section("identity", _gather, _show_again, SHARE, headed=False, frame=INSTRUCTIONS)
+IDENTITY = Section("identity", _gather, _show_again, share=SHARE, headed=False, frame=INSTRUCTIONS)

@@ -4,6 +4,7 @@ import numpy as np
 
 from signet_mcp.core.summary import current_importance
 from signet_mcp.features.context.compose import Offer, Recipient, Section, items_of, show_evidence
+from signet_mcp.safety.framing import STANDING
 from signet_store.catalog import Mask
 
 HANDOFF_TYPE = "handoff"
@@ -51,6 +52,6 @@ def _best(recipient: Recipient, rows: Mask, length: int) -> Offer:
     return Offer(items, more=len(ranked) - len(items))
 
 
-PINNED = Section("pinned", _pinned, show_evidence, share=0.2)
-PROJECT = Section("project", _of_project, show_evidence, share=0.2)
-GLOBAL = Section("global", _of_every_project, show_evidence, share=0.2)
+PINNED = Section("pinned", _pinned, show_evidence, share=0.3, frame=STANDING)
+PROJECT = Section("project", _of_project, show_evidence, share=0.2, most=2000)
+GLOBAL = Section("global", _of_every_project, show_evidence, share=0.2, most=1200)

@@ -7,6 +7,17 @@ from signet_mcp.features.context.sections.memories import GLOBAL, PINNED, PROJEC
 from signet_mcp.features.context.sections.messages import MESSAGES
 from signet_mcp.features.context.sections.relevant import RELEVANT
 from signet_mcp.features.context.sections.resume import HANDOFF, LAST_SESSION
+from signet_mcp.features.context.sections.rules import (
+    BLOCKED,
+    NUDGE,
+    ONCE_SAID,
+    PAUSED,
+    REMINDED,
+    RULES,
+    RULES_FOR_PROMPT,
+    SAVED_RULES,
+    SAVED_RULES_FOR_PROMPT,
+)
 from signet_mcp.templates import render
 
 _STUB = Section(
@@ -16,10 +27,13 @@ _STUB = Section(
     headed=False,
 )
 
-AT_START = [IDENTITY, PINNED, HANDOFF, LAST_SESSION, CLAIMS, PROJECT, GLOBAL]
+AT_START = [IDENTITY, PINNED, RULES, SAVED_RULES, HANDOFF, LAST_SESSION, CLAIMS, PROJECT, GLOBAL]
 AT_REPEATED_START = [IDENTITY, _STUB]
-WITH_PROMPT = [MESSAGES, RELEVANT]
+WITH_PROMPT = [RULES_FOR_PROMPT, MESSAGES, SAVED_RULES_FOR_PROMPT, RELEVANT, NUDGE]
+# Where the start comes with a prompt, what bears on the prompt follows the standing instructions.
+START_WITH_PROMPT = [*AT_START[:3], *WITH_PROMPT[:-1], *AT_START[3:], NUDGE]
+AT_CALL = [PAUSED, BLOCKED, REMINDED, ONCE_SAID]
 # These see global memory only, and nothing private.
 IN_MEMORY_FILE = [PINNED, CLAIMS, GLOBAL]
 
-BY_NAME = {each.name: each for each in (*AT_START, *AT_REPEATED_START, *WITH_PROMPT)}
+BY_NAME = {each.name: each for each in (*START_WITH_PROMPT, *AT_REPEATED_START, *AT_CALL)}

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from signet_mcp.core.intake import content_hash
 from signet_mcp.features.context.compose import Offer, Recipient, Section, item_of, show_evidence
-from signet_mcp.features.context.sections.resume import said_here
 from signet_mcp.features.recall.indexes import DISABLED, PENDING
 from signet_mcp.features.recall.ranking import Match, relevant_matches
 
@@ -33,7 +32,7 @@ def with_matches(
 
 def _already_known(recipient: Recipient, prompt: str, given: Collection[int]) -> list[int]:
     catalog = recipient.call.store.catalog
-    hashes, had = catalog.rows["content_hash"], said_here(recipient)
+    hashes, had = catalog.rows["content_hash"], recipient.said_here | recipient.rule_rows
     had[list(given)] = True
     # The same question, asked in an earlier session, is the best match and no help.
     is_echo = (hashes == content_hash(prompt)) & catalog.where("kind", "turn")

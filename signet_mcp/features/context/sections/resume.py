@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.features.context.compose import (
     Offer,
     Recipient,
@@ -20,14 +19,6 @@ PROMPTS_SHOWN, PROMPT_LENGTH, REPLY_LENGTH = 4, 400, 700
 REPLY_SEARCH_ROWS = 40
 # Shorter prompts ("yes", "go on") say nothing of the work.
 TELLING_LENGTH = 16
-
-
-def said_here(recipient: Recipient) -> Mask:
-    """The rows of the session that is asking, its subagents' included."""
-    catalog = recipient.call.store.catalog
-    own = conversation_id(recipient.call.caller.harness or "", recipient.session_key)
-    threads = [name for name in catalog.labels["session"].names if name and name.startswith(own)]
-    return catalog.where("session", *threads)
 
 
 def _handoff(recipient: Recipient) -> Offer:
@@ -56,7 +47,7 @@ def _latest_session(recipient: Recipient) -> Mask:
     """The turns of the last other session here in which the user typed something."""
     catalog = recipient.call.store.catalog
     turns = recipient.rows & catalog.where("kind", "turn") & ~catalog.where("project", None)
-    turns &= catalog.where("agent", recipient.viewer.agent) & ~said_here(recipient)
+    turns &= catalog.where("agent", recipient.viewer.agent) & ~recipient.said_here
     latest = catalog.newest_first(turns & catalog.where("origin", "user"))[:1]
     return turns & np.isin(catalog.rows["session"], catalog.rows["session"][latest])
 

@@ -1,0 +1,1 @@
+"""Whether a correction, said once, reaches later sessions. See docs/benchmarks.md."""

@@ -1,0 +1,101 @@
+"""A shell command line as the programs that it runs, each with its subcommands and arguments."""
+
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+_HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1[^\n]*\n(.*?)\n\s*\2\b", re.DOTALL)
+_REDIRECTION = re.compile(r"(?<![\w-])\d?>>?\s*(?:&\d|[\w/.~-]+)")
+_SEPARATOR = re.compile(r"[;&|()\n]+")
+_ASSIGNMENT = re.compile(r"(?:\$env:)?\w+=.*", re.DOTALL)
+_SUBCOMMAND = re.compile(r"[a-z][a-z-]*(?:[:.][a-z][a-z-]{3,})*|[a-z]+(?:[A-Z][a-z]+)+")
+_PIECES = re.compile(r"[\s=,]+|:(?=\s|$)|(?<=\w)@")
+# These only start the command that follows them.
+_WRAPPERS = frozenset(
+    {"sudo", "env", "time", "nohup", "nice", "exec", "command", "timeout", "xargs", "then", "do"}
+)
+_SHELLS = frozenset({"sh", "bash", "zsh"})
+# These only move about or print, so no correction is of them unless it names them.
+_INCIDENTAL = frozenset({"cd", "pushd", "echo", "export", "source", "set", "tail", "head", "tee"})
+
+
+@dataclass(frozen=True)
+class Command:
+    words: tuple[str, ...]  # The program, without its folder, then its arguments.
+
+    @property
+    def program(self) -> str:
+        return self.words[0]
+
+    @property
+    def is_incidental(self) -> bool:
+        return self.program in _INCIDENTAL or self.program.startswith("$")
+
+    @cached_property
+    def flags(self) -> list[str]:
+        return [word.partition("=")[0] for word in self.words[1:] if word.startswith("-")]
+
+    @cached_property
+    def operands(self) -> list[str]:
+        return [word for word in self.words[1:] if not word.startswith("-")]
+
+    @cached_property
+    def subcommands(self) -> list[str]:
+        """The plain words that lead its operands. A flag before them may have had a value."""
+        found: list[str] = []
+        for before, word in zip(self.words, self.words[1:], strict=False):
+            if is_subcommand(word):
+                found.append(word)
+            elif found or not (word.startswith("-") or before.startswith("-")):
+                break
+        return found
+
+    @cached_property
+    def pieces(self) -> set[str]:
+        """Each argument, and each word inside one, as a rule would name it."""
+        parts = [*self.words[1:], *(p for word in self.words[1:] for p in _PIECES.split(word))]
+        return {piece for part in parts if (piece := plain_word(part))}
+
+    def launched(self) -> "Command | None":
+        """What `python -m TOOL` or `bundle exec TOOL` runs in its turn."""
+        is_launcher = self.words[1:2] in (("-m",), ("exec",), ("run",)) and len(self.words) > 2
+        return _command(list(self.words[2:])) if is_launcher else None
+
+
+def is_subcommand(word: str) -> bool:
+    return _SUBCOMMAND.fullmatch(word) is not None
+
+
+def plain_word(word: str) -> str:
+    return word.casefold().removeprefix("./").strip("\"'").rstrip("/")
+
+
+def commands_in(line: str) -> list[Command]:
+    """Quoted text stays an argument, so a command that is only mentioned is not one."""
+    line = _HEREDOC.sub(lambda doc: re.sub(r"[^\w\s-]|\n", " ", doc[3]).join("''"), line)
+    lexer = shlex.shlex(_REDIRECTION.sub("", line.replace("\\\n", " ")), None, True, ";&|()\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    groups: list[list[str]] = [[]]
+    with suppress(ValueError):  # An unclosed quote: what came before it still counts.
+        for token in lexer:
+            if _SEPARATOR.fullmatch(token):
+                groups.append([])
+            else:
+                groups[-1].append(token)
+    return [inner for words in groups if (each := _command(words)) for inner in _unwrapped(each)]
+
+
+def _command(words: list[str]) -> Command | None:
+    for at, word in enumerate(words):
+        is_option = at > 0 and (word.startswith("-") or word[:1].isdigit())
+        if word and not (word in _WRAPPERS or is_option or _ASSIGNMENT.fullmatch(word)):
+            program = re.sub(r"(?<=[a-z]{3})3(?:\.\d+)?$|\.exe$", "", word.rpartition("/")[2])
+            return Command((program.casefold(), *words[at + 1 :])) if program else None
+    return None
+
+
+def _unwrapped(command: Command) -> list[Command]:
+    is_script = command.program in _SHELLS and any(flag.endswith("c") for flag in command.flags)
+    return commands_in(command.operands[0]) if is_script and command.operands else [command]

@@ -1,0 +1,248 @@
+"""The commands and paths that a rule bears on: taken from an action or from words, and matched.
+
+A trigger is `run:` and a command's telling words, or `edit:` and a path pattern. Of the words, `*`
+is any program that installs, `+word` an argument anywhere, and `!word` marks the remedy.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from itertools import takewhile
+
+from signet_mcp.features.rules.commands import Command, commands_in, is_subcommand, plain_word
+from signet_mcp.language.english import ROUTINE_WORK, SMALL_TALK, STOP_WORDS
+from signet_mcp.language.instructions import normalised
+from signet_mcp.language.terms import query_terms
+
+RUN, EDIT = "run:", "edit:"
+LONGEST = 200
+
+_INSTALLS = frozenset({"add", "install", "i", "get", "require"})
+# After one of these comes what it acts on, and not a further subcommand.
+_ACTS = _INSTALLS | {"push", "pull", "test", "build", "commit", "apply", "deploy", "remove", "rm"}
+_ACTS |= {"uninstall", "delete", "update", "upgrade", "checkout", "merge", "rebase", "publish"}
+# These turn a safeguard off, so they are what is wrong with a command unless more is said.
+_OVERRIDES = re.compile(r"--(?:no-\w+|force\S*|hard|all|amend|global|skip\S*|break\S*)|-f")
+_ORDINARY = STOP_WORDS | {*SMALL_TALK.split(), *ROUTINE_WORK.split(), "ever", "anymore", "directly"}
+_ORDINARY |= {"touch", "edit", "modify", "put", "call", "using", "hand", "repo", "project", "new"}
+_WORD = re.compile(r"[\w.@/*:+-]*[\w/*]")
+_BANNED = re.compile(
+    r"\b(?:never|dont|no|not|stop|avoid|instead of|rather than)\b(.*?)"
+    r"(?=[.,;:!?](?:\s|$)|\b(?:use|we|always|instead|because|but|without|unless)\b(?<!t use)"
+    r"(?<!r use)|$)"
+)
+_PATH = re.compile(r"[\w.*-]+/[\w.*/-]*|[\w*-]*(?:\.[a-z][\w-]*)+")
+_EDITS = re.compile(r"\b(?:touch|edit|modif|chang|patch|writ|put)")
+
+
+class Mentions:
+    """What a user's words name, in whatever form: "pushing" names `push`."""
+
+    def __init__(self, text: str) -> None:
+        self._plain = normalised(text)
+        self.words = {plain_word(word) for word in _WORD.findall(self._plain)}
+        self.words |= {part for word in self.words for part in re.split("[/:]", word)}
+        self._stems = set(query_terms(text))
+
+    def __contains__(self, word: str) -> bool:
+        word = plain_word(word)
+        if word in self.words:
+            return word not in STOP_WORDS
+        if word.startswith("-") and len(bare := word.lstrip("-")) > 3:
+            return bare in self.words or bare.replace("-", " ") in self._plain
+        if "/" in word:  # A package by the end of its address.
+            return "/".join(word.split("/")[-2:]) in self.words
+        stems = query_terms(last := re.split("[:.]", word)[-1]) if is_subcommand(word) else []
+        return len(last if stems else "") > 3 and self._stems.issuperset(stems)
+
+    def count(self, command: Command) -> int:
+        return sum(word in self for word in {command.program, *command.pieces})
+
+
+def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[str]:
+    """The kind of command that was corrected: as wide as the correction, and no wider."""
+    if (inner := wrong.launched()) and wrong.program not in said and inner.program in said:
+        wrong = inner
+    kind = _kind_of(wrong)
+    kept = {*remedy.pieces, *remedy.flags} if remedy else set()
+    named = [
+        piece
+        for piece in sorted(wrong.pieces - kept - {word.casefold() for word in kind})
+        if piece in said and not piece.startswith("-") and piece not in _ORDINARY
+    ]
+    dropped = [flag for flag in wrong.flags if flag not in kept]
+    flags = [flag for flag in dropped if flag in said or _OVERRIDES.fullmatch(flag)]
+    is_kind_named = any(word in said for word in kind)
+    if remedy is None:
+        words = [*(flags or dropped * (not is_kind_named))[:1], *(f"+{p}" for p in named[:1])]
+    elif len(kind) == 1 and not is_kind_named and (objects := _named_operands(wrong, said)):
+        words = objects
+    elif remedy.program != wrong.program:
+        if len(kind) > 2 and kind[1] in said and kind[2] not in said:
+            kind = kind[:2]
+        is_about_tool = wrong.program in said or remedy.program in said
+        words = [f"+{piece}" for piece in named[:1] if not is_about_tool]
+        words += [f"!{remedy.program}"] * (wrong.program in remedy.words)
+    elif _kind_of(remedy) != kind:
+        words = []
+    else:
+        added = [w for w in (*remedy.flags, *remedy.subcommands) if w not in wrong.words][:1]
+        words = (flags or dropped)[:1] or [f"+{p}" for p in named[:1]] or [f"!{w}" for w in added]
+        words = words or [f"+{piece}" for piece in sorted(wrong.pieces - kept)[:1]]
+    triggers = [RUN + " ".join([*kind, *words])]
+    if _INSTALLS.intersection(kind):
+        triggers += [f"{RUN}* +{piece}" for piece in named[:2]]
+    return _fit(triggers)
+
+
+def _named_operands(command: Command, said: Mentions) -> list[str]:
+    return [f"+{plain_word(word)}" for word in command.operands if word in said][:1]
+
+
+def of_edit(wrong: str, remedies: Sequence[str], said: Mentions) -> list[str]:
+    """The folder, if the user named it and went on to work elsewhere; otherwise the file."""
+    *folders, name = wrong.split("/")
+    deepest = max((at + 1 for at, part in enumerate(folders) if part in said), default=0)
+    folder = "/".join(folders[:deepest]) + "/"
+    is_about_file = name in said or name.partition(".")[0] in said
+    is_about_file |= any("_" in word and word in name for word in said.words)
+    if deepest and not is_about_file and not any(path.startswith(folder) for path in remedies):
+        return _fit([f"{EDIT}{folder}*"])
+    return _fit([EDIT + wrong])
+
+
+def of_words(text: str) -> list[str]:
+    """What a sentence forbids, as far as it is spelt like a command, a package or a path."""
+    plain, triggers = normalised(text), []
+    for clause in _BANNED.findall(plain):
+        spans = re.findall(r"`([^`]+)`", clause)
+        words = [word for word in _WORD.findall(clause) if word not in _ORDINARY]
+        paths = [word for word in words if _PATH.fullmatch(word)] if _EDITS.search(clause) else []
+        if paths or spans:
+            triggers += map(parse, paths or spans)
+        elif "push" in clause.split() or "force-push" in words:
+            onto = re.findall(r"\b(?:to|on|into|onto) ([\w/-]+)", clause)[:1]
+            forced = ["--force"] * ("force" in clause)
+            triggers.append(" ".join([f"{RUN}git push", *forced, *(f"+{each}" for each in onto)]))
+        elif re.search(r"\bcommits?\b", clause):
+            marks = [f"+{word}" for word in words if "-" in word][:1]
+            triggers.append(" ".join([f"{RUN}git commit", *marks]))
+        elif words and re.match(r" (?:ever |more )?(?:us(?:e|ing) |run(?:ning)? |\S+$)", clause):
+            is_verb = len(words) > 1 and (words[1] in _ACTS or words[1].startswith("-"))
+            triggers.append(RUN + " ".join(words[: 1 + is_verb]))
+            triggers += [f"{RUN}* +{words[0]}"] * (not is_verb)
+    return _fit(triggers)
+
+
+def parse(written: str) -> str:
+    """A trigger from what a person or an agent wrote: a command, or a path pattern."""
+    written = " ".join(written.split())
+    if written.startswith((RUN, EDIT)):
+        return written
+    if _PATH.fullmatch(written) or (" " not in written and "*" in written):
+        return EDIT + written.removeprefix("./") + "*" * written.endswith("/")
+    commands = commands_in(written.removesuffix("*"))
+    return RUN + (" ".join(commands[0].words) if commands else written)
+
+
+def shown(trigger: str) -> str:
+    if trigger.startswith(EDIT):
+        return trigger.removeprefix(EDIT)
+    words = trigger.removeprefix(RUN).split()
+    text = " ".join(word.lstrip("+") for word in words if not word.startswith("!"))
+    return re.sub(r"^\*", "installing", text)
+
+
+def needed_words(trigger: str) -> list[str]:
+    """Text that every call which matches must hold, for a quick first look."""
+    if trigger.startswith(EDIT):
+        return [
+            part for part in trigger.removeprefix(EDIT).split("/") if not set(part) & set("*?[")
+        ]
+    program, *rest = trigger.removeprefix(RUN).split()
+    subcommands = [word for word in rest[:1] if is_subcommand(word) and word not in _INSTALLS]
+    return [program, *subcommands] if program != "*" else [word.lstrip("+") for word in rest]
+
+
+def is_named(trigger: str, text: str) -> bool:
+    """Whether a text names the action itself, such as "push it to main"."""
+    said = Mentions(text)
+    if trigger.startswith(EDIT):
+        return trigger.removeprefix(EDIT).rstrip("*/").rpartition("/")[2] in said
+    program, *rest = shown(trigger).split()
+    # Where the tool is what was corrected, "install it" does not ask for that tool.
+    is_tool_implied = program in ("git", "installing") and rest
+    return all(word in said for word in (rest if is_tool_implied else [program, *rest[1:]]))
+
+
+def matches(trigger: str, commands: Sequence[Command], edited: Sequence[str]) -> bool:
+    if trigger.startswith(EDIT):
+        pattern = trigger.removeprefix(EDIT).replace("**/", "*").casefold()
+        paths = [path.casefold() for path in edited]
+        return any(fnmatchcase(p, pattern) or fnmatchcase(p, f"*/{pattern}") for p in paths)
+    words = trigger.removeprefix(RUN).split()
+    remedy = {word[1:].casefold() for word in words if word.startswith("!")}
+    wanted = [word for word in words if not word.startswith("!")]
+    return any(
+        _runs(each, wanted)
+        for command in commands
+        if remedy.isdisjoint({command.program, *command.pieces})
+        for each in _with_launched(command)
+    )
+
+
+def _runs(command: Command, wanted: list[str]) -> bool:
+    program, *rest = wanted or [""]
+    if program == "*":
+        if not _INSTALLS.intersection(command.subcommands[:2]) or command.program == "git":
+            return False
+    elif program != command.program:
+        return False
+    leading = list(takewhile(lambda word: word[0] not in "+-", rest))
+    own = command.subcommands if all(map(is_subcommand, leading)) else command.operands
+    if len(own) < len(leading) or not all(map(_is_same, leading, own)):
+        return False
+    return all(_has(command, word) for word in rest[len(leading) :])
+
+
+def _is_same(wanted: str, given: str) -> bool:
+    return plain_word(wanted) == plain_word(given) or {wanted, given} <= _INSTALLS - {"get"}
+
+
+def _has(command: Command, word: str) -> bool:
+    if not word.startswith("-"):
+        name = plain_word(word.lstrip("+"))
+        return any(piece == name or piece.endswith(f":{name}") for piece in command.pieces)
+    if word in ("--force", "-f"):
+        return not {"--force", "-f"}.isdisjoint(command.flags)
+    clusters = [flag for flag in command.flags if re.fullmatch("-[A-Za-z]{1,4}", flag)]
+    is_short = re.fullmatch("-[A-Za-z]{1,4}", word)
+    return word in command.flags or bool(is_short and set(word) <= set("".join(clusters)))
+
+
+def _with_launched(command: Command) -> Iterator[Command]:
+    yield command
+    if inner := command.launched():
+        yield from _with_launched(inner)
+
+
+def _kind_of(command: Command) -> list[str]:
+    """Its program, and its subcommands as far as the one that says what is done."""
+    if command.words[1:2] == ("-m",) and (inner := command.launched()):
+        return _kind_of(inner)
+    kind = [command.program]
+    for word in command.subcommands[:2] if _has_subcommands(command) else ():
+        kind.append(word)
+        if word in _ACTS or not word.isalpha():
+            break
+    return kind
+
+
+def _has_subcommands(command: Command) -> bool:
+    """In `rm -rf build`, the word is a file's name."""
+    first = command.words[1:2]
+    return bool(first) and (is_subcommand(first[0]) or command.subcommands[:1] != command.operands)
+
+
+def _fit(triggers: list[str]) -> list[str]:
+    return [each for each in dict.fromkeys(triggers) if len(each.encode()) <= LONGEST][:10]
