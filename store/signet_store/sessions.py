@@ -102,7 +102,7 @@ class Captures:
 
 
 # A reset gives nothing: it opens the epoch that follows a clear or a compaction.
-Event = Literal["start", "repeat", "prompt", "reset"]
+Event = Literal["start", "repeat", "prompt", "tool", "reset"]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import json
 import time
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from signet_mcp.core.intake import clean
@@ -17,12 +18,26 @@ from signet_mcp.features.context.delivery import (
     start_is_due,
     with_prompt,
 )
-from signet_mcp.features.context.events import COMPACTION, END, PROMPT, START
+from signet_mcp.features.context.events import COMPACTION, END, POST_TOOL, PRE_TOOL, PROMPT, START
 from signet_mcp.features.context.memory_file import MemoryFile
+from signet_mcp.features.context.tool_calls import before_call
 from signet_mcp.features.dreaming.schedule import Schedule
+from signet_mcp.features.rules.learner import RuleLearner
+from signet_mcp.features.rules.prompts import RecentPrompts, Typed
 from signet_mcp.schema import Request, Text
-from signet_sync.harnesses.hook_io import HookInput, hook_table, injects, read_payload, shape_reply
-from signet_sync.typed_text import Blocks, without_injections
+from signet_store.errors import StoreError
+from signet_sync.harnesses.hook_io import (
+    HookInput,
+    HookTable,
+    ToolCall,
+    hook_table,
+    injects,
+    read_call,
+    read_payload,
+    shape_reply,
+)
+from signet_sync.tool_calls import describe
+from signet_sync.typed_text import typed_part
 
 # The sources of a session start after which the model has lost what it was given.
 FRESH_STARTS = ("clear", "compact")
@@ -30,7 +45,6 @@ LONGEST_KEY, LONGEST_PATH = 256, 1000
 CATCH_UP_SECONDS = 1.0
 
 _table_of = lru_cache(maxsize=32)(hook_table)
-_OTHER_HOOKS = Blocks("hook_context")
 
 
 class HookRequest(Request):
@@ -41,69 +55,89 @@ class HookRequest(Request):
     deadline: float
 
 
+@dataclass(frozen=True)
+class HookParts:
+    """The long-lived parts that answering a hook needs."""
+
+    context: ContextParts
+    epochs: Epochs
+    capture: LiveCapture
+    learner: RuleLearner
+    prompts: RecentPrompts
+    schedule: Schedule
+
+
 @operation("hook", "free", "agent")
-def answer_hook(
-    call: Call,
-    request: HookRequest,
-    capture: LiveCapture,
-    schedule: Schedule,
-    epochs: Epochs,
-    context_parts: ContextParts,
-) -> Text:
+def answer_hook(call: Call, request: HookRequest, parts: HookParts) -> Text:
     harness = call.caller.harness or ""
     if not (table := _table_of(harness)):
         raise SignetError(
             f"No harness with hooks is named {harness[:80]!r}. "
             "`signet connect --help` lists the names."
         )
-    sent = HookInput(*map(_sound, read_payload(table, json.loads(request.payload))))
-    recipient = _recipient(call, context_parts, sent, table["cap"], request.launched_at)
-    event = request.event
+    payload, event = json.loads(request.payload), request.event
+    sent = HookInput(*map(_sound, read_payload(table, payload)))
+    recipient = _recipient(call, parts.context, sent, table["cap"], request.launched_at)
+    if event in (PRE_TOOL, POST_TOOL):
+        return Text(content=_at_call(recipient, parts, request, table, read_call(table, payload)))
     if event == COMPACTION or (event == START and sent.source in FRESH_STARTS):
-        open_epoch(recipient, epochs)
+        open_epoch(recipient, parts.epochs)
     starting = event == START and injects(table, START)
     if event == PROMPT:
-        starting = start_is_due(recipient, epochs, comes_with_prompt=not injects(table, START))
-    text = _context(recipient, context_parts, capture, epochs, request, sent.prompt, starting)
+        comes_with_prompt = not injects(table, START)
+        starting = start_is_due(recipient, parts.epochs, comes_with_prompt=comes_with_prompt)
+    text = _context(recipient, parts, request, sent.prompt, starting)
     if sent.session and (event != PROMPT or starting):
-        read = event not in (START, PROMPT)
-        hand_over(
-            recipient.call, capture, harness, recipient.session_key, sent.transcript, read=read
-        )
+        read, key = event not in (START, PROMPT), recipient.session_key
+        hand_over(recipient.call, parts.capture, harness, key, sent.transcript, read=read)
     if event == END:
-        schedule.session_ended()
+        parts.schedule.session_ended()
     return Text(content=shape_reply(table, event, text))
 
 
 def _context(
-    recipient: Recipient,
-    context_parts: ContextParts,
-    capture: LiveCapture,
-    epochs: Epochs,
-    request: HookRequest,
-    prompt: str,
-    starting: bool,
+    recipient: Recipient, parts: HookParts, request: HookRequest, prompt: str, starting: bool
 ) -> str:
     if starting:
         _catch_up(
-            recipient.call,
-            context_parts,
-            capture,
-            min(CATCH_UP_SECONDS, (request.deadline - time.time()) / 2),
+            recipient.call, parts, min(CATCH_UP_SECONDS, (request.deadline - time.time()) / 2)
         )
-    if request.event == PROMPT:
-        typed = without_injections(_OTHER_HOOKS.strip(prompt))
-        return with_prompt(recipient, epochs, typed, request.deadline, starting=starting)
-    return at_start(recipient, epochs, request.deadline) if starting else ""
+    if request.event != PROMPT:
+        return at_start(recipient, parts.epochs, request.deadline) if starting else ""
+    typed, caller = typed_part(prompt), recipient.call.caller
+    session = caller.agent, caller.harness or "", recipient.session_key
+    if typed and parts.prompts.note(Typed(*session, caller.cwd, typed)):
+        is_wanted = recipient.call.runtime.settings.context.prompt_recall != "off"
+        recipient = replace(recipient, is_correction=is_wanted)
+    return with_prompt(recipient, parts.epochs, typed, request.deadline, starting=starting)
 
 
-def _catch_up(
-    call: Call, context_parts: ContextParts, capture: LiveCapture, seconds: float
-) -> None:
+def _at_call(
+    recipient: Recipient, parts: HookParts, request: HookRequest, table: HookTable, sent: ToolCall
+) -> str:
+    action = describe(sent.name, sent.arguments)
+    if request.event != PRE_TOOL or not injects(table, "deny"):
+        return ""
+    prompts = parts.prompts.of_agent(recipient.call.caller.agent)
+    latest = next((each.text for each in prompts if each.session_key == recipient.session_key), "")
+    advice = before_call(
+        replace(recipient, prompt=latest),
+        parts.epochs,
+        action.command,
+        action.paths if action.kind == "edit" else [],
+        request.deadline,
+    )
+    return shape_reply(table, "deny" if advice.denies else PRE_TOOL, advice.text)
+
+
+def _catch_up(call: Call, parts: HookParts, seconds: float) -> None:
     """The last session may have ended, or MEMORY.md been edited, only a moment ago."""
     deadline = time.monotonic() + seconds
-    MemoryFile(call.runtime, context_parts, call.caller.agent).take_in_by(deadline)
-    wait_until_captured(call.runtime, capture, max(deadline - time.monotonic(), 0))
+    MemoryFile(call.runtime, parts.context, call.caller.agent).take_in_by(deadline)
+    wait_until_captured(call.runtime, parts.capture, max(deadline - time.monotonic(), 0))
+    if call.runtime.settings.dreaming.background:
+        with suppress(StoreError):  # On a full disk, what was learned before is still given.
+            parts.learner.catch_up(deadline - time.monotonic())
 
 
 def _recipient(

@@ -23,7 +23,6 @@ from signet_mcp.features.memory.forget import (
 )
 from signet_mcp.features.memory.modify import modify_memory, rate_memories
 from signet_mcp.features.memory.read import get_memory, list_memories, memory_history
-from signet_mcp.features.memory.save import store_memory
 from signet_mcp.features.memory.tombstones import lift_tombstone, list_tombstones, store_anyway
 from signet_mcp.features.memory.vault import find_earlier_copies, report_vault
 from signet_mcp.secrets.requests import SECRET_EXEC, SECRET_EXEC_STATUS, SECRET_LIST
@@ -45,7 +44,6 @@ def _report(call: Call, status: Status) -> None:
 
 MEMORY = Feature(
     tools=[
-        Tool("memory", store_memory, idempotent=True),
         Tool("memory", get_memory, read_only=True),
         Tool("memory", list_memories, read_only=True),
         Tool("memory", modify_memory),

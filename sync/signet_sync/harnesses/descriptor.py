@@ -52,12 +52,24 @@ class Transcripts(Table):
     history: tuple[str, ...] = ()  # Files that are no longer written, which only an import reads.
 
 
+class ToolFields(Table):
+    """Where a payload has the tool call. Of `result`, the first that is there is used."""
+
+    name: str
+    arguments: str
+    result: tuple[str, ...] = ()
+
+
 class Hook(Table):
     """Checked here, and used through `hook_io`. `cap` counts UTF-8 bytes."""
 
     cap: int
     fields: dict[Literal["session", "cwd", "prompt", "source", "transcript"], str]
-    replies: dict[Literal["session-start", "user-prompt-submit"], str | dict[str, Any]]
+    tool_fields: ToolFields | None = None
+    replies: dict[
+        Literal["session-start", "user-prompt-submit", "pre-tool", "deny", "post-tool"],
+        str | dict[str, Any],
+    ]
 
 
 class Harness(Table):
