@@ -8,13 +8,14 @@ SERVE_OPTIONS = ("workspace", "agent", "harness", "tools")
 def main() -> None:
     command, words = sys.argv[1:2], sys.argv[2:]
     if (hook_words := words_for_hook(sys.argv[1:])) is not None:
+        received = b""
         if event := next((w for w in hook_words if w in ("pre-tool", "post-tool")), None):
-            from signet_mcp.hooks.tool import run_tool_hook
+            from signet_mcp.hooks.tool import exit_if_usual
 
-            run_tool_hook(event, hook_words)
+            received = exit_if_usual(event, hook_words)
         from signet_mcp.hooks.launch import run_hook
 
-        run_hook(hook_words)
+        run_hook(hook_words, received)
     elif command == ["serve"] and (options := plain_options(words, SERVE_OPTIONS)) is not None:
         from signet_mcp.errors import SignetError
         from signet_mcp.server.launch import serve

@@ -10,7 +10,8 @@ from signet_mcp.prefilter import may_matter
 INPUT_SECONDS = 0.5
 
 
-def run_tool_hook(event: str, words: list[str]) -> None:
+def exit_if_usual(event: str, words: list[str]) -> bytes:
+    """Otherwise, returns what it has read of the payload."""
     received = b""
     try:
         received = _read_ready()
@@ -18,9 +19,7 @@ def run_tool_hook(event: str, words: list[str]) -> None:
             os._exit(0)
     except OSError:
         pass
-    from signet_mcp.hooks.launch import run_hook
-
-    run_hook(words, received)
+    return received
 
 
 def _workspace(words: list[str]) -> str:

@@ -102,7 +102,7 @@ def test_later_words_end_a_rule_and_forgetting_takes_it_away(signet, agent, sess
     assert "we use jest" not in given.lower()
     assert [rule["text"] for rule in rules(agent, "retired")] == ["We use jest for tests"]
     [source] = next(rule for rule in rules(agent) if "log" in rule["text"])["sources"]
-    agent.call("memory_forget", ids=[source["id"]])
+    agent.call("memory_forget", ids=[source["id"]], reason="wrong")
     assert [rule["text"] for rule in rules(agent)] == ["We dont use jest anymore"]
 
 
@@ -158,7 +158,7 @@ def test_an_agents_save_is_the_users_rule_only_if_they_typed_its_quote(signet, a
     assert 'Never hand-write the API client They said: "never hand-write the client"' in users
     assert "yarn" in agents
     assert "yarn" not in users
-    agent.call("memory_forget", ids=[true["id"]])
+    agent.call("memory_forget", ids=[true["id"]], reason="wrong")
     assert [rule["by"] for rule in rules(agent)] == ["agent"]
 
 

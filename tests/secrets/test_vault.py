@@ -151,7 +151,7 @@ def test_the_original_signets_vault_can_share_the_folder(vault, folder):
 PUTS = """
 import sys
 from pathlib import Path
-from signet_mcp.secrets.settings import SecretsSettings
+from signet_mcp.settings import SecretsSettings
 from signet_mcp.secrets.vault import Vault
 vault = Vault(Path(sys.argv[1]), SecretsSettings(key_file=sys.argv[2], keychain=False))
 for number in range(5):

@@ -113,7 +113,7 @@ def of_edit(wrong: str, remedies: Sequence[str], said: Mentions) -> list[str]:
 
 def of_words(text: str) -> list[str]:
     """What a sentence forbids, as far as it is spelt like a command, a package or a path."""
-    plain, triggers = normalised(text), []
+    plain, triggers = normalised(text), list[str]()
     for clause in _BANNED.findall(plain):
         spans = re.findall(r"`([^`]+)`", clause)
         words = [word for word in _WORD.findall(clause) if word not in _ORDINARY]
