@@ -263,8 +263,6 @@ def _labels(recipient: Recipient, evidence: Evidence) -> str:
     labels = [evidence.id, f"{evidence.occurred_at:%Y-%m-%d}"]
     if evidence.kind == "turn":
         labels.append(f"{evidence.speaker or evidence.role} in {evidence.harness}")
-    if evidence.pinned and evidence.origin == "agent":
-        labels.append("saved by an agent")
     if evidence.kind == "document" and evidence.locator:
         labels.append(evidence.locator)
     if evidence.valid_until:

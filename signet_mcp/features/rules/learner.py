@@ -15,7 +15,7 @@ from signet_mcp.features.capture.actions import actions_of, in_order
 from signet_mcp.features.knowledge.citations import Author, OperationOutcome
 from signet_mcp.features.knowledge.gate import apply_batch
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
-from signet_mcp.features.knowledge.log import RULE, RULE_LEARNER, Words
+from signet_mcp.features.knowledge.log import RULE, RULE_LEARNER, Quote, Words
 from signet_mcp.features.knowledge.operations import Refusal, parse_operations
 from signet_mcp.features.knowledge.support import content_terms
 from signet_mcp.features.rules import triggers
@@ -237,11 +237,11 @@ class RuleLearner:
 
     def _is_settled(self, row: Evidence, noticed: Noticed) -> bool:
         """A second reading may make a candidate a rule, or correct its triggers, and no more."""
-        graph = self.knowledge.graph()
+        graph, own = self.knowledge.graph(), Quote(evidence=row.id, text=noticed.quote)
         for statement in filter(None, map(graph.statements.get, self._rules_citing(row))):
             said, quote = statement.said, statement.said.quotes[0].text
             if said.words and (quote in noticed.quote or noticed.quote in quote):
-                is_first_try = said.by == RULE_LEARNER and quote == noticed.quote
+                is_first_try = said.by == RULE_LEARNER and [*said.quotes] == [own]
                 is_open = statement.is_pending or (is_first_try and noticed.is_clear)
                 if statement.rejected or said.address.replaces or not is_open:
                     return True

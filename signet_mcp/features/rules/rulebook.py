@@ -225,6 +225,10 @@ def _repeats(rule: Rule, earlier: Rule) -> bool:
         return False
     if rule.project != earlier.project and not (rule.is_users and _travels(rule, earlier)):
         return False
+    is_same_saying = rule.project == earlier.project and rule.quote in earlier.quote
+    is_same_saying |= rule.project == earlier.project and earlier.quote in rule.quote
+    if is_same_saying and len(rule.rows | earlier.rows) > 2:  # An agent saved it, quoting the user.
+        return True
     return len(rule.terms & earlier.terms) >= _SAME * len(rule.terms | earlier.terms) > 0
 
 

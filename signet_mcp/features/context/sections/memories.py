@@ -3,7 +3,15 @@
 import numpy as np
 
 from signet_mcp.core.summary import current_importance
-from signet_mcp.features.context.compose import Offer, Recipient, Section, items_of, show_evidence
+from signet_mcp.features.context.compose import (
+    Item,
+    Offer,
+    Recipient,
+    Ref,
+    Section,
+    items_of,
+    show_evidence,
+)
 from signet_mcp.safety.framing import STANDING
 from signet_store.catalog import Mask
 
@@ -21,7 +29,19 @@ def memories(recipient: Recipient) -> Mask:
 
 def _pinned(recipient: Recipient) -> Offer:
     pinned = recipient.call.store.catalog.rows.flag("pinned")
-    return _best(recipient, memories(recipient) & pinned, PINNED_LENGTH)
+    offer = _best(recipient, memories(recipient) & pinned, PINNED_LENGTH)
+    return offer._replace(items=[Item(i.ref, _credited(recipient, *i)) for i in offer.items])
+
+
+def _show_pinned(recipient: Recipient, ref: Ref) -> str | None:
+    return (line := show_evidence(recipient, ref)) and _credited(recipient, ref, line)
+
+
+def _credited(recipient: Recipient, ref: Ref, line: str) -> str:
+    """Pins are framed as the user's instructions, so one that an agent wrote says so."""
+    store = recipient.call.store
+    origin = store.catalog.label("origin", store.evidence.numbers_of([ref.id])[ref.id])
+    return line if origin == "person" else line.replace("]", ", saved by an agent]", 1)
 
 
 def _of_project(recipient: Recipient) -> Offer:
@@ -52,6 +72,6 @@ def _best(recipient: Recipient, rows: Mask, length: int) -> Offer:
     return Offer(items, more=len(ranked) - len(items))
 
 
-PINNED = Section("pinned", _pinned, show_evidence, share=0.3, frame=STANDING)
+PINNED = Section("pinned", _pinned, _show_pinned, share=0.3, frame=STANDING)
 PROJECT = Section("project", _of_project, show_evidence, share=0.2, most=2000)
 GLOBAL = Section("global", _of_every_project, show_evidence, share=0.2, most=1200)
