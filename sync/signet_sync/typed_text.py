@@ -61,7 +61,8 @@ _NOTICES = (
 _WHOLE_NOTICES = ("Tool loaded.", "System: Please continue.", "Continue from where you left off.")
 _NOTICE_LINE = re.compile(
     r"^\[(?:Request interrupted by user|Image: (?:source|original)|/?OUT-OF-BAND USER MESSAGE)"
-    r"[^\n\]]{0,1000}\]",
+    r"[^\n\]]{0,1000}\]"
+    r"|^(?:Read the output file to retrieve the result|Full transcript available at): /.*",
     re.M,
 )
 _ATTACHED_FILES = "--- Content from referenced files ---"

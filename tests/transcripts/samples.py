@@ -135,7 +135,7 @@ def sample_of(harness):
     return next(sample for sample in SAMPLES if sample.harness == harness)
 
 
-class SourceWatcher:
+class Follower:
     """Reads a transcript as capture does: on from a cursor that has been through JSON."""
 
     def __init__(self, path, harness=None):

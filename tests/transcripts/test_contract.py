@@ -16,7 +16,7 @@ from tests.transcripts.samples import (
     DATABASE_SAMPLES,
     LINE_SAMPLES,
     SAMPLES,
-    SourceWatcher,
+    Follower,
     append,
     execute,
     said,
@@ -59,7 +59,7 @@ def test_every_harness_has_a_sample():
 @every_sample
 @pytest.mark.parametrize("named", [True, False], ids=["named", "detected"])
 def test_a_sample_reads_to_exactly_the_expected_turns(sample, named, tmp_path):
-    follower = SourceWatcher(sample.copy_to(tmp_path), sample.harness if named else None)
+    follower = Follower(sample.copy_to(tmp_path), sample.harness if named else None)
     turns = follower.read()
     assert [line[:60] for line in said(turns)] == sample.said
     assert (turns[0].session_key, turns[0].cwd) == (sample.session_key, sample.cwd)
@@ -71,7 +71,7 @@ def test_a_sample_reads_to_exactly_the_expected_turns(sample, named, tmp_path):
 
 @every_sample
 def test_a_second_read_gives_nothing_and_the_cursor_holds_no_text(sample, tmp_path):
-    follower = SourceWatcher(sample.copy_to(tmp_path))
+    follower = Follower(sample.copy_to(tmp_path))
     turns = follower.read()
     assert turns and follower.read() == []
     assert not any(turn.text in json.dumps(follower.cursor) for turn in turns)
@@ -82,10 +82,10 @@ def test_a_second_read_gives_nothing_and_the_cursor_holds_no_text(sample, tmp_pa
 @given(data=st.data())
 def test_each_turn_comes_once_wherever_the_writer_pauses(sample, tmp_path_factory, data):
     path = sample.copy_to(tmp_path_factory.mktemp("growing"))
-    whole, expected = path.read_bytes(), SourceWatcher(path).read()
+    whole, expected = path.read_bytes(), Follower(path).read()
     line_ends = [index for index, byte in enumerate(whole) if byte == ord("\n")]
     pauses = data.draw(st.sets(st.integers(0, len(whole)) | st.sampled_from(line_ends)))
-    follower, turns = SourceWatcher(path, sample.harness), []
+    follower, turns = Follower(path, sample.harness), []
     for pause in [*sorted(pauses), len(whole)]:
         path.write_bytes(whole[:pause])
         turns += follower.read()
@@ -95,8 +95,8 @@ def test_each_turn_comes_once_wherever_the_writer_pauses(sample, tmp_path_factor
 @line_samples
 def test_each_turn_comes_once_when_read_after_every_line(sample, tmp_path):
     path = sample.copy_to(tmp_path)
-    lines, expected = path.read_bytes().splitlines(keepends=True), SourceWatcher(path).read()
-    follower, turns = SourceWatcher(path, sample.harness), []
+    lines, expected = path.read_bytes().splitlines(keepends=True), Follower(path).read()
+    follower, turns = Follower(path, sample.harness), []
     for count in range(len(lines) + 1):
         path.write_bytes(b"".join(lines[:count]))
         turns += follower.read()
@@ -106,7 +106,7 @@ def test_each_turn_comes_once_when_read_after_every_line(sample, tmp_path):
 @line_samples
 def test_a_rewritten_file_is_read_again_and_its_turns_keep_their_keys(sample, tmp_path):
     path = sample.copy_to(tmp_path)
-    follower = SourceWatcher(path)
+    follower = Follower(path)
     before = follower.read()
     path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
     assert follower.read() == before
@@ -119,7 +119,7 @@ def test_unknown_and_broken_lines_cost_no_other_turn(sample, tmp_path):
     mention = '{"type":"user","kind":"tool.call","payload":"message","a":'
     deep = [mention + "[" * depth + "]" * depth + "}\n" for depth in (100, 100_000)]
     path.write_text("".join([first, mention + "\n", *deep, '{"type":"from-the-future"}\n', *rest]))
-    follower = SourceWatcher(path, sample.harness)
+    follower = Follower(path, sample.harness)
     assert follower.said() == sample.said
     assert follower.problems[0].startswith("line 2 was skipped: it is not valid JSON")
     assert all("limit of 100 levels" in problem for problem in follower.problems[1:3])
@@ -132,7 +132,7 @@ def test_no_field_of_any_shape_breaks_a_line_reader(sample, tmp_path_factory, da
     path = sample.copy_to(tmp_path_factory.mktemp("mutated"))
     rows = [json.loads(line) for line in path.read_text().splitlines()]
     path.write_text("")
-    follower = SourceWatcher(append(path, *(mutate(row, data) for row in rows)), sample.harness)
+    follower = Follower(append(path, *(mutate(row, data) for row in rows)), sample.harness)
     with suppress(SyncError):
         assert_storable(follower.read())
         assert follower.read() == []
@@ -152,7 +152,7 @@ def test_no_json_of_any_shape_breaks_a_database_reader(sample, tmp_path_factory,
         for rowid, text in database.execute(query).fetchall():
             update = f"UPDATE {table} SET {column} = ? WHERE rowid = ?"
             database.execute(update, (mutated(text), rowid))
-    follower = SourceWatcher(path)
+    follower = Follower(path)
     assert_storable(follower.read())
     assert follower.read() == []
 
@@ -171,7 +171,7 @@ def test_any_bytes_give_no_turn_and_at_worst_a_one_line_error(tmp_path_factory, 
     for opening in (b"", b"{", b"SQLite format 3\0"):
         path.write_bytes(opening + content)
         try:
-            assert SourceWatcher(path, harness).read() == []
+            assert Follower(path, harness).read() == []
         except SyncError as error:
             assert "noise.json" in str(error) and "\n" not in str(error)
 
@@ -180,7 +180,7 @@ def test_any_bytes_give_no_turn_and_at_worst_a_one_line_error(tmp_path_factory, 
 def test_a_database_is_left_as_it_was(sample, tmp_path):
     path = sample.copy_to(tmp_path / "odd ?#% name")
     before = path.read_bytes()
-    assert SourceWatcher(path).read()
+    assert Follower(path).read()
     assert path.read_bytes() == before
 
 
@@ -199,7 +199,7 @@ def test_a_line_over_64_mb_is_reported_and_its_neighbours_are_read(tmp_path):
     path = sample.copy_to(tmp_path)
     first, rest = path.read_bytes().split(b"\n", 1)
     path.write_bytes(b"\n".join([first, b'{"type":"user","a":"' + b"x" * 2**26 + b'"}', rest]))
-    follower = SourceWatcher(path, "claude-code")
+    follower = Follower(path, "claude-code")
     assert follower.said() == sample.said
     assert follower.problems == ["line 2 was skipped: it is over the limit of 64 MB"]
 

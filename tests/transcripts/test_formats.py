@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.transcripts.samples import SourceWatcher, append, execute, sample_of
+from tests.transcripts.samples import Follower, append, execute, sample_of
 
 TIME = "2026-03-01T09:00:00Z"
 
@@ -23,7 +23,7 @@ def codex_message(role, text):
 
 
 def caught_up(harness, folder):
-    follower = SourceWatcher(sample_of(harness).copy_to(folder))
+    follower = Follower(sample_of(harness).copy_to(folder))
     assert follower.read()
     return follower
 
@@ -40,7 +40,7 @@ def test_claude_code_keeps_words_and_calls_but_not_thoughts_or_notices(tmp_path)
         claude("user", [{"type": "text", "text": "[Request interrupted by user]"}], "4"),
         claude("user", "This session is being continued from a previous conversation. So", "5"),
     )
-    assert [(t.locator, t.text, t.cwd) for t in SourceWatcher(path).read()] == [
+    assert [(t.locator, t.text, t.cwd) for t in Follower(path).read()] == [
         ("1", "Fix <b>it</b>", "/a"),
         ("2", "Running.", "/a"),
         ("2", "Bash: pytest -q", "/a"),
@@ -51,8 +51,8 @@ def test_claude_code_keeps_words_and_calls_but_not_thoughts_or_notices(tmp_path)
 def test_messages_copied_into_a_fork_keep_their_keys(tmp_path):
     original = append(tmp_path / "a.jsonl", claude("user", "yes", "1"))
     copies = (claude("user", "yes", uuid, sessionId="fork") for uuid in "12")
-    copied, repeated = SourceWatcher(append(tmp_path / "b.jsonl", *copies)).read()
-    assert SourceWatcher(original).read()[0].key == copied.key != repeated.key
+    copied, repeated = Follower(append(tmp_path / "b.jsonl", *copies)).read()
+    assert Follower(original).read()[0].key == copied.key != repeated.key
 
 
 def test_older_codex_events_are_read_once_although_told_twice(tmp_path):
@@ -69,7 +69,7 @@ def test_older_codex_events_are_read_once_although_told_twice(tmp_path):
     header = [codex("session_meta", id="s", cwd="/a"), codex("response_item", **context)]
     path = append(tmp_path / "rollout.jsonl", *header, *exchange, *exchange)
     expected = ["person: again", "tool: shell: bash -lc ls", "assistant: Done."]
-    assert SourceWatcher(path).said() == expected * 2
+    assert Follower(path).said() == expected * 2
 
 
 def test_the_oldest_codex_rollouts_have_no_envelope(tmp_path):
@@ -79,9 +79,7 @@ def test_the_oldest_codex_rollouts_have_no_envelope(tmp_path):
         codex_message("user", "<environment_context><cwd>/a</cwd></environment_context>"),
         codex_message("user", "Hello"),
     )
-    assert [(t.session_key, t.cwd, t.text) for t in SourceWatcher(path).read()] == [
-        ("s", "/a", "Hello")
-    ]
+    assert [(t.session_key, t.cwd, t.text) for t in Follower(path).read()] == [("s", "/a", "Hello")]
 
 
 def test_codex_reads_the_same_without_its_newest_fields(tmp_path):
@@ -91,7 +89,7 @@ def test_codex_reads_the_same_without_its_newest_fields(tmp_path):
     for field in ("history_mode", "ordinal", "session_id", "content_item_kinds", "completed_at_ms"):
         text = text.replace(f'"{field}"', '"unknown"')
     path.write_text(text.replace("[omitted]<INSTRUCTIONS>", "# AGENTS.md instructions"))
-    assert SourceWatcher(path).said() == sample.said
+    assert Follower(path).said() == sample.said
 
 
 def test_codex_commands_and_patches_are_one_line_each(tmp_path):
@@ -124,9 +122,7 @@ def test_a_gemini_subagent_belongs_to_its_parent_session(tmp_path):
     folder = tmp_path / "chats" / "parent"
     folder.mkdir(parents=True)
     header = {"sessionId": "child", "kind": "subagent"}
-    [turn] = SourceWatcher(
-        append(folder / "c.jsonl", header, {"type": "user", "content": "Go"})
-    ).read()
+    [turn] = Follower(append(folder / "c.jsonl", header, {"type": "user", "content": "Go"})).read()
     assert (turn.session_key, turn.thread, turn.typed) == ("parent", "child", False)
 
 
@@ -136,13 +132,11 @@ def test_older_gemini_sessions_are_one_document(tmp_path):
     path.write_text(
         json.dumps({"sessionId": "s", "projectHash": "h", "messages": messages}, indent=2)
     )
-    assert (
-        SourceWatcher(path).said() == SourceWatcher(path, "gemini-cli").said() == ["person: Hello"]
-    )
+    assert Follower(path).said() == Follower(path, "gemini-cli").said() == ["person: Hello"]
 
 
 def test_older_openclaw_sessions_are_pi_files(tmp_path):
-    turns = SourceWatcher(sample_of("pi").copy_to(tmp_path), "openclaw").read()
+    turns = Follower(sample_of("pi").copy_to(tmp_path), "openclaw").read()
     assert [turn.harness for turn in turns] == ["openclaw"] * 3
 
 
@@ -192,7 +186,7 @@ def test_hermes_compaction_repeats_nothing(tmp_path):
     for content in ("[CONTEXT COMPACTION] tea", "What do I drink?", '\0json:[{"text":"Coffee?"}]'):
         execute(follower.path, insert, sample_of("hermes").session_key, content)
     assert follower.said() == ["person: Coffee?"]
-    assert SourceWatcher(follower.path).said() == [*sample_of("hermes").said, "person: Coffee?"]
+    assert Follower(follower.path).said() == [*sample_of("hermes").said, "person: Coffee?"]
 
 
 def test_hermes_reads_a_store_without_the_newest_columns_in_pages(tmp_path):
@@ -204,12 +198,12 @@ def test_hermes_reads_a_store_without_the_newest_columns_in_pages(tmp_path):
         INSERT INTO messages (session_id, role, content, timestamp) SELECT 's', 'user', i, i FROM n
         """,
     )
-    assert SourceWatcher(path).said()[3:] == [f"person: {n}" for n in range(1, 1201)]
+    assert Follower(path).said()[3:] == [f"person: {n}" for n in range(1, 1201)]
 
 
 def test_forgecode_turns_keep_their_keys_when_compaction_rewrites_the_row(tmp_path):
     path = sample_of("forgecode").copy_to(tmp_path)
-    follower = SourceWatcher(path)
+    follower = Follower(path)
     known = {turn.key for turn in follower.read()}
     said = ("Use the following summary frames: tea", "Thanks.", "And coffee?")
     context = json.dumps({"messages": [{"text": {"role": "User", "content": s}} for s in said]})

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from signet_sync.errors import SyncError
-from tests.transcripts.samples import SourceWatcher, append, sample_of
+from tests.transcripts.samples import Follower, append, sample_of
 
 HELLO = {"role": "user", "content": "Hello"}
 
@@ -21,7 +21,7 @@ def test_optional_fields_are_carried_and_a_message_takes_its_sessions_time(tmp_p
         project="app",
         timestamp="2026-03-01 10:00+01:00",
     )
-    first, second = SourceWatcher(append(tmp_path / "a.jsonl", row)).read()
+    first, second = Follower(append(tmp_path / "a.jsonl", row)).read()
     assert (first.locator, first.speaker, first.harness, first.project) == (
         "7",
         "Sam",
@@ -46,7 +46,7 @@ def test_optional_fields_are_carried_and_a_message_takes_its_sessions_time(tmp_p
     ],
 )
 def test_a_mistake_names_its_line_and_costs_only_that_line(tmp_path, row, cause):
-    follower = SourceWatcher(append(tmp_path / "a.jsonl", session(HELLO), row, session(HELLO)))
+    follower = Follower(append(tmp_path / "a.jsonl", session(HELLO), row, session(HELLO)))
     assert len(follower.read()) == 2
     [problem] = follower.problems
     assert problem.startswith(f"line 2 was skipped: {cause}")
@@ -55,7 +55,7 @@ def test_a_mistake_names_its_line_and_costs_only_that_line(tmp_path, row, cause)
 def test_a_last_line_that_is_cut_short_is_reported(tmp_path):
     path = tmp_path / "a.jsonl"
     path.write_text(f"{json.dumps(session(HELLO))}\n{json.dumps(session(HELLO))[:-9]}")
-    follower = SourceWatcher(path)
+    follower = Follower(path)
     assert len(follower.read()) == 1
     assert follower.problems[0].startswith("line 2 was skipped: it is not valid JSON")
 
@@ -63,7 +63,7 @@ def test_a_last_line_that_is_cut_short_is_reported(tmp_path):
 def test_sessions_that_share_a_key_differ_but_a_session_that_grew_does_not(tmp_path):
     bye = {"role": "assistant", "content": "Bye"}
     rows = session(HELLO), session(HELLO, bye), session(HELLO | {"content": "Other"}, bye)
-    keys = [turn.key for turn in SourceWatcher(append(tmp_path / "a.jsonl", *rows)).read()]
+    keys = [turn.key for turn in Follower(append(tmp_path / "a.jsonl", *rows)).read()]
     assert keys[0] == keys[1] and len(set(keys)) == 4
 
 
@@ -78,11 +78,11 @@ def test_sessions_that_share_a_key_differ_but_a_session_that_grew_does_not(tmp_p
 def test_a_file_in_another_shape_is_refused_with_the_fix(tmp_path, content, cause):
     (tmp_path / "a.json").write_bytes(content)
     with pytest.raises(SyncError, match=cause):
-        SourceWatcher(tmp_path / "a.json").read()
+        Follower(tmp_path / "a.json").read()
 
 
 def test_a_missing_file_and_an_unknown_harness_are_named(tmp_path):
     with pytest.raises(SyncError, match=r"gone\.jsonl: No such file"):
-        SourceWatcher(tmp_path / "gone.jsonl").read()
+        Follower(tmp_path / "gone.jsonl").read()
     with pytest.raises(SyncError, match=r"No harness is called 'vim'.*codex"):
-        SourceWatcher(sample_of("pi").copy_to(tmp_path), "vim").read()
+        Follower(sample_of("pi").copy_to(tmp_path), "vim").read()
