@@ -1,7 +1,9 @@
+import json
 import os
 import signal
 
 from signet_mcp.features.capture.client import import_sources, sources_at
+from signet_sync.transcripts.streams import zstd
 from tests.capture.chats import import_files, neutral, said, say
 from tests.transcripts.samples import SAMPLES, append
 
@@ -89,3 +91,28 @@ def test_an_import_outlives_its_leader_and_stores_each_turn_once(agent, home, mo
     assert (tally.counts["turns"], tally.counts["duplicates"]) == (2200, 1100)
     assert shares == sorted(shares) and shares[-1] == 1
     assert agent.call("status")["counts"]["turn"] == 3300
+
+
+def test_history_includes_archives_and_older_layouts_and_names_what_it_cannot_read(signet, home):
+    def rollout(name):
+        header = {"type": "session_meta", "payload": {"id": name}}
+        prompt = {"type": "event_msg", "payload": {"type": "user_message", "message": name}}
+        return f"{json.dumps(header)}\n{json.dumps(prompt)}\n".encode()
+
+    storage = ".local/share/opencode/storage"
+    files = {
+        ".codex/archived_sessions/rollout-a.jsonl": rollout("archived") + b'garbage\n{"type": "ev',
+        ".codex/sessions/2026/01/02/rollout-b.jsonl.zst": zstd.compress(rollout("packed")),
+        ".codex/sessions/rollout-c.json": b'{\n"session": {}, "items": []}',
+        f"{storage}/session/p/ses_1.json": b'{"directory": "/home/sam/shop"}',
+        f"{storage}/message/ses_1/msg_1.json": b'{"role": "user"}',
+        f"{storage}/message/ses_1/msg_2.json": b'{"role": ',
+        f"{storage}/part/msg_1/prt_1.json": b'{"type": "text", "text": "stored"}',
+    }
+    for name, content in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(content)
+    problems = signet.json("import", "history")["problems"]
+    assert said(signet.client()) == ["archived", "packed", "stored"]
+    causes = ("line 3 was skipped", "line 4 is cut short", "not a transcript of codex", "msg_2")
+    assert all(cause in problem for cause, problem in zip(causes, problems, strict=True))

@@ -43,6 +43,8 @@ class Statement:
     share: float = 1.0
     # The rest follows the evidence's state, and later entries.
     life: Life = "live"
+    # It quotes a turn that a second reading replaced, since the user had not typed all of it.
+    miscredited: bool = False
     pinned: bool = False
     approved_at: float | None = None
     rejected: bool = False
@@ -55,7 +57,8 @@ class Statement:
 
     @property
     def is_accepted(self) -> bool:
-        return not (self.is_pending or self.rejected)
+        is_void = self.miscredited and self.approved_at is None
+        return not (self.is_pending or self.rejected or is_void)
 
     @property
     def is_readable(self) -> bool:
@@ -92,6 +95,10 @@ class Statement:
     def follow_evidence(self, catalog: Catalog) -> None:
         states = {catalog.label("state", row) for row in self.rows}
         self.pinned = any(catalog.rows["pinned"][row] for row in self.rows)
+        self.miscredited = any(
+            (catalog.label("kind", row), catalog.label("state", row)) == ("turn", "superseded")
+            for row in self.rows
+        )
         if self.said.words is None or "purged" in states or not self.rows:
             self.life = "gone"
         elif "forgotten" in states:
