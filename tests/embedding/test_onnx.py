@@ -70,7 +70,8 @@ def test_a_cached_model_loads_with_telemetry_off_and_no_hub_client(real_model, m
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     script = """
 import os, sys
-from signet_mcp.embedding import download, load, settings
+from signet_mcp import settings
+from signet_mcp.embedding import download, load
 
 def watch(event, arguments):
     if event == "import" and arguments[0].startswith("onnxruntime"):
