@@ -94,12 +94,10 @@ def test_three_daily_backups_are_kept_and_no_other_is_deleted(signet, agent):
     settled = SimpleNamespace(uptime=lambda: 1000)
     runtime = SimpleNamespace(workspace=workspace, store=store, activity=settled)
 
-    carry_over = SimpleNamespace(save=lambda: None)
-
     counts = []
     for _ in range(5):
-        back_up_daily(runtime, carry_over)
-        back_up_daily(runtime, carry_over)
+        back_up_daily(runtime)
+        back_up_daily(runtime)
         daily = list(workspace.backups.glob("daily-*"))
         counts.append(len(daily))
         for path in daily:

@@ -60,3 +60,30 @@ def test_the_release_loses_nothing_and_gets_what_it_dropped_once_upgraded(machin
     assert entries(upgraded) == entries(new)
     assert [e["body"]["words"]["triggers"] for e in entries(upgraded).values()] == [["npm install"]]
     assert set(upgraded.client().listed()) == {rule, theirs}
+
+
+def test_a_tool_calls_details_are_filled_in_after_an_upgrade(machine, behind):
+    (old, upgraded), new = behind, machine("new")
+    turn = {
+        "record": "evidence",
+        "id": "t_aaaaaaaaaaaaaa",
+        "kind": "turn",
+        "content": "Bash: pytest -q",
+        "role": "tool",
+        "origin": "other",
+        "agent": "default",
+        "recorded_at": "2026-03-01T09:00:00Z",
+        "occurred_at": "2026-03-01T09:00:00Z",
+        "importance": 0.5,
+        "action": {"kind": "command", "outcome": "failed", "exit_code": 2},
+    }
+    new.configure("sync.transcripts", True)
+    new.person.call("log_import", records=[turn])
+    sync(new)
+    assert old.json("sync")["pulled"] == 1
+    old.stop()
+    assert '"exit_code":2' not in upgraded.run("export").stdout
+
+    upgraded.json("sync")
+
+    assert '"exit_code":2' in upgraded.run("export").stdout

@@ -1,7 +1,6 @@
 """Taking backups, on request and daily."""
 
 import time
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
-from signet_mcp.features.transfer.carry_over import CarryOver
 from signet_mcp.schema import Reply, Request
 from signet_store.backups import is_current_backup, write_backup
 from signet_store.errors import StoreError
@@ -36,26 +34,26 @@ class BackedUp(Reply):
 
 
 @operation("backup", "free", "admin", "take a backup, which holds every agent's text")
-def back_up(call: Call, request: BackupRequest, carry_over: CarryOver) -> BackedUp:
+def back_up(call: Call, request: BackupRequest) -> BackedUp:
     target = backup_path(call.runtime.workspace.backups, "backup")
     if request.output:
         named = (call.caller.cwd / Path(request.output).expanduser()).resolve()
         target = named / target.name if named.is_dir() else named
     if not target.exists():
-        _write(call.runtime, carry_over, target, request.token)
+        _write(call.runtime, target, request.token)
     elif not is_current_backup(call.store.database, target, request.token):
         raise SignetError(f"{target} exists already. Choose another name.")
     return BackedUp(path=str(target), bytes=target.stat().st_size)
 
 
-def back_up_daily(runtime: Runtime, carry_over: CarryOver) -> bool:
+def back_up_daily(runtime: Runtime) -> bool:
     folder = runtime.workspace.backups
     if runtime.activity.uptime() < SETTLING_SECONDS or not len(runtime.store.catalog.rows):
         return False
     earlier = sorted(folder.glob(f"{AUTOMATIC}-*.duckdb"))
     # Not just the last by name: that one may be from a day when the clock was ahead.
     if all(abs(time.time() - each.stat().st_mtime) > DAY_SECONDS for each in earlier):
-        _write(runtime, carry_over, backup_path(folder, AUTOMATIC))
+        _write(runtime, backup_path(folder, AUTOMATIC))
         for old in earlier[: 1 - KEPT]:
             old.unlink()
     return False
@@ -66,10 +64,7 @@ def backup_path(folder: Path, label: str) -> Path:
     return folder / f"{label}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.duckdb"
 
 
-def _write(runtime: Runtime, carry_over: CarryOver, target: Path, token: str | None = None) -> None:
-    # The workspace's own disk may be full, which is a good time to back up to another.
-    with suppress(OSError):
-        carry_over.save()  # So that a source in this backup is missed if it is removed later.
+def _write(runtime: Runtime, target: Path, token: str | None = None) -> None:
     try:
         write_backup(runtime.store.database, target, token)
     except (OSError, StoreError) as error:

@@ -4,6 +4,7 @@ They are kept in files beside the store, because a restore is most needed when t
 read. Neither file holds anything that was said.
 """
 
+import math
 import os
 import threading
 from collections.abc import Iterator
@@ -102,10 +103,8 @@ class ForgottenLog:
 
 
 class Restrictions(BaseModel, defer_build=True):
-    generation: str = ""  # Of the store that `sources` describes.
     excluded: dict[str, ProjectRecord] = Field(default_factory=dict)
     agents: dict[str, AgentRecord] = Field(default_factory=dict)
-    sources: list[str] = Field(default_factory=list)
     removed_sources: list[str] = Field(default_factory=list)
 
     @classmethod
@@ -118,14 +117,13 @@ class Restrictions(BaseModel, defer_build=True):
         """What the store does not know is kept: it may be an empty stand-in for a lost one."""
         unknown = {key: each for key, each in self.excluded.items() if not store.projects.find(key)}
         excluded = {p.id: ProjectRecord(**vars(p)) for p in store.projects.all() if p.excluded}
-        sources = [source.id for source in SourceTable(store.database).all()]
-        earlier = self.sources if self.generation == store.meta.generation else []
+        sources = SourceTable(store.database)
+        removed = {each for agent in store.agents.all() for each in sources.removed(agent.name)}
+        followed = {source.id for source in sources.all()}
         return Restrictions(
-            generation=store.meta.generation,
             excluded=unknown | excluded,
             agents=self.agents | {a.name: AgentRecord(**vars(a)) for a in store.agents.all()},
-            sources=sources,
-            removed_sources=sorted({*self.removed_sources, *earlier} - set(sources)),
+            removed_sources=sorted({*self.removed_sources, *removed} - followed),
         )
 
 
@@ -159,6 +157,8 @@ class CarryOver:
             kept = [*self._exclude(wanted), *self._remove_sources(wanted), *self._isolate(wanted)]
             self._store.meta.set(KEPT_AT_RESTORE, "\0".join(kept))
             self._store.meta.set(RESTORED, "")
+        for source in self._sources.table.being_removed():
+            self._sources.purge(source, math.inf)  # Before any search is answered.
         step_down_to_erase(self._runtime)
 
     def _exclude(self, wanted: Restrictions) -> Iterator[str]:

@@ -88,7 +88,8 @@ class Incoming:
                 captures.decide(record.id, forgotten=record.forgotten, at=record.changed_at)
 
     def _evidence(self, run: list[log_records.EvidenceRecord]) -> list[RecordOutcome]:
-        known = set(self._store.evidence.find_all(record.id for record in run))
+        stored = self._store.evidence.find_all(record.id for record in run)
+        known = set(stored)
         outcomes, admissions = [], []
         for record in run:
             if record.id in known:
@@ -102,13 +103,18 @@ class Incoming:
             else:
                 outcomes.append(RecordOutcome(status="rejected", cause="It has no text."))
         keep(self._store, admissions)
-        actions = {record.id: record.action for record in run if record.action}
-        rows = [each.entry.evidence for each in admissions if each.entry.evidence.id in actions]
-        Actions(self._store.database).add(
-            {row.number: admit_action(self._runtime, row, actions[row.id]) for row in rows}
-        )
+        self._add_actions(run, [*stored.values(), *(each.entry.evidence for each in admissions)])
         self.touched.update(record.id for record in run if record.kind == "memory")
         return outcomes
+
+    def _add_actions(self, run: list[log_records.EvidenceRecord], rows: list[Evidence]) -> None:
+        """To known rows too, which an older release may have stored without."""
+        table = Actions(self._store.database)
+        if actions := {record.id: record.action for record in run if record.action}:
+            rows = [row for row in rows if row.id in actions and row.state != "purged"]
+            present = table.of(row.number for row in rows)
+            lacking = [row for row in rows if row.number not in present]
+            table.add({r.number: admit_action(self._runtime, r, actions[r.id]) for r in lacking})
 
     def _changes(self, run: list[log_records.ChangeRecord]) -> None:
         rows = self._store.evidence.find_all(record.evidence for record in run)
