@@ -44,6 +44,11 @@ def memories(leader, folder, size):
     send_all(leader, "memory_import", rows, False, lambda _: None)
 
 
+def projects(leader, folder, size):
+    records = ({"content": prose(100), "project": f"project-{size}-{n}"} for n in range(size))
+    send_all(leader, "memory_import", (Row("", each) for each in records), False, lambda _: None)
+
+
 def turns(leader, folder, size):
     messages = [{"role": "user", "content": prose(200)} for _ in range(size)]
     (path := folder / f"{size}.jsonl").write_text(
@@ -62,6 +67,7 @@ CALLS = {
     "A memory (characters)": (memory, 100_000),
     "Ten queries (characters each)": (query, 6_400),
     "An import (memories)": (memories, 200),
+    "An import (projects, a memory in each)": (projects, 200),
     "A transcript (turns)": (turns, 1_000),
     "A document (characters)": (document, 200_000),
 }

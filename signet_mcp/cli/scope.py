@@ -6,6 +6,8 @@ import click
 
 from signet_mcp.cli.common import CliClient, pass_client
 
+SPLIT_SECONDS = 600
+
 
 @click.group()
 def agent() -> None:
@@ -80,6 +82,23 @@ def merge(client: CliClient, **options: Any) -> None:
     signet project merge ~/old/api ~/code/api
     """
     client.run("project_merge", **options)
+
+
+@project.command()
+@click.argument("part", required=False)
+@click.option("--move", metavar="ID", multiple=True, help="Move this row to PART too. Repeatable.")
+@pass_client
+def split(client: CliClient, **options: Any) -> None:
+    """Undo a wrong merge: make PART (default: the cwd) a project of its own.
+
+    PART is a folder, a remote, or the name or id that it had before the merge. Rows that could
+    belong to either project stay, and are listed for you to move.
+
+    \b
+    signet project split ~/code/shop
+    signet project split ~/code/shop --move m_4f1c2a9be07d
+    """
+    client.run("project_split", timeout=SPLIT_SECONDS, **options)
 
 
 @project.command()

@@ -1,24 +1,36 @@
 """Which project a folder, a name or an id means.
 
-Git's files are read directly, since `git` may be absent.
+Git's files are read directly, since `git` may be absent. It is run only to read a history's start.
 """
 
 import hashlib
 import os
 import re
+import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 from signet_mcp.errors import SignetError
 from signet_mcp.text import storable
-from signet_store.scopes import Project
+from signet_store.errors import StoreError
+from signet_store.scopes import Checkout, Project
 from signet_store.store import Store
 
 _SECTION = re.compile(r'\[(?P<name>[\w.-]+)(?:\s+"(?P<subsection>(?:[^"\\]|\\.)*+)")?\]')
 _URL = re.compile(r"url\s*=(.*)", re.IGNORECASE)
 _PIECE = re.compile(r'"((?:[^"\\]|\\.)*+)"?|((?:[^"\\#;]|\\.)++)|[#;].*')
 LONGEST_URL = 2000
+MOST_FILE_CHARACTERS = 1024 * 1024
+_NETWORK_URL = re.compile(
+    r"(?:[\w+.-]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/|(?:[^@/]+@)?(?P<scp>[^/:]+):(?!//))"
+    r"(?P<path>[^?#]+)"
+)
+GIT_SECONDS = 1.0
+# Two empty commits can have one hash by chance, so they say nothing of a shared history.
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
 def remote_urls(config: str) -> dict[str, str]:
@@ -40,18 +52,16 @@ def _value(written: str) -> str:
     return re.sub(r"\\(.)", r"\1", unquoted).strip()
 
 
-MOST_FILE_CHARACTERS = 1024 * 1024
-_NETWORK_URL = re.compile(
-    r"(?:[\w+.-]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/|(?:[^@/]+@)?(?P<scp>[^/:]+):(?!//))"
-    r"(?P<path>[^?#]+)"
-)
-
-
 @dataclass(frozen=True)
 class Place:
     name: str
     # Strongest first: the remote, if there is one, then the folder.
     aliases: list[str]
+    repository: Path | None = None
+
+    @property
+    def remote(self) -> str | None:
+        return self.aliases[0] if len(self.aliases) > 1 else None
 
 
 def place_of(folder: Path) -> Place:
@@ -62,7 +72,7 @@ def place_of(folder: Path) -> Place:
     aliases = [_folder_alias(root)]
     if repository is not None and (url := _remote_of(repository)):
         aliases.insert(0, _remote_alias(url, root))
-    return Place(storable(root.name.removesuffix(".git") or "root"), aliases)
+    return Place(storable(root.name.removesuffix(".git") or "root"), aliases, repository)
 
 
 @dataclass(frozen=True)
@@ -89,6 +99,54 @@ def checkout_at(folder: Path) -> GitCheckout | None:
         if _read(git / "HEAD"):
             return GitCheckout(parent, git, _real(git / _read(git / "commondir").strip()))
     return None
+
+
+def checkout_times(folder: Path) -> tuple[datetime, datetime] | None:
+    """When the repository in a folder was made, and when its configuration last changed."""
+    if (checkout := checkout_at(folder)) is None:
+        return None
+    made, configured = _made_at(checkout.repository), _changed_at(checkout.repository / "config")
+    return datetime.fromtimestamp(made / 1e9, UTC), datetime.fromtimestamp(configured / 1e9, UTC)
+
+
+def _made_at(repository: Path) -> int:
+    """Git writes this file at `init` or `clone`, and never again."""
+    return _changed_at(repository / "description")
+
+
+def _changed_at(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _describe(place: Place, repository: Path, last: Checkout | None) -> Checkout:
+    has_commits = os.path.lexists(repository / "logs" / "HEAD")
+    seen = (place.remote or "", _made_at(repository), has_commits)
+    if last and seen == (last.remote, last.made_at, last.has_commits):
+        return last
+    return Checkout(place.aliases[-1], *seen, _first_commits(repository, seen))
+
+
+@lru_cache(maxsize=64)
+def _first_commits(repository: Path, cache_key: object) -> str:
+    """Nothing if git is absent or slow, or if the history is cut short."""
+    if os.path.lexists(repository / "shallow"):
+        return ""
+    words = ["rev-list", "--max-parents=0", "--format=%H %T", "HEAD", "--"]
+    try:
+        done = subprocess.run(
+            ["git", f"--git-dir={repository}", *words],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=GIT_SECONDS,
+            env={"PATH": os.environ.get("PATH", os.defpath), "GIT_NO_LAZY_FETCH": "1"},
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    pairs = re.findall(r"^(\w{40,}) (\w+)$", done.stdout.decode(errors="replace"), re.MULTILINE)
+    return " ".join(commit for commit, tree in pairs if tree != EMPTY_TREE)
 
 
 def _root_of(repository: Path) -> Path:
@@ -140,7 +198,10 @@ def follow_project(store: Store, cwd: str, named: str | None = None) -> Project 
     meant = _meant(store, cwd, named)
     if isinstance(meant, Project):
         return meant
-    return _up_to_date(store, meant) if _known_at(store, meant) else None
+    if project := _known_at(store, meant):
+        with suppress(StoreError):  # A full disk must not stop a read.
+            return _up_to_date(store, meant)
+    return project
 
 
 def ensure_project(store: Store, cwd: str, named: str | None = None) -> Project:
@@ -157,11 +218,28 @@ def require_project(store: Store, cwd: str, named: str) -> Project:
 
 def is_excluded(store: Store, cwd: str | None, named: str | None = None) -> bool:
     """Whether capture keeps out of a project. Excluding a folder excludes all that is under it."""
-    if not (cwd or named) or not any(project.excluded for project in store.projects.all()):
+    if not (cwd or named) or not store.projects.any_excluded:
         return False
     above = [str(folder) for folder in Path(cwd).parents] if cwd and not named else []
     found = [find_project(store, cwd or "/", named), *(find_project(store, f) for f in above)]
+    if cwd and not named:  # A folder stays excluded whatever repository is put in it.
+        folders = (place_of(Path(folder)).aliases[-1] for folder in (cwd, *above))
+        found += map(store.projects.with_alias, folders)
     return any(project and project.excluded for project in found)
+
+
+def folders_of(project: Project) -> list[Path]:
+    return [Path(a.removeprefix("folder:")) for a in project.aliases if a.startswith("folder:")]
+
+
+def place_named(store: Store, cwd: str, named: str) -> Place | None:
+    """For a folder, or a known remote as git or `project list` spells it."""
+    bare = named.removeprefix("remote:")
+    alias = _remote_alias(bare, Path(cwd)) if _NETWORK_URL.match(bare) else f"remote:{bare.lower()}"
+    if store.projects.with_alias(alias):
+        return Place(alias.rpartition("/")[2], [alias])
+    folder = _folder(cwd, named.removeprefix("folder:"))
+    return place_of(folder) if named.startswith(("/", "~", ".")) or folder.is_dir() else None
 
 
 def project_name(store: Store, project_id: str | None) -> str | None:
@@ -195,33 +273,92 @@ def _folder(cwd: str, named: str) -> Path:
 
 
 def _by_name(store: Store, name: str) -> Project | None:
-    matches = [each for each in store.projects.all() if each.name.casefold() == name.casefold()]
+    matches = store.projects.named(name)
     if len(matches) > 1:
-        choices = ", ".join(f"{each.id} ({each.aliases[0]})" for each in matches)
+        choices = ", ".join(f"{each.id} ({', '.join(each.aliases[:1])})" for each in matches)
         raise SignetError(f"Several projects are named {name!r}. Give an id or a path: {choices}.")
     return next(iter(matches), None)
 
 
 def _known_at(store: Store, place: Place) -> Project | None:
-    return next(filter(None, map(store.projects.with_alias, place.aliases)), None)
+    if place.remote and (project := store.projects.with_alias(place.remote)):
+        return project
+    project = store.projects.with_alias(place.aliases[-1])
+    if project and not _is_replaced(store, place, project):
+        return project
+    return _only_named(store, place)
+
+
+def _only_named(store: Store, place: Place) -> Project | None:
+    """A project that is only a name, as an import makes, belongs to the first folder so named."""
+    project = store.projects.with_alias(f"name:{place.name.casefold()}")
+    return project if project and all(a.startswith("name:") for a in project.aliases) else None
+
+
+def _is_replaced(store: Store, place: Place, project: Project) -> bool:
+    """Whether the folder now holds a repository that is unrelated to the project's."""
+    last = store.projects.checkout(place.aliases[-1])
+    if place.repository is None or not (last or (place.remote and _has_remote(project))):
+        return False
+    root, config = _root_of(place.repository), _read(place.repository / "config")
+    if any(_remote_alias(url, root) in project.aliases for url in remote_urls(config).values()):
+        return False  # A fork that names its upstream.
+    now = _describe(place, place.repository, last)
+    is_same_checkout = last is not None and last.made_at == now.made_at
+    if last and last.first_commits and now.first_commits:
+        is_related = set(last.first_commits.split()) & set(now.first_commits.split())
+        return not (is_related or (is_same_checkout and not place.remote))
+    if not place.remote:
+        return not is_same_checkout
+    # With no history to compare, a fork keeps the name, and a rename the owner and the checkout.
+    owner, _, name = place.remote.rpartition("/")
+    known = [last.remote] if last else [a for a in project.aliases if a.startswith("remote:")]
+    return not any(
+        name == known_name or (owner == known_owner and is_same_checkout)
+        for known_owner, _, known_name in (alias.rpartition("/") for alias in known)
+    )
 
 
 def _up_to_date(store: Store, place: Place) -> Project:
     project = _known_at(store, place)
     if project is None or not set(place.aliases) <= set(project.aliases):
         project = _learn(store, place, project)
-    return project
+    if place.remote and place.repository:
+        last = store.projects.checkout(place.aliases[-1])
+        if (now := _describe(place, place.repository, last)) != last:
+            store.projects.save_checkout(now)
+    named = _only_named(store, place)
+    # Where several folders have the name, nothing says which one the import meant.
+    if named and {each.id for each in store.projects.named(place.name)} - {named.id} == {
+        project.id
+    }:
+        _join(store, named, project)
+    return require_project(store, "/", project.id)
 
 
 def _learn(store: Store, place: Place, project: Project | None) -> Project:
-    project_id = project.id if project else id_for(place)
-    before = store.projects.with_alias(place.aliases[-1])
+    projects, folder = store.projects, place.aliases[-1]
+    project_id, before = (
+        project.id if project else unused_id(store, place),
+        projects.with_alias(folder),
+    )
     with store.transaction():
-        # A folder with memories of its own has just been given the remote of a known project.
-        if project and before and before.id != project.id and not _has_remote(before):
-            store.projects.merge(before, project)
-        store.projects.save(project_id, place.name, place.aliases)
-    return require_project(store, "/", project_id)
+        if before and before.id != project_id:
+            # A folder with memories of its own has just been given the remote of a known project.
+            if project and place.remote and not (_has_remote(before) or projects.checkout(folder)):
+                _join(store, before, project)
+            projects.drop_checkout(folder)
+        projects.save(project_id, place.name, place.aliases)
+        project = require_project(store, "/", project_id)
+        if before and before.excluded and not project.excluded:
+            projects.set_excluded(project, True)
+    return project
+
+
+def _join(store: Store, source: Project, target: Project) -> None:
+    if not store.projects.were_split(source, target):
+        with store.transaction():
+            store.projects.merge(source, target)
 
 
 def _has_remote(project: Project) -> bool:
@@ -231,3 +368,10 @@ def _has_remote(project: Project) -> bool:
 def id_for(place: Place) -> str:
     """Drawn from the remote where there is one, so that two machines agree on it."""
     return f"p_{hashlib.sha256(place.aliases[0].encode()).hexdigest()[:12]}"
+
+
+def unused_id(store: Store, place: Place) -> str:
+    """A folder that is used again must not take the id of the project that was there."""
+    while store.projects.find(project_id := id_for(place)):
+        place = Place(place.name, [project_id])
+    return project_id

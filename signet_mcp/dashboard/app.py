@@ -20,6 +20,10 @@ from signet_mcp.dashboard.request import Site
 from signet_mcp.errors import SignetError
 from signet_mcp.transport.client import LeaderClient
 
+LOOPBACK = "127.0.0.1"
+STATIC = Path(__file__).parent / "static"
+SECTIONS = (overview, memories, sessions, knowledge, review)
+ROUTES = [route for section in SECTIONS for route in section.ROUTES]
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -82,10 +86,6 @@ def _same(given: str | None, token: str) -> bool:
     return secrets.compare_digest((given or "").encode(errors="replace"), token.encode())
 
 
-LOOPBACK = "127.0.0.1"
-STATIC = Path(__file__).parent / "static"
-
-
 def serve(leader: LeaderClient, port: int, on_listening: Callable[[str], None]) -> None:
     """Until interrupted. `on_listening` is given the launch URL, which is the only way in."""
     try:
@@ -102,9 +102,7 @@ def serve(leader: LeaderClient, port: int, on_listening: Callable[[str], None]) 
 
 
 def _app(leader: LeaderClient, guard: Guard) -> Starlette:
-    sections = (overview, memories, sessions, knowledge, review)
-    routes: list[BaseRoute] = [route for section in sections for route in section.ROUTES]
-    routes.append(Mount("/static", StaticFiles(directory=STATIC)))
+    routes: list[BaseRoute] = [*ROUTES, Mount("/static", StaticFiles(directory=STATIC))]
     app = Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)])
     app.state.site = Site(leader, guard.form_token)
     return app

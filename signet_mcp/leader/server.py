@@ -1,4 +1,4 @@
-"""One leader's term, from winning the lock to stepping down: its socket and its lifetime."""
+"""The leader's socket server, from winning the lock to stepping down."""
 
 import re
 import signal
@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 from signet_mcp import __version__
 from signet_mcp.core.activity import Activity
 from signet_mcp.core.log import explain, log, log_to
+from signet_mcp.leader.callers import other_workspace
 from signet_mcp.transport import frames
 from signet_mcp.transport.address import Address
+from signet_mcp.transport.moves import OpenWorkspace, require_not_moved
 from signet_mcp.workspace import Workspace
 from signet_store.lock import StoreLock
 
@@ -33,6 +35,7 @@ class LeaderServer:
         self._workspace = workspace
         self._lock = lock
         self._address = Address(workspace)
+        self._folder = OpenWorkspace(workspace)
         self._activity = Activity()
         self._opening = threading.Lock()
         self._dispatcher: Dispatcher | None = None
@@ -67,6 +70,7 @@ class LeaderServer:
             if self._dispatcher is None:
                 from signet_mcp.leader.dispatch import Dispatcher
 
+                require_not_moved(self._workspace)
                 self._dispatcher = Dispatcher(self._workspace, self._activity)
             return self._dispatcher
 
@@ -76,6 +80,7 @@ class LeaderServer:
 
     def _step_down(self) -> None:
         self._stop()
+        self._folder.leave_note()
         self._address.withdraw()
         deadline = time.monotonic() + DRAIN_SECONDS
         while self._activity.is_answering and time.monotonic() < deadline:
@@ -104,6 +109,11 @@ class LeaderServer:
         with connection, suppress(OSError):
             deadline = time.monotonic() + CLIENT_SECONDS
             request = frames.receive(connection, deadline, frames.MAX_FRAME_BYTES)
+            if other := other_workspace(self._workspace, request, connection):
+                connection.sendall(frames.encode(self._turn_away(other)))
+                return
+            if not self._lock.guards_folder():
+                self._stop()
             with suppress(KeyError, TypeError):  # A frame with no caller still gets its answer.
                 self._activity.note_caller(request["caller"])
             if request.get("operation") == frames.ATTACH:
@@ -113,6 +123,13 @@ class LeaderServer:
                     reply = frames.encode(self._answer(request))
                     connection.settimeout(CLIENT_SECONDS)
                     connection.sendall(reply)
+
+    def _turn_away(self, other: str) -> frames.Frame:
+        cause = (
+            f"{other} holds the address of the leader of {self._workspace.root}, so nothing was "
+            f"done. Run `signet status --workspace {other}`, then try again."
+        )
+        return {"error": cause, "elsewhere": True}
 
     def _hold(self, connection: socket.socket, request: frames.Frame) -> None:
         self._activity.attached[connection.fileno()] = request.get("caller", {})

@@ -22,7 +22,7 @@ class Address:
         connection = socket.socket(socket.AF_UNIX)
         try:
             connection.settimeout(timeout)
-            connection.connect(str(self._read().get("socket", self._file)))
+            connection.connect(str(self._read().get("socket", self._workspace.run / "none")))
         except OSError:
             connection.close()
             raise
@@ -41,7 +41,8 @@ class Address:
         listener.bind(str(path))
         path.chmod(0o600)
         listener.listen(256)
-        self._publish(json.dumps({"pid": os.getpid(), "socket": str(path)}).encode())
+        address = {"pid": os.getpid(), "socket": str(path), "workspace": str(self._workspace.root)}
+        self._publish(json.dumps(address).encode())
         return listener
 
     def is_published(self) -> bool:
@@ -64,19 +65,29 @@ class Address:
                 file.truncate()
 
     def _read(self) -> dict[str, object]:
+        """Nothing, if the file was written for another folder and then copied or moved here."""
         try:
-            return dict(json.loads(self._file.read_bytes()))
+            address = dict(json.loads(self._file.read_bytes()))
+            if "workspace" in address:
+                is_ours = self._workspace.root.samefile(address["workspace"])
+            else:  # Written by release 0.1.0.
+                is_ours = address.get("socket") == str(self._socket_path())
         except (OSError, ValueError, TypeError):
             return {}
+        return address if is_ours else {}
 
     def _socket_path(self) -> Path:
         path = self._workspace.run / "leader.sock"
-        if len(bytes(path)) <= MAX_SOCKET_PATH:
-            return path
-        import hashlib  # Clients never need it.
+        return (
+            path if len(bytes(path)) <= MAX_SOCKET_PATH else outside_path(self._workspace, ".sock")
+        )
 
-        name = hashlib.sha256(bytes(self._workspace.root)).hexdigest()[:24]
-        return _private_folder() / f"{name}.sock"
+
+def outside_path(workspace: Workspace, suffix: str) -> Path:
+    """For a file of a workspace's that cannot be inside it."""
+    import hashlib  # Clients seldom need it.
+
+    return _private_folder() / f"{hashlib.sha256(bytes(workspace.root)).hexdigest()[:24]}{suffix}"
 
 
 def _private_folder() -> Path:

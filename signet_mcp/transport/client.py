@@ -11,6 +11,7 @@ from signet_mcp import __version__
 from signet_mcp.errors import FAR_TOO_LARGE, SignetError
 from signet_mcp.transport import frames
 from signet_mcp.transport.address import Address
+from signet_mcp.transport.moves import OpenWorkspace
 from signet_mcp.transport.process import start_candidate
 from signet_mcp.workspace import Workspace
 
@@ -50,6 +51,7 @@ class LeaderClient:
         self.agent = agent
         self._caller = {"agent": agent, "harness": harness, "person": person, "cwd": cwd or _cwd()}
         self._address = Address(workspace)
+        self._folder = OpenWorkspace(workspace)
         self._step_downs = 0
         self._candidate_started_at = float("-inf")
         self._children: list[int] = []
@@ -66,6 +68,10 @@ class LeaderClient:
         request = self._request(operation, arguments or {})
         while time.monotonic() < deadline:
             reply = self._attempt(request, deadline)
+            if "elsewhere" in reply:  # The address is stale, and our own leader will replace it.
+                self._start_candidate()
+                time.sleep(0.05)
+                continue
             if "error" in reply:
                 raise (LeaderFailed if reply.get("failed") else SignetError)(reply["error"])
             if "result" in reply:
@@ -115,6 +121,7 @@ class LeaderClient:
             "operation": operation,
             "arguments": arguments,
             "caller": self._caller,
+            "workspace": str(self.workspace.root),
         }
 
     def _attempt(self, request: frames.Frame, deadline: float) -> frames.Frame:
@@ -125,8 +132,14 @@ class LeaderClient:
             raise SignetError(FAR_TOO_LARGE)
         try:
             with self._connect(deadline) as connection:
-                connection.sendall(data)
-                return frames.receive(connection, deadline)
+                reply: frames.Frame = {}
+                try:
+                    connection.sendall(data)
+                    reply = frames.receive(connection, deadline)
+                finally:
+                    if "elsewhere" not in reply:  # That election is over.
+                        self._candidate_started_at = float("-inf")
+                return reply
         except OSError:
             time.sleep(0.01)
             return {}
@@ -134,20 +147,22 @@ class LeaderClient:
     def _connect(self, deadline: float) -> socket.socket:
         while (left := deadline - time.monotonic()) > 0:
             self._reap()
+            self._folder.require_in_place()
             try:
                 connection = self._address.connect(left)
             except OSError:
                 self._start_candidate()
                 time.sleep(0.01)
             else:
-                self._candidate_started_at = float("-inf")
                 return connection
         raise TimeoutError
 
     def _start_candidate(self) -> None:
         if time.monotonic() - self._candidate_started_at < CANDIDACY_SECONDS:
             return
+        self._folder.require_in_place()
         self.workspace.create()
+        self._folder.require_in_place()  # Opens it, if it is new.
         self._candidate_started_at = time.monotonic()
         try:
             self._children.append(start_candidate(self.workspace))

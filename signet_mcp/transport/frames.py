@@ -1,8 +1,8 @@
 """The wire between a client and the leader: one JSON line each way, one call per connection.
 
-A request is `{protocol, version, id, retry, operation, arguments, caller}`. The reply is
-`{result, text}`, `{error}` (with `failed` if the request was not at fault), or `{stepping_down}`
-when the client should call the next leader.
+A request is `{protocol, version, id, retry, operation, arguments, caller, workspace}`. The reply is
+`{result, text}`, `{error}`, or `{stepping_down}` when the client should call the next leader. An
+error has `failed` if the request was not at fault, or `elsewhere` if it is for another workspace.
 Fields are only ever added, so that a server started before an upgrade keeps working after it.
 """
 

@@ -3,8 +3,12 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 from signet_mcp.workspace import Workspace
+
+# Set for a process whose parent has gone, and which has not forked since it began.
+ORPHANED = "SIGNET_ORPHANED"
 
 
 def start_candidate(workspace: Workspace) -> int:
@@ -13,14 +17,20 @@ def start_candidate(workspace: Workspace) -> int:
     command = [sys.executable, "-P", "-X", "utf8", "-m", "signet_mcp.leader", str(workspace.root)]
     silence = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
     # Each request has a thread, and glibc would keep a heap of freed memory for each of them.
-    environment = {"MALLOC_ARENA_MAX": "1", **os.environ}
-    return os.posix_spawn(sys.executable, command, environment, file_actions=silence, setpgroup=0)
+    environment = {"MALLOC_ARENA_MAX": "1", **os.environ, ORPHANED: "1"}
+    Path(sys.executable).stat()  # The shell would not report that it is missing.
+    # The shell does the fork, which is far quicker than starting Python twice.
+    shell = ["/bin/sh", "-c", '"$@" &', "sh", *command]
+    return os.posix_spawn(shell[0], shell, environment, file_actions=silence, setpgroup=0)
 
 
 def detach() -> None:
     """Leave the caller's process tree, session, directory and pipes behind."""
-    if os.fork():
-        os._exit(0)
+    if not os.environ.pop(ORPHANED, None):
+        if os.fork():
+            os._exit(0)
+        # On macOS, system libraries are not safe to use between a fork and an exec.
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, ORPHANED: "1"})
     os.setsid()
     os.closerange(3, 4096)
     os.chdir("/")
@@ -31,7 +41,6 @@ def detach() -> None:
 def is_leader_process(pid: int) -> bool:
     """Guards against a recorded pid that now belongs to something else."""
     import subprocess
-    from pathlib import Path
 
     try:
         if sys.platform == "linux":

@@ -1,7 +1,7 @@
 """Agents, projects and their aliases. A merge only joins ids, so it rewrites no evidence."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from typing import Literal
 
 from signet_store.database import Database
@@ -53,13 +53,36 @@ class Project:
         return [self.id, *self.merged_ids]
 
 
+@dataclass(frozen=True)
+class Checkout:
+    """The repository that was last seen in a folder."""
+
+    folder: str
+    remote: str
+    made_at: int  # In nanoseconds; 0 if that is not known.
+    has_commits: bool
+    first_commits: str  # Their hashes, with spaces between.
+
+
 class Projects:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._load()
 
     def all(self) -> list[Project]:
-        return [project for key, project in self._by_id.items() if key == project.id]
+        found = (project for key, project in list(self._by_id.items()) if key == project.id)
+        return sorted(found, key=lambda project: (project.name, project.id))
+
+    def merged(self) -> Sequence[Project]:
+        """Each project that was merged into another, with its own name and aliases."""
+        return self._merged
+
+    def homes(self) -> dict[str | None, str]:
+        """By a merged project's id, the id that it goes by now."""
+        return {each.id: self._by_id[each.id].id for each in self._merged}
+
+    def named(self, name: str) -> list[Project]:
+        return [self._by_id[each] for each in self._ids_by_name.get(name.casefold(), ())]
 
     def find(self, project_id: str) -> Project | None:
         return self._by_id.get(project_id)
@@ -74,19 +97,45 @@ class Projects:
         return next(iter(self.ids_of(project_id)), project_id)
 
     def with_alias(self, alias: str) -> Project | None:
-        return self._by_alias.get(alias)
+        return self._by_id.get(self._id_by_alias.get(alias, ""))
+
+    def checkout(self, folder: str) -> Checkout | None:
+        return self._checkouts.get(folder)
+
+    def were_split(self, one: Project, other: Project) -> bool:
+        return any({a, b} & {*one.ids} and {a, b} & {*other.ids} for a, b in self._splits)
 
     def save(self, project_id: str, name: str, aliases: Iterable[str]) -> None:
         """Create the project unless it exists, and point the aliases at it."""
         with self._database.transaction():
-            self._database.execute(
-                "INSERT OR IGNORE INTO projects (id, name) VALUES (?, ?)", project_id, name
-            )
+            self._reload_on_rollback()
+            if project_id not in self._by_id:
+                self._database.insert("projects", [{"id": project_id, "name": name}])
+                self._by_id[project_id] = Project(project_id, name)
+                self._ids_by_name.setdefault(name.casefold(), []).append(project_id)
             for alias in aliases:
-                self._database.execute(
-                    "INSERT OR REPLACE INTO project_aliases VALUES (?, ?)", alias, project_id
-                )
+                self._point(alias, project_id)
+
+    def save_checkout(self, checkout: Checkout) -> None:
+        self._database.execute(
+            "INSERT OR REPLACE INTO checkouts VALUES (?, ?, ?, ?, ?)", *astuple(checkout)
+        )
+        self._reload_on_rollback()
+        self._checkouts[checkout.folder] = checkout
+
+    def drop_checkout(self, folder: str) -> None:
+        self._database.execute("DELETE FROM checkouts WHERE folder = ?", folder)
+        self._reload_on_rollback()
+        self._checkouts.pop(folder, None)
+
+    def split(self, whole: Project, part_id: str, name: str, aliases: Iterable[str]) -> None:
+        """Make a merged id a project again, or a new id one, with these aliases."""
+        with self._database.transaction():
+            self._database.execute("UPDATE projects SET merged_into = NULL WHERE id = ?", part_id)
+            self._database.execute("INSERT INTO project_splits VALUES (?, ?)", whole.id, part_id)
             self._changed()
+            self.save(part_id, name, aliases)
+            self.set_excluded(self._by_id[part_id], whole.excluded)
 
     def merge(self, source: Project, target: Project) -> None:
         self._database.execute(
@@ -100,24 +149,58 @@ class Projects:
         )
         self._changed()
 
+    def _point(self, alias: str, project_id: str) -> None:
+        """Updates memory in place, since an import may create thousands of projects."""
+        before, project = self.with_alias(alias), self._by_id[project_id]
+        if before and before.id == project.id:
+            return
+        self._database.execute(
+            "INSERT OR REPLACE INTO project_aliases VALUES (?, ?)", alias, project_id
+        )
+        if before or project.merged_ids:
+            self._load()
+        else:
+            self._by_id[project_id] = replace(project, aliases=sorted([*project.aliases, alias]))
+            self._id_by_alias[alias] = project_id
+
     def _changed(self) -> None:
-        self._database.on_rollback(self._load)
+        self._reload_on_rollback()
         self._load()
+
+    def _reload_on_rollback(self) -> None:
+        self._is_loaded_since_rollback = False
+        self._database.on_rollback(self._reload_once)
+
+    def _reload_once(self) -> None:
+        if not self._is_loaded_since_rollback:
+            self._load()
+            self._is_loaded_since_rollback = True
 
     def _load(self) -> None:
         by_id: dict[str, Project] = {}
-        by_alias: dict[str, Project] = {}
+        merged: dict[str, Project] = {}
+        ids_by_name: dict[str, list[str]] = {}
         for project_id, name, merged_into, excluded in self._database.rows(
             "SELECT id, name, merged_into, excluded FROM projects "
             "ORDER BY merged_into NULLS FIRST, name, id"
         ):
             if merged_into is None:
                 by_id[project_id] = Project(project_id, name, excluded=excluded)
+                ids_by_name.setdefault(name.casefold(), []).append(project_id)
             else:
+                merged[project_id] = Project(project_id, name)
                 by_id[project_id] = by_id[merged_into]
                 by_id[merged_into].merged_ids.append(project_id)
-        for alias, project_id in self._database.rows("SELECT * FROM project_aliases ORDER BY 1"):
-            by_alias[alias] = by_id[project_id]
+        id_by_alias = dict(self._database.rows("SELECT * FROM project_aliases ORDER BY 1"))
+        for alias, project_id in id_by_alias.items():
             by_id[project_id].aliases.append(alias)
+            if project_id in merged:
+                merged[project_id].aliases.append(alias)
+        checkouts = [Checkout(*row) for row in self._database.rows("SELECT * FROM checkouts")]
+        self._checkouts = {each.folder: each for each in checkouts}
+        self._splits = self._database.rows("SELECT * FROM project_splits")
         # Only now, since intake reads them without the lock.
-        self._by_id, self._by_alias = by_id, by_alias
+        self._by_id, self._merged = by_id, list(merged.values())
+        self._id_by_alias: dict[str, str] = id_by_alias
+        self._ids_by_name = ids_by_name
+        self.any_excluded = any(project.excluded for project in by_id.values())

@@ -1,5 +1,7 @@
+import shutil
 import subprocess
 
+import duckdb
 import pytest
 
 from signet_mcp.errors import SignetError
@@ -70,3 +72,113 @@ def test_merging_joins_two_projects_for_good(signet, agent, home):
     signet.stop()
     assert agent.listed() == [there, here]
     assert "no project 'nowhere'" in signet.refusal("project", "merge", "nowhere", ".")
+
+
+def history(folder, remote, text):
+    """A repository whose first commit is its own."""
+    folder.mkdir(parents=True)
+    (folder / "README").write_text(text)
+    git(folder, "init")
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "Start")
+    git(folder, "remote", "add", "origin", f"git@example.com:{remote}")
+    return folder
+
+
+def texts(signet, folder):
+    return {each["content"] for each in signet.client(cwd=folder).call("memory_list")["memories"]}
+
+
+def test_a_folder_that_gets_an_unrelated_repository_is_another_project(signet, home):
+    cases = [
+        (lambda f, remote: history(f, remote, remote), "acme/billing", "globex/shop"),
+        (lambda f, remote: history(f, remote, remote), "acme/api", "globex/api"),
+        (lambda f, remote: repository(f, f"git@example.com:{remote}"), "acme/one", "acme/two"),
+        (lambda f, remote: repository(f, home / remote), "served/a.git", "served/b.git"),
+    ]
+    for number, (make, first, second) in enumerate(cases):
+        review = make(home / f"review{number}", first)
+        signet.client(cwd=review).store(f"Of {first}")
+        shutil.rmtree(review)
+
+        assert texts(signet, make(review, second)) == set()
+        signet.client(cwd=review).store(f"Of {second}")
+        for name, remote in [("old", first), ("new", second)]:
+            assert texts(signet, make(home / f"{name}{number}", remote)) == {f"Of {remote}"}
+
+
+def test_a_renamed_remote_and_a_fork_stay_the_same_project(signet, home):
+    work = history(home / "work", "acme/billing", "billing")
+    signet.client(cwd=work).store("Kept")
+
+    git(work, "remote", "set-url", "origin", "git@example.com:initech/invoices")
+    assert texts(signet, work) == {"Kept"}
+    git(home, "clone", work.rename(home / "aside"), work)
+    git(work, "remote", "set-url", "origin", "git@example.com:me/my-fork")
+    assert texts(signet, work) == {"Kept"}
+
+
+def test_an_excluded_folder_stays_excluded_whatever_is_put_in_it(signet, home):
+    review = history(home / "review", "acme/billing", "billing")
+    signet.client(cwd=review).call("project_exclude")
+    shutil.rmtree(review)
+
+    signet.client(cwd=history(review, "globex/shop", "shop")).store("Saved by hand")
+
+    projects = signet.client().call("project_list")["projects"]
+    assert [project["excluded"] for project in projects] == [True, True]
+
+
+def test_a_project_imported_by_name_belongs_to_the_first_folder_of_that_name(signet, agent, home):
+    agent.store("Imported", project="Ledger")
+
+    assert texts(signet, repository(home / "a" / "ledger")) == {"Imported"}
+    assert texts(signet, repository(home / "b" / "ledger")) == set()
+    assert texts(signet, home / "a" / "ledger") == {"Imported"}
+
+
+def test_splitting_undoes_a_merge_and_lists_what_was_saved_since(signet, agent, home):
+    other = repository(home / "other")
+    agent.store("Here")
+    signet.client(cwd=other).store("There")
+    agent.call("project_merge", source="other", target=".")
+    since = signet.client(cwd=other).store("Since")
+
+    split = signet.json("project", "split", other)
+
+    assert (split["moved"], [row["id"] for row in split["rows"]]) == (0, [since])
+    assert (texts(signet, other), texts(signet, signet.project)) == ({"There"}, {"Here", "Since"})
+    assert agent.call("project_split", part=split["id"], move=[since])["moved"] == 1
+    signet.stop()
+    assert (texts(signet, other), texts(signet, signet.project)) == ({"There", "Since"}, {"Here"})
+    with pytest.raises(SignetError, match="no merged part"):
+        agent.call("project_split", part=str(other))
+
+
+@pytest.mark.parametrize("has_another_clone", [False, True])
+def test_splitting_undoes_what_a_reused_folder_merged_in_the_first_release(
+    signet, home, has_another_clone
+):
+    review = history(home / "review", "acme/billing", "billing")
+    client = signet.client(cwd=review)
+    client.store("Of acme")
+    if has_another_clone:
+        assert texts(signet, history(home / "billing", "acme/billing", "billing")) == {"Of acme"}
+    [project] = client.call("project_list")["projects"]
+    signet.stop()
+    shutil.rmtree(review)
+    history(review, "globex/shop", "shop")
+    with duckdb.connect(str(signet.workspace.database)) as database:  # As that release left it.
+        database.execute("DELETE FROM checkouts")
+        alias = "remote:example.com/globex/shop"
+        database.execute("INSERT INTO project_aliases VALUES (?, ?)", [alias, project["id"]])
+    saved = client.store("Of globex")
+    assert texts(signet, review) == {"Of acme", "Of globex"}
+
+    split = client.call("project_split")
+
+    assert [row["id"] for row in split["rows"]] == [saved] * has_another_clone
+    if has_another_clone:
+        client.call("project_split", move=[saved])
+    assert texts(signet, review) == {"Of globex"}
+    assert texts(signet, history(home / "again", "acme/billing", "billing")) == {"Of acme"}

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from signet_mcp.core.intake import scratch_draft
 from signet_mcp.core.operation import Call, Caller, Operation
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.tombstones import find_in_text
@@ -24,7 +25,7 @@ from signet_mcp.features.context.sections.claims import is_reworded
 from signet_mcp.features.context.sections.memories import PINNED_LENGTH, USUAL_LENGTH
 from signet_mcp.features.context.sections.order import IN_MEMORY_FILE
 from signet_mcp.features.memory.modify import modify_memory
-from signet_mcp.features.memory.save import StoreRequest, draft_of, store_memory
+from signet_mcp.features.memory.save import store_memory
 from signet_mcp.personal_files import is_ignored
 from signet_mcp.safety.credentials import scrub
 from signet_mcp.safety.framing import defused
@@ -181,8 +182,7 @@ class MemoryFile:
         runtime, text = self._runtime, as_text(content)
         kept = scrub(text, vault_values(runtime).values).text
         with runtime.store.lock:
-            call = Call(runtime, Caller(self._agent, str(runtime.workspace.root)))
-            scope = draft_of(call, StoreRequest(content=MEMORY_FILE, scope="global"))
+            scope = scratch_draft(self._agent, None, kept)
             lines = [_without_forgotten(runtime.store, scope, line) for line in kept.split("\n")]
             kept = _without_forgotten(runtime.store, scope, "\n".join(lines))
         if kept != text:

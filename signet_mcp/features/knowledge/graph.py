@@ -74,7 +74,7 @@ class Graph:
         self._store = store
         self._log = KnowledgeLog(store.database)
         self._seen = _Snapshot(store.catalog)
-        self._homes = _project_homes(store)
+        self._homes = store.projects.homes()
         self._survivors: dict[tuple[Scope, str], str] = {}
         self._slot_of: dict[Statement, Slot] = {}
         self._in_slot: defaultdict[Slot, set[Statement]] = defaultdict(set)
@@ -103,7 +103,7 @@ class Graph:
         now = time.time()
         for row in self._seen.changed_rows():
             self._mark(self._on_row.get(row, ()))
-        if (homes := _project_homes(self._store)) != self._homes:
+        if (homes := self._store.projects.homes()) != self._homes:
             self._homes = homes
             self._follow_merges()
             self._move(self.statements)
@@ -228,7 +228,3 @@ class _Snapshot:
     def _current(self) -> list[np.ndarray]:
         rows = self._catalog.rows
         return [rows["state"], rows["pinned"], rows["withheld"], self._catalog.passages["withheld"]]
-
-
-def _project_homes(store: Store) -> dict[str | None, str]:
-    return {merged: each.id for each in store.projects.all() for merged in each.merged_ids}

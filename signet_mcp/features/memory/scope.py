@@ -10,6 +10,7 @@ from signet_mcp.core.intake import require_plain_project
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import ensure_project, require_project
 from signet_mcp.errors import SignetError
+from signet_mcp.features.memory.split import split_project
 from signet_mcp.schema import Name, Record, Reply, Request, Sentence
 from signet_mcp.text import counted, unbroken
 from signet_mcp.workspace import agent_name
@@ -154,4 +155,13 @@ def _active_rows(call: Call, column: str, *names: str) -> int:
     return int(np.count_nonzero(catalog.where(column, *names) & catalog.where("state", "active")))
 
 
-SCOPE = Feature(operations=[list_agents, set_agent, list_projects, merge_projects, exclude_project])
+SCOPE = Feature(
+    operations=[
+        list_agents,
+        set_agent,
+        list_projects,
+        merge_projects,
+        split_project,
+        exclude_project,
+    ]
+)

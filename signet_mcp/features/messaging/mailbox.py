@@ -63,8 +63,7 @@ def _label(store: Store, project_id: str) -> str:
     project = store.projects.find(project_id)
     if project is None or project.name.startswith((".", "~")):
         return project_id
-    names = [each.name.casefold() for each in store.projects.all()]
-    return project.name if names.count(project.name.casefold()) == 1 else project_id
+    return project.name if len(store.projects.named(project.name)) == 1 else project_id
 
 
 ADDRESS = re.compile(r"(?:(?P<agent>[^/@]+)/)?(?P<harness>[^/@]+)(?:@(?P<project>.+))?")
