@@ -107,10 +107,22 @@ def contradictions(client: CliClient, **options: Any) -> None:
 
 
 @knowledge.command()
+@paged
+@pass_client
+def forgotten(client: CliClient, **options: Any) -> None:
+    """List the forgotten claims that `signet recover` can bring back.
+
+    \b
+    signet knowledge forgotten
+    """
+    client.run("knowledge_forgotten", **options)
+
+
+@knowledge.command()
 @click.argument("id")
 @pass_client
 def confirm(client: CliClient, **options: Any) -> None:
-    """Vouch for a claim. A superseded one becomes current again.
+    """Vouch for a claim, and retire its rivals. A superseded one becomes current again.
 
     \b
     signet knowledge confirm c_4t6kq2zr7wmx3a

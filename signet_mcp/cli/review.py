@@ -21,6 +21,7 @@ def review() -> None:
 
 @review.command("list")
 @click.option("--kind", help="Only this kind, such as withheld.")
+@click.option("--rejected", is_flag=True, help="List what was rejected instead.")
 @click.option("--limit", "-n", type=int, help="At most this many, up to 200.")
 @pass_client
 def list_(client: CliClient, **options: Any) -> None:
@@ -34,6 +35,7 @@ def list_(client: CliClient, **options: Any) -> None:
 
 @review.command()
 @ids_argument
+@click.option("--overrule", is_flag=True, help="Accept a proposal though it was rejected.")
 @reason_option
 @pass_client
 def approve(client: CliClient, **options: Any) -> None:

@@ -2,11 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 LONGEST_SENTENCE = 400
 
-_NOT_PROSE = re.compile(r"(```|~~~).*?(?:\1|\Z)|^(?:>|\t| {4})[^\n]*", re.DOTALL | re.MULTILINE)
+_NOT_PROSE = re.compile(
+    r"(```|~~~).*?(?:\1|\Z)|<([\w-]{1,40})>.{0,4000}?</\2>|^(?:>|\t| {4})[^\n]*"
+    r"|(?<!\S)[\"“][^\"“”]{40,2000}[\"”]",
+    re.DOTALL | re.MULTILINE,
+)
+_HANDED_OVER = re.compile(
+    r"\b(?:rewrite|rephrase|reword|translate|proofread|summari[sz]e|paraphrase|pretend|act as"
+    r"|role-?play|imagine|(?:said|says|wrote|writes):|(?:this|following) (?:text|e-?mail|message"
+    r"|letter|article|paragraph|essay|post|review|story)s?\b)",
+    re.IGNORECASE,
+)
 _SENTENCE = re.compile(r"\S(?:[^.!?\n]|[.!?](?=[^\s.!?]))*[.!?]*")
 _CLAUSE_END = re.compile(
     r"[,;:](?:\s|$)|[()—]|\s-+\s| (?:so|but|because|since|which|anyway) "
@@ -46,6 +57,8 @@ _SPELLED_OUT = {
     "doesnt": "dont",
     "any more": "anymore",
     "any longer": "anymore",
+    "going forward": "from now on",
+    "went back to": "switched back to",
     "weve": "we have",
     "ive": "i have",
     "isnt": "is not",
@@ -65,12 +78,25 @@ class TypedClause(NamedTuple):
     corrects: bool  # It follows a "no" or an "actually".
 
 
+def prose_of(text: str) -> str:
+    """Without code, tagged blocks or long quotations."""
+    return _NOT_PROSE.sub("\n", text)
+
+
+def own_words(turn: str, longest: int) -> str:
+    """Up to any text that it hands over. A longer turn is mostly a pasted page or log."""
+    if handed_over := _HANDED_OVER.search(turn):
+        turn = turn[: handed_over.start()].rpartition(". ")[0]
+    return turn if len(turn) <= longest else ""
+
+
 def sentences(text: str) -> list[str]:
     """Verbatim, and without code or quoted lines."""
-    found = _SENTENCE.findall(_NOT_PROSE.sub("\n", text))
+    found = _SENTENCE.findall(prose_of(text))
     return [each.strip() for each in found if len(each) <= LONGEST_SENTENCE]
 
 
+@lru_cache(maxsize=256)
 def asserted(sentence: str) -> list[TypedClause]:
     """What a sentence holds to be so and to last, without what it asks or supposes."""
     plain = _plain(sentence)

@@ -20,10 +20,10 @@ _Kind = Literal["number", "path", "tool", "meaning", "name"]
 _FILLER = frozenset(
     query_terms(
         """actually add already altogether always anymore anything anywhere btw codebase completely
-        currently decided edit entirely ever everything everywhere finally fyi going forward instead
-        keep let longer make need never new now officially old one prefer project put really repo
-        repository run still stop stuff team thing touch use want whole write yesterday last week
-        month ago recently days"""
+        currently decided edit entirely ever everything everywhere finally fyi get give right
+        instead keep let longer make need never new now officially old one prefer project put
+        really repo repository run still stop stuff team thing touch use want whole write
+        yesterday last week month ago recently days"""
     )
 )
 _ROUTINE = frozenset(query_terms(ROUTINE_WORK))
@@ -33,7 +33,7 @@ _WHO = (
     r"^(?:(?:we|i|they|(?:the )?team) |\w+ (?=ha(?:ve|s) ))?"
     r"(?:(?:have|has|are|just|finally|already|now|also|actually|recently|since|fully) )*"
 )
-_MOVED = r"(?:moved|switched|migrated|changed|upgraded|downgraded|bumped|renamed|ported|went)"
+_MOVED = r"(?:moved|switched|migrated|changed|upgraded|downgraded|bumped|renamed|ported)"
 _USE = r"(?:use|using|uses|on|need|support|run|running|have|want|rely on|depend on)"
 _BE = r"(?:is|are|was|were|got|has been|have been)"
 _TO = r"(?: over| back)? (?:to|onto) (?P<new>.+)"
@@ -48,7 +48,7 @@ _ENDINGS = [
     rf"|got rid of|gotten rid of|ripped out|gave up on|(?:stopped|quit) using|done with(?= \S+$)"
     rf"|(?:removed|killed|uninstalled)(?! (?:the|an?|some|my)\b)) {_OLD}"
     r"(?: (?:for|in favou?r of) (?P<new>.+))?$",
-    rf"^(?!(?:the|my|an?|that|this) (?!\S+ thing )){_OLD}(?: {_BE}|s) (?:now |long |all )?"
+    rf"^(?!(?:the|my|an?|that|this) (?!\S+ thing )){_OLD}(?: {_BE}|s(?! out)) (?:now |long |all )?"
     r"(?:gone|out|dead|history|no more)(?: now| for good)?$",
     rf"^{_OLD} {_BE} (?:now )?(?:deprecated|retired|obsolete|dropped|decommissioned|banned"
     r"|no longer (?:used|needed|required|supported|true|a thing)|not (?:used|needed) anymore)\b",
@@ -75,13 +75,13 @@ _PERMISSION = re.compile(
     r"|\b(?:(?:you|we) (?:can|may)|(?:fine|ok|okay|free|allowed) to) (?!not\b)(?P<action>.+)"
 )
 _NEGATION = re.compile(
-    r"\b(?:never|dont|not|no longer|no|stop(?:ped)?|avoid|cant|cannot|mustnt|shouldnt|wont"
-    r"|instead of|rather than|hands off)\b(?: to\b)?"
+    r"\b(?:never|dont|not|no longer|no|stop(?:ped)?(?= \w+ing)|avoid|cant|cannot|mustnt"
+    r"|shouldnt|wont|instead of|rather than|hands off)\b(?: to\b)?"
 )
 _BAN_AFTER = re.compile(r"^(?P<it>.+?) (?:is|are) (?:banned|forbidden|off limits|not allowed)\b")
-_LASTING = re.compile(r"\b(?:never|always|anymore|no longer|from now on|going forward|we|stop)\b")
+_LASTING = re.compile(r"\b(?:never|always|anymore|no longer|from now on|we|stop)\b")
 _NOW = re.compile(
-    r" ?\b(?:from now on|going forward|these days|nowadays|now|instead$|after all|again$"
+    r" ?\b(?:from now on|these days|nowadays|now|instead$|after all|again$"
     r"|(?:from|as of|since|starting) (?:this|last|today|yesterday)\b.*)"
 )
 _QUALIFIER = re.compile(r" (?:for|in|on|as|when|inside|at) ")
@@ -100,9 +100,6 @@ _SETTINGS = [
     rf"{_WHO}(?:always )?run (?P<subject>.+?) (?:with|via|using|through) (?P<value>.+)",
     rf"^(?P<subject>\S+(?: \S+){{0,4}}?) (?P<link>{_LINK}) (?P<value>.+)",
 ]
-_ARRIVAL = re.compile(
-    rf"{_WHO}(?:{_MOVED}(?: over| back)? to (?P<moved>\S+)|(?:use|using|on|were on) (?P<now>\S+))$"
-)
 # How a thing is doing, which is no setting of it.
 _CONDITION = re.compile(
     r"(?:(?:all|much|way|very|too|really|still|so|a bit) )*(?:\w+(?:ing|ed|ly)|green|red|broken"
@@ -173,16 +170,10 @@ def subjects_taken_back(sentence: str) -> Terms:
     return frozenset().union(*changed, *named, *new.permissions, *versions)
 
 
-def unexplained_choice(sentence: str) -> str | None:
-    """The X of "we switched to X", which says neither what X replaces nor what it is for."""
-    if _read(sentence).endings:
-        return None
-    for clause in asserted(sentence):
-        if found := _ARRIVAL.match(_NOW.sub("", clause.text).strip()):
-            name = found["moved"] or (found["now"] if _NOW.search(clause.text) else None)
-            if name and _terms(name):
-                return name
-    return None
+def announces_change(sentence: str) -> bool:
+    """As "no longer" and "now" do. A bare contradiction does not say which side is right."""
+    reading = _read(sentence)
+    return reading.is_change or bool(re.search(r"\b(?:anymore|no longer|stopped)\b", reading.text))
 
 
 def _takes_back(new: _Reading, old: _Reading) -> bool:
@@ -327,7 +318,7 @@ def _read_statement(reading: _Reading, clause: TypedClause, is_change: bool) -> 
 
 
 def _permissions(clause: TypedClause, text: str, is_change: bool) -> Iterator[Terms]:
-    is_standing = re.search(r"\b(?:always|from now on|going forward|we decided)\b", clause.text)
+    is_standing = re.search(r"\b(?:always|from now on|we decided)\b", clause.text)
     if (found := _PERMISSION.search(text)) and (is_change or "allowed" in text):
         terms = _terms(found["it"] or found["action"])
         # "You can push now" answers a wait, and lifts no ban.

@@ -1,11 +1,7 @@
 import pytest
 
-from signet_mcp.language.reversals import (
-    find_reversal,
-    reverses,
-    subjects_taken_back,
-    unexplained_choice,
-)
+from signet_mcp.language.choices import choices_in, replaced_choice, unexplained_choice
+from signet_mcp.language.reversals import find_reversal, reverses, subjects_taken_back
 
 # An earlier sentence, what reverses it, and what does not.
 CASES = {
@@ -63,7 +59,7 @@ CASES = {
     ),
     "I live in Lisbon and love hiking": (
         "forget what i said about hiking",
-        "I dropped my phone while hiking | my sister moved to Porto",
+        "I dropped my phone while hiking | my sister moved to Porto | I could stop by Lisbon",
     ),
 }
 
@@ -106,3 +102,13 @@ def test_code_and_quoted_lines_are_not_the_writers_words():
 )
 def test_a_new_choice_that_names_no_old_one(sentence, choice):
     assert unexplained_choice(sentence) == choice
+
+
+def test_it_replaces_the_only_choice_or_the_one_that_its_name_hints_at():
+    def replaced(name, said):
+        return [choice.name for choice in replaced_choice(name, choices_in(said))]
+
+    assert replaced("ruff", "we use black for formatting") == ["black"]
+    assert replaced("vitest", "We use pnpm. We use jest for tests.") == ["jest"]
+    assert replaced("mocha", "We use pnpm. We use jest for tests.") == []
+    assert replaced("jest", "we use jest for tests") == []

@@ -20,7 +20,7 @@ from signet_mcp.core.visibility import (
 from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.features.context.blocks import ManagedBlocks
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
-from signet_mcp.features.knowledge.view import superseded_in, wholly_outdated
+from signet_mcp.features.knowledge.outdated import outdated_note, wholly_outdated
 from signet_mcp.features.recall.ranking import Match, SearchEngine
 from signet_mcp.features.rules.rulebook import Rulebook, RuleStatus
 from signet_mcp.safety.framing import RECALLED, framed, size_of
@@ -267,6 +267,6 @@ def _labels(recipient: Recipient, evidence: Evidence) -> str:
         labels.append(evidence.locator)
     if evidence.valid_until:
         labels.append(f"until {evidence.valid_until:%Y-%m-%d}")
-    if superseded_in(recipient.parts.knowledge.graph(), evidence.number):
-        labels.append("partly outdated")
+    if note := outdated_note(recipient.parts.knowledge.graph(), evidence.number):
+        labels += ["partly outdated", note]
     return ", ".join(one_line(label, 120).replace("]", ")") for label in labels)

@@ -21,6 +21,7 @@ from signet_mcp.features.dreaming.dreamer import (
     Unusable,
     Window,
 )
+from signet_mcp.features.dreaming.rules.reversals import reversed_claims
 from signet_mcp.features.dreaming.tools import MOST_RELATED_CLAIMS, runbook
 from signet_mcp.features.knowledge.citations import Author, OperationOutcome
 from signet_mcp.features.knowledge.gate import apply_batch, check_batch
@@ -240,11 +241,23 @@ class Pass:
         while windows < MOST_WINDOWS:
             with self._store.lock:
                 if (work := self._backlog.next_batch(failed_before)) is None:
-                    return
+                    break
                 window = window_of(self._runtime, work)
             self._consume(work, window)
             windows += bool(window.excerpts)
             yield
+        if windows < MOST_WINDOWS and not self._spec.is_model:
+            yield from self._end_reversed_claims()
+
+    def _end_reversed_claims(self) -> Iterator[None]:
+        """Last, so that both sides have been read for what they say."""
+        while self._knowledge.reversals.step():
+            yield
+        with self._store.lock:
+            endings = list(reversed_claims(self._knowledge.graph()))
+        for scope, operation in endings:
+            with self._store.transaction():
+                self._write(self._access(scope), [operation])
 
     def _consume(self, work: WorkBatch, window: Window) -> None:
         access, ids = self._access(work.scope), {excerpt.id for excerpt in window.excerpts}

@@ -41,6 +41,7 @@ class Statement:
     passages: Sequence[int] = ()
     # How much of its evidence it quotes. A structured fact stands for its whole memory.
     share: float = 1.0
+    is_in_text: bool = True  # A structured fact's value need not be.
     # The rest follows the evidence's state, and later entries.
     life: Life = "live"
     # It quotes a turn that a second reading replaced, since the user had not typed all of it.
@@ -129,7 +130,9 @@ def bind(
     passages = [number for place in places for number in place or ()]
     quoted = sum(len(quote.text) for quote in said.quotes)
     share = quoted / sum(len(text.content) for text in cited) if passages else 1.0
-    return Statement(entry, said, standing, rows, passages, share)
+    value = (said.words.to or said.words.value).casefold()
+    is_in_text = bool(passages) or any(value in text.content.casefold() for text in cited)
+    return Statement(entry, said, standing, rows, passages, share, is_in_text)
 
 
 def standing_of(catalog: Catalog, cited: Sequence[CitedText]) -> Standing | None:
@@ -199,6 +202,7 @@ class Claim:
     # The most trusted of the statements that it rests on, and of those the newest.
     best: Statement
     rivals: list["Claim"] = field(default_factory=list)
+    lost_to: "Claim | None" = None  # The rival that a person confirmed.
 
     @property
     def earned_trust(self) -> Trust:
@@ -239,6 +243,21 @@ def resolve(slot: Slot, statements: Collection[Statement], now: float) -> list[C
     shown = [claim for claim in claims if claim]
     _find_rivals([claim for claim in shown if claim.status == "active"])
     return shown
+
+
+def dismissed(statements: Collection[Statement], claims: Sequence[Claim]) -> list[Statement]:
+    """Those whose evidence still says a value that was forgotten or rejected."""
+    forgotten = {s.said.address.value for s in statements if s.verdict == "forget"}
+    believed = {claim.best.said.address.value for claim in claims if claim.current}
+    return [
+        each
+        for each in statements
+        # An unsupported proposal is its dreamer's mistake, and none of its evidence's.
+        if each.life == "live" and each.said.held != "unsupported"
+        if each.said.words and not each.said.words.is_rule
+        if each.said.address.value in forgotten
+        or (each.rejected and each.said.address.value not in believed)
+    ]
 
 
 def replaces(newer: Statement, older: Statement) -> bool:
@@ -307,10 +326,18 @@ def _find_rivals(active: Sequence[Claim]) -> None:
     replacing = [c for c in active if any(s.said.operation in REPLACING for s in c.current)]
     for one in replacing:
         pairs += [(one, c) for c in active if any(replaces(s, c.current[0]) for s in one.current)]
-    for one, other in pairs:
-        if other not in one.rivals:
+    both_ways = [*pairs, *((other, one) for one, other in pairs)]
+    for winner, loser in [pair for pair in both_ways if _was_chosen_over(*pair)]:
+        loser.status, loser.current, loser.lost_to = "superseded", [], winner
+    for one, other in both_ways:
+        if one.current and other.current and other not in one.rivals:
             one.rivals.append(other)
-            other.rivals.append(one)
+
+
+def _was_chosen_over(one: Claim, other: Claim) -> bool:
+    """Whether a person confirmed it after the last word for its rival."""
+    confirmed = max((s.approved_at or float("-inf")) for s in one.current)
+    return confirmed > max(s.order[0] for s in other.current)
 
 
 def _opposites(active: Sequence[Claim]) -> list[tuple[Claim, Claim]]:

@@ -7,13 +7,17 @@ from signet_mcp.core.status import Status
 from signet_mcp.core.visibility import agent_viewer
 from signet_mcp.features.knowledge import browse, review
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
-from signet_mcp.features.knowledge.review import waiting_proposals
+from signet_mcp.features.knowledge.proposals import waiting_proposals
 from signet_mcp.features.knowledge.view import View
 
 
 def _load(runtime: Runtime, knowledge: KnowledgeBase) -> bool:
     knowledge.graph()
     return False
+
+
+def _find_reversals(runtime: Runtime, knowledge: KnowledgeBase) -> bool:
+    return knowledge.reversals.step()
 
 
 def _report(call: Call, status: Status, knowledge: KnowledgeBase) -> None:
@@ -33,8 +37,12 @@ KNOWLEDGE = Feature(
         browse.read_entity,
         browse.list_contradictions,
         review.confirm_claim,
+        review.list_forgotten,
         review.rebuild_graph,
     ],
-    jobs=[Job("knowledge", _load, interval=3600, mutates=False)],
+    jobs=[
+        Job("knowledge", _load, interval=3600, mutates=False),
+        Job("reversals", _find_reversals, interval=10),
+    ],
     report=_report,
 )

@@ -11,8 +11,17 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from signet_mcp.features.knowledge.claims import Claim, Ledger, Slot, Statement, bind, resolve
+from signet_mcp.features.knowledge.claims import (
+    Claim,
+    Ledger,
+    Slot,
+    Statement,
+    bind,
+    dismissed,
+    resolve,
+)
 from signet_mcp.features.knowledge.log import Hygiene, LogEntry, Said, Scope, entity_id
+from signet_mcp.features.knowledge.reversals import Reversals
 from signet_mcp.features.knowledge.support import content_terms
 from signet_mcp.language.terms import terms
 from signet_store.catalog import Catalog
@@ -33,6 +42,19 @@ class ClaimIndex:
         self.by_row: defaultdict[int, set[Claim]] = defaultdict(set)
         # The stems of a name -> the entities whose names have just those.
         self.namesakes: defaultdict[frozenset[str], set[str]] = defaultdict(set)
+        # By row: statements whose value was forgotten or rejected, though their evidence stays.
+        self.dismissed: dict[int, set[Statement]] = {}
+        self._dismissed_in: dict[Slot, list[Statement]] = {}
+
+    def dismiss(self, slot: Slot, statements: list[Statement]) -> None:
+        for old in self._dismissed_in.pop(slot, ()):
+            for row in old.rows:
+                self.dismissed[row].discard(old)
+        if statements:
+            self._dismissed_in[slot] = statements
+        for statement in statements:
+            for row in statement.rows:
+                self.dismissed.setdefault(row, set()).add(statement)
 
     def replace(self, slot: Slot, claims: list[Claim]) -> None:
         for old in self.by_slot.pop(slot, ()):
@@ -67,11 +89,12 @@ class ClaimIndex:
 
 
 class Graph:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, reversals: Reversals | None = None) -> None:
+        self.store, self.catalog = store, store.catalog
+        self.reversals = reversals or Reversals(store)
         self.ledger = Ledger()
         self.index = ClaimIndex()
         self.statements: dict[str, Statement] = {}
-        self._store = store
         self._log = KnowledgeLog(store.database)
         self._seen = _Snapshot(store.catalog)
         self._homes = store.projects.homes()
@@ -103,7 +126,7 @@ class Graph:
         now = time.time()
         for row in self._seen.changed_rows():
             self._mark(self._on_row.get(row, ()))
-        if (homes := self._store.projects.homes()) != self._homes:
+        if (homes := self.store.projects.homes()) != self._homes:
             self._homes = homes
             self._follow_merges()
             self._move(self.statements)
@@ -141,7 +164,7 @@ class Graph:
 
     def cited(self, evidence_ids: Collection[str]) -> dict[str, CitedText]:
         """Rows of a transaction that is still open are left out: the catalog lacks them."""
-        known = len(self._store.catalog.rows)
+        known = len(self.catalog.rows)
         return {k: text for k, text in self._log.cited(evidence_ids).items() if text.number < known}
 
     def _bind(self, entries: Sequence[LogEntry]) -> None:
@@ -150,7 +173,7 @@ class Graph:
         for entry, said in bodies:
             if old := self.statements.pop(entry.id, None):
                 self._unplace(old)
-            if statement := bind(self._store.catalog, entry, said, texts):
+            if statement := bind(self.catalog, entry, said, texts):
                 self.statements[entry.id] = statement
                 self._place(statement)
 
@@ -167,6 +190,7 @@ class Graph:
     def _unplace(self, statement: Statement) -> None:
         slot = self._slot_of.pop(statement)
         self._in_slot[slot].discard(statement)
+        self.index.dismiss(slot, [])
         self._stale.add(slot)
 
     def _bound(self, entry_ids: Iterable[str]) -> list[Statement]:
@@ -198,9 +222,10 @@ class Graph:
     def _resolve(self, slot: Slot, now: float) -> None:
         statements = self._in_slot[slot]
         for statement in statements:
-            statement.follow_evidence(self._store.catalog)
+            statement.follow_evidence(self.catalog)
             self.ledger.judge(statement)
-        self.index.replace(slot, resolve(slot, statements, now))
+        self.index.replace(slot, claims := resolve(slot, statements, now))
+        self.index.dismiss(slot, dismissed(statements, claims))
         self._due.pop(slot, None)
         if turns := [t for s in statements for t in (s.starts, s.ends) if now <= t < float("inf")]:
             self._due[slot] = min(turns)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.knowledge.log import Body, LogEntry, new_entry_id
+from signet_mcp.features.knowledge.reversals import Reversals
 from signet_store.evidence import Transition
 from signet_store.knowledge_log import KnowledgeLog
 from signet_store.records import Entry
@@ -15,6 +16,7 @@ class KnowledgeBase:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.store = runtime.store
+        self.reversals = Reversals(self.store)
         self._graph: Graph | None = None
         self.on_written: list[Callable[[Sequence[LogEntry]], None]] = []  # Inside the transaction.
         self._latest = datetime.min.replace(tzinfo=UTC)
@@ -25,7 +27,8 @@ class KnowledgeBase:
         """Up to date for as long as the caller holds the store's lock."""
         with self.store.lock:
             if self._graph is None:
-                self._graph = Graph(self.store)
+                self._graph = Graph(self.store, self.reversals)
+            self.reversals.catch_up()
             self._graph.settle()
             return self._graph
 

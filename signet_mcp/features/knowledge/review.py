@@ -1,11 +1,9 @@
 """What waits for a person in the graph, and their decisions. Each decision is logged."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Literal
 
 from signet_mcp import schema as args
-from signet_mcp.core.feature import Decision, Item, ReviewQueue
 from signet_mcp.core.intake import clean
 from signet_mcp.core.lifecycle import require_person
 from signet_mcp.core.operation import Call, operation
@@ -13,24 +11,24 @@ from signet_mcp.core.projects import project_name
 from signet_mcp.core.visibility import in_scope
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.citations import repeats_forgotten
-from signet_mcp.features.knowledge.claims import Claim, Statement, replaces, tombstone
+from signet_mcp.features.knowledge.claims import tombstone
 from signet_mcp.features.knowledge.hygiene import open_flags
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import (
     ENTRY,
     FLAG,
-    PROPOSAL,
     ClaimDecision,
     Hygiene,
     LogEntry,
-    Said,
     Verdict,
     as_id,
 )
-from signet_mcp.features.knowledge.replies import Page, Paged, quote_records
+from signet_mcp.features.knowledge.replies import Page, Paged
 from signet_mcp.features.knowledge.view import View, view_of
-from signet_mcp.schema import Record, Reply, Request, Timestamp
+from signet_mcp.schema import CLAIM, Record, Reply, Request, Timestamp
 from signet_mcp.text import counted, one_line
+
+MOST_SUBJECTS = 5
 
 
 class ClaimRequest(Request):
@@ -39,9 +37,11 @@ class ClaimRequest(Request):
 
 class Confirmed(Reply):
     id: str
+    retired: list[str]
 
     def text(self) -> str:
-        return f"Confirmed {self.id}"
+        retired = f", which retires {', '.join(self.retired)}" if self.retired else ""
+        return f"Confirmed {self.id}{retired}"
 
 
 def decide(
@@ -59,11 +59,14 @@ def decide(
 @operation("knowledge_confirm", "write", "person", "confirm a claim")
 def confirm_claim(call: Call, request: ClaimRequest, knowledge: KnowledgeBase) -> Confirmed:
     """Also how a superseded or archived value becomes current again."""
-    claim = view_of(call, knowledge, all_projects=True).claim(request.id)
+    view = view_of(call, knowledge, all_projects=True)
+    claim = view.claim(request.id)
     if claim.status in ("expired", "scheduled"):
         raise SignetError(f"{claim.id} is {claim.status}. Remember it again, with other dates.")
+    standing = [other for other in view.graph.index.by_slot[claim.slot] if other.current]
     decide(call, knowledge, "approve", [claim.best.entry.id])
-    return Confirmed(id=claim.id)
+    current = {c.id for c in knowledge.graph().index.by_slot[claim.slot] if c.current}
+    return Confirmed(id=claim.id, retired=sorted({other.id for other in standing} - current))
 
 
 def forget_claim(call: Call, knowledge: KnowledgeBase, claim_id: str, reason: str | None) -> None:
@@ -91,6 +94,45 @@ def recover_claim(call: Call, knowledge: KnowledgeBase, claim_id: str, reason: s
     )
 
 
+class ForgottenClaim(Record):
+    id: str
+    time: Timestamp
+    project: str | None
+    content: str | None  # For a person alone.
+
+    def line(self) -> str:
+        labels = f"forgotten {self.time:%Y-%m-%d}, {self.project or 'global'}"
+        return f"{self.id} ({labels}) {one_line(self.content or '', 300)}".rstrip()
+
+
+class ForgottenClaims(Page):
+    claims: list[ForgottenClaim]
+
+    def lines(self) -> list[str]:
+        advice = ["`signet recover ID` brings one back."] * bool(self.claims)
+        return [*(claim.line() for claim in self.claims), *advice]
+
+
+@operation("knowledge_forgotten", "read", "operator")
+def list_forgotten(call: Call, request: Paged, knowledge: KnowledgeBase) -> ForgottenClaims:
+    """Those that can be recovered, because their evidence is still here. The latest first."""
+    view = request.view(call, knowledge)
+    readable, found = in_scope(call.store.catalog, view.viewer), {}
+    for statement in view.graph.statements.values():
+        is_kept = statement.life in ("live", "corrected") and readable[list(statement.rows)].all()
+        if statement.verdict == "forget" and is_kept and (words := statement.said.words):
+            first = min(view.graph.same_value(statement), key=lambda each: each.entry.order)
+            found[first] = ForgottenClaim(
+                id=as_id(CLAIM, first.entry.id),
+                time=view.graph.ledger.about(statement.entry.id)[-1].time,
+                project=project_name(call.store, statement.standing.scope.project),
+                content=words.sentence(statement.said.kind) if call.caller.person else None,
+            )
+    latest_first = sorted(found.values(), key=lambda claim: claim.time, reverse=True)
+    claims, page = request.page(latest_first, lambda claim: claim)
+    return ForgottenClaims(claims=claims, **page)
+
+
 class Rebuilt(Reply):
     entries: int
     claims: int
@@ -112,118 +154,6 @@ def rebuild_graph(call: Call, request: Request, knowledge: KnowledgeBase) -> Reb
         claims=len(graph.index.active),
         waiting=len(said - graph.statements.keys()),
     )
-
-
-MOST_REPLACED = 5
-
-
-def waiting_proposals(view: View) -> list[LogEntry]:
-    """Newest first. One lapses with its evidence, or once its value is believed anyway."""
-    ledger = view.graph.ledger
-    undecided = (ledger.entries[each] for each in ledger.held if ledger.ruling(each) is None)
-    waiting = (entry for entry in undecided if _still_matters(view, entry))
-    return sorted(waiting, key=lambda entry: entry.order, reverse=True)
-
-
-def _still_matters(view: View, entry: LogEntry) -> bool:
-    if not isinstance(entry.body, Said):
-        return any(map(view.statement, entry.body.targets))
-    if entry.body.words and entry.body.words.is_rule:  # `signet rules` lists those.
-        return False
-    if (statement := view.statement(entry.id)) is None or not statement.holds:
-        return False
-    if repeats_forgotten(view.store, statement.standing.scope, entry.body):
-        return False
-    claims = map(view.graph.claim_of, view.graph.same_value(statement))
-    is_believed = any(claim and claim.current and not claim.rivals for claim in claims)
-    return not is_believed or bool(_displaced(view, statement))
-
-
-def _displaced(view: View, statement: Statement) -> list[Claim]:
-    """What approval would retire, since a person's word is newer than any evidence."""
-    approved = replace(statement, approved_at=float("inf"))
-    active = (claim for claim in view.graph.claims_beside(statement) if claim.current)
-    return [claim for claim in active if replaces(approved, claim.best)]
-
-
-def _item(view: View, entry: LogEntry) -> Item:
-    body = entry.body
-    assert isinstance(body, Said | Hygiene)
-    if isinstance(body, Said):
-        about = [view.graph.statements[entry.id]]
-        lines = _describe(view, about[0])
-    else:
-        about = [statement for statement in map(view.statement, body.targets) if statement]
-        lines = _describe_tidying(view, body)
-    reason = body.reason if isinstance(body, Said) else reason_of(view, body)
-    return Item(
-        id=as_id(PROPOSAL, entry.id),
-        kind="proposal",
-        status="proposed",
-        reasons=[str(body.held)],
-        time=entry.time,
-        project=project_name(view.store, about[0].standing.scope.project),
-        content="\n".join([*lines, *([f"Reason: {reason}"] if reason else [])]),
-    )
-
-
-def _describe(view: View, statement: Statement) -> list[str]:
-    said = statement.said
-    assert said.words is not None
-    return [
-        f"{said.operation} {said.words.sentence(said.kind)}",
-        *(
-            f"Replaces {claim.words.value} ({claim.id}, {claim.trust})"
-            for claim in _displaced(view, statement)[:MOST_REPLACED]
-        ),
-        *(quote.line() for quote in quote_records(view.store, statement)),
-    ]
-
-
-def _describe_tidying(view: View, tidying: Hygiene) -> list[str]:
-    survivor = [f"into {view.name_of(e)}" for e in tidying.entities[:1] if view.knows(e)]
-    return [" ".join([tidying.operation, *survivor]), *subjects_of(view, tidying)]
-
-
-def _pending(call: Call, knowledge: KnowledgeBase, limit: int) -> tuple[list[Item], int]:
-    view = view_of(call, knowledge, all_projects=True)
-    waiting = waiting_proposals(view)
-    return [_item(view, entry) for entry in waiting[:limit]], len(waiting)
-
-
-def _decide(call: Call, knowledge: KnowledgeBase, decision: Decision) -> bool:
-    """A decision can be changed by deciding again."""
-    if not decision.id.startswith(PROPOSAL):
-        return False
-    view, entry_id = view_of(call, knowledge, all_projects=True), as_id(ENTRY, decision.id)
-    body = view.graph.ledger.entries[entry_id].body if entry_id in view.graph.ledger.held else None
-    about = [entry_id] if isinstance(body, Said) else body.targets if body else ()
-    if not any(map(view.statement, about)):
-        raise SignetError(f"No proposal has id {decision.id!r}. `signet review list` shows them.")
-    if decision.approve and _touches_protected(view, body, about):
-        require_person(call, "approve a change to what is pinned or confirmed")
-    decide(
-        call, knowledge, "approve" if decision.approve else "reject", [entry_id], decision.reason
-    )
-    return True
-
-
-def _touches_protected(view: View, body: object, about: Sequence[str]) -> bool:
-    statements = list(filter(None, map(view.statement, about)))
-    if isinstance(body, Said):
-        return any(claim.is_protected for claim in _displaced(view, statements[0]))
-    return any(claim and claim.is_protected for claim in map(view.graph.claim_of, statements))
-
-
-def proposal_queue(knowledge: KnowledgeBase) -> ReviewQueue:
-    return ReviewQueue(
-        "proposal",
-        pending=lambda call, limit: _pending(call, knowledge, limit),
-        decide=lambda call, decision: _decide(call, knowledge, decision),
-    )
-
-
-MOST_SUBJECTS = 5
 
 
 class AttentionRequest(Paged):

@@ -68,7 +68,8 @@ def modify_memory(call: Call, request: ModifyRequest, keywords: Keywords) -> Mod
         draft = _correction(call, replace(old, **changes), request.content)
         stored = save(call, keywords, draft, old, request.reason)
         supersedes = old.id if stored.id != old.id else None
-        return Modified(id=stored.id, supersedes=supersedes, warnings=stored.warnings)
+        warnings = [*stored.warnings, *_expiry_warnings(call, old)]
+        return Modified(id=stored.id, supersedes=supersedes, warnings=warnings)
     if request.pinned is False:
         require_may_retire(call, old, "edit --unpin")
     if changes:
@@ -94,9 +95,21 @@ def _admitted_tags(call: Call, old: Evidence, tags: list[str]) -> list[str]:
     return admission.entry.evidence.tags
 
 
+def _has_expired(call: Call, memory: Evidence) -> bool:
+    return memory.valid_until is not None and memory.valid_until < call.now
+
+
+def _expiry_warnings(call: Call, old: Evidence) -> list[str]:
+    if not _has_expired(call, old):
+        return []
+    return [
+        f"It expired on {old.valid_until:%Y-%m-%d} and stays expired. "
+        "If it holds again, save it as a new memory."
+    ]
+
+
 def _correction(call: Call, old: Evidence, content: str) -> Evidence:
     wording = read_prefixes(content)
-    has_expired = old.valid_until is not None and old.valid_until < call.now
     return replace(
         old,
         id=new_id("memory"),
@@ -104,9 +117,7 @@ def _correction(call: Call, old: Evidence, content: str) -> Evidence:
         origin="person" if call.caller.person else "agent",
         harness=call.caller.harness,
         recorded_at=call.now,
-        occurred_at=call.now,
-        valid_from=None if has_expired else old.valid_from,
-        valid_until=None if has_expired else old.valid_until,
+        occurred_at=old.occurred_at if _has_expired(call, old) else call.now,
         tags=[*old.tags, *wording.tags],
         pinned=old.pinned or wording.critical,
         structured=None,  # It stated the old facts.

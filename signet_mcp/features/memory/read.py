@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from signet_mcp import schema as args
-from signet_mcp.core.lifecycle import successor_of, versions_of
+from signet_mcp.core.lifecycle import earlier_versions, successor_of, versions_of
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.summary import (
     Summary,
@@ -29,7 +29,7 @@ from signet_mcp.core.visibility import (
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.browse import ExplainRequest, explain_claim
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
-from signet_mcp.features.knowledge.view import outdated_note
+from signet_mcp.features.knowledge.outdated import outdated_note
 from signet_mcp.schema import CLAIM, Record, Reply, Request
 from signet_mcp.text import unbroken
 from signet_store.records import Evidence, Kind
@@ -214,9 +214,10 @@ def memory_history(call: Call, request: HistoryRequest) -> History:
     store, viewer = call.store, viewer_of(call, all_projects=True)
     known = in_scope(store.catalog, viewer)
     visible = visible_rows(store.catalog, viewer, ("active", "superseded"))
-    chain = [
-        row for row in versions_of(store, find_in_scope(call, request.id)) if known[row.number]
-    ]
+    versions = versions_of(store, find_in_scope(call, request.id))
+    # A correction to text that was already saved makes that memory its successor.
+    versions = [*reversed(earlier_versions(store, versions)), *versions]
+    chain = [row for row in versions if known[row.number]]
     length = excerpt_length(len(chain))
     return History(
         events=[

@@ -1,6 +1,7 @@
 """`signet review`, and the withheld text that waits there for a person."""
 
 import unicodedata
+from functools import partial
 
 from pydantic import Field
 
@@ -15,7 +16,7 @@ from signet_mcp.core.visibility import in_scope, viewer_of
 from signet_mcp.core.withholding import FORGOTTEN, recheck, rescan, rows_to_rescan
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
-from signet_mcp.features.knowledge.review import proposal_queue
+from signet_mcp.features.knowledge.proposals import proposal_queue
 from signet_mcp.safety.policy import scan, verdict
 from signet_mcp.schema import Reply, Request
 from signet_store.records import Entry, Evidence
@@ -33,15 +34,27 @@ def undecided(store: Store) -> dict[int, list[str]]:
     return waiting
 
 
-def _pending(call: Call, limit: int) -> tuple[list[Item], int]:
-    waiting, store = undecided(call.store), call.store
+def _rejected(store: Store) -> dict[int, list[str]]:
+    """The rows that a person chose to keep withheld, newest first."""
+    waiting = undecided(store)
+    return {
+        number: review.reasons
+        for number, evidence_id, _ in store.reviews.withheld()
+        if number not in waiting and (review := store.reviews.find(evidence_id))
+        if not review.approved
+    }
+
+
+def _listed(call: Call, limit: int, rejected: bool) -> tuple[list[Item], int]:
+    store = call.store
+    waiting = _rejected(store) if rejected else undecided(store)
     known = in_scope(store.catalog, viewer_of(call, all_projects=True))
     numbers = [number for number in waiting if known[number] or call.caller.person]
     items = [
         Item(
             id=row.id,
             kind="withheld",
-            status=verdict(waiting[row.number]),
+            status="rejected" if rejected else verdict(waiting[row.number]),
             reasons=waiting[row.number],
             time=row.occurred_at,
             project=project_name(store, row.project),
@@ -88,15 +101,16 @@ def _decide(call: Call, decision: Decision) -> bool:
     return True
 
 
-WITHHELD = ReviewQueue("withheld", _pending, _decide)
-
-
-def _queues(knowledge: KnowledgeBase) -> list[ReviewQueue]:
-    return [WITHHELD, proposal_queue(knowledge)]
+def _queues(
+    knowledge: KnowledgeBase, *, rejected: bool = False, overrule: bool = False
+) -> list[ReviewQueue]:
+    withheld = ReviewQueue("withheld", partial(_listed, rejected=rejected), _decide)
+    return [withheld, proposal_queue(knowledge, rejected=rejected, overrule=overrule)]
 
 
 class ListRequest(Request):
     kind: args.Name | None = None
+    rejected: bool = False
     limit: args.Limit = 50
     offset: args.Offset = 0
 
@@ -104,52 +118,69 @@ class ListRequest(Request):
 class Waiting(Reply):
     items: list[Item]
     total: int
+    rejected: bool = False
 
     def text(self) -> str:
         if not self.items:
-            return "Nothing waits for review."
+            return "Nothing was rejected." if self.rejected else "Nothing waits for review."
         lines = [item.line() for item in self.items]
         if self.total > len(self.items):
-            lines.append(f"{self.total:,} wait in all: decide these to see more.")
+            more = "in all: raise --limit" if self.rejected else "wait in all: decide these"
+            lines.append(f"{self.total:,} {more} to see more.")
         if any(item.content is None for item in self.items):
             lines.append("Withheld text is shown only at a terminal.")
+        if self.rejected:
+            return "\n".join(
+                [*lines, "Change a decision with `signet review approve --overrule ID`."]
+            )
         return "\n".join([*lines, "Decide with `signet review approve ID` or `reject ID`."])
 
 
 @operation("review_list", "read", "operator")
 def list_waiting(call: Call, request: ListRequest, knowledge: KnowledgeBase) -> Waiting:
-    queues = [queue for queue in _queues(knowledge) if request.kind in (None, queue.kind)]
+    every = _queues(knowledge, rejected=request.rejected)
+    queues = [queue for queue in every if request.kind in (None, queue.kind)]
     if not queues:
-        kinds = ", ".join(queue.kind for queue in _queues(knowledge))
+        kinds = ", ".join(queue.kind for queue in every)
         raise SignetError(f"Nothing of kind {request.kind!r} is reviewed. Choose from: {kinds}.")
     stop = request.offset + request.limit
     pages = [queue.pending(call, stop) for queue in queues]
     items = sorted((item for page, _ in pages for item in page), key=lambda i: i.time, reverse=True)
-    return Waiting(items=items[request.offset : stop], total=sum(total for _, total in pages))
+    total = sum(total for _, total in pages)
+    return Waiting(items=items[request.offset : stop], total=total, rejected=request.rejected)
 
 
 class DecideRequest(Request):
     ids: args.Ids = Field(min_length=1)
     approve: bool
+    overrule: bool = False  # Approve a proposal though it was rejected.
     reason: args.Sentence | None = None
 
 
 class Decided(Reply):
     ids: list[str]
     approved: bool
+    warnings: list[str]
 
     def text(self) -> str:
-        return f"{'Approved' if self.approved else 'Rejected'} {', '.join(self.ids)}"
+        outcome = f"{'Approved' if self.approved else 'Rejected'} {', '.join(self.ids)}"
+        return "\n".join([outcome, *self.warnings])
 
 
 @operation("review_decide", "write", "operator")
 def decide(call: Call, request: DecideRequest, knowledge: KnowledgeBase) -> Decided:
     ids = list(dict.fromkeys(request.ids))
+    queues = _queues(knowledge, overrule=request.overrule)
+    warnings = [
+        f"{item_id} had been {'approved' if earlier.approved else 'rejected'}. This changes that."
+        for item_id in ids
+        if (earlier := call.store.reviews.find(item_id)) and earlier.approved != request.approve
+    ]
     for item_id in ids:
         decision = Decision(item_id, request.approve, request.reason)
-        if not any(queue.decide(call, decision) for queue in _queues(knowledge)):
+        if not any(queue.decide(call, decision) for queue in queues):
             raise SignetError(f"Nothing has id {item_id!r}. `signet review list` shows what waits.")
-    return Decided(ids=ids, approved=request.approve)
+    return Decided(ids=ids, approved=request.approve, warnings=warnings)
 
 
 def _report(call: Call, status: Status) -> None:

@@ -23,6 +23,7 @@ from signet_mcp.core.visibility import (
     visible_rows,
 )
 from signet_mcp.errors import SignetError
+from signet_mcp.features.knowledge.reversals import find_reversed
 from signet_mcp.features.recall.indexes import Keywords
 from signet_mcp.language.terms import query_terms
 from signet_mcp.schema import Record, Reply, Request
@@ -109,6 +110,19 @@ def find_similar(call: Call, keywords: Keywords, new: Evidence) -> list[Evidence
     return [old for old in similar if old.id != new.supersedes][:MOST_SIMILAR]
 
 
+def _find_reversed_memories(call: Call, keywords: Keywords, new: Evidence) -> list[Evidence]:
+    viewer = agent_viewer(call.store, new.agent, call.store.projects.ids_of(new.project))
+    found = [old for old, _ in find_reversed(call.store, keywords.current(), new)]
+    if not found:
+        return []
+    shown = visible_rows(call.store.catalog, viewer)
+    return [
+        old
+        for old in found
+        if old.kind == "memory" and shown[old.number] and old.id != new.supersedes
+    ]
+
+
 def _repeats(new: Evidence, old: Evidence) -> bool:
     is_dated = new.occurred_at != new.recorded_at
     return (
@@ -187,10 +201,12 @@ class Stored(Reply):
     status: Literal["stored", "duplicate", "withheld"]
     warnings: list[str]
     similar: list[Similar] = Field(default_factory=list)
+    supersedes: str | None = None
 
     def text(self) -> str:
         outcome = {"stored": "Stored", "duplicate": "Already stored as", "withheld": "Withheld"}
-        return "\n".join([f"{outcome[self.status]} {self.id}", *self.warnings])
+        retired = f". It supersedes {self.supersedes}, now retired." if self.supersedes else ""
+        return "\n".join([f"{outcome[self.status]} {self.id}{retired}", *self.warnings])
 
 
 @operation("memory_store", "write", "agent")
@@ -226,6 +242,8 @@ def save(
                 f"({', '.join(admission.entry.withheld_for)}). Reword it as a plain fact."
             )
         change(call, replaced, "superseded", reason, state="superseded", superseded_by=stored.id)
+        if stored.status == "duplicate":
+            stored = stored.model_copy(update={"supersedes": replaced.id})
     return stored
 
 
@@ -278,15 +296,17 @@ def _project(call: Call, request: StoreRequest, replaced: Evidence | None) -> st
 
 def _add(call: Call, keywords: Keywords, admission: Admission, reason: str | None) -> Stored:
     evidence = admission.entry.evidence
+    reversed_ones = _find_reversed_memories(call, keywords, evidence)
+    alike = {old.id: old for old in (*reversed_ones, *find_similar(call, keywords, evidence))}
     similar = [
         Similar(id=old.id, content=one_line(deliverable_text(call.store, old), 160))
-        for old in find_similar(call, keywords, evidence)
+        for old in list(alike.values())[:MOST_SIMILAR]
     ]
     keep(call.store, [admission])
     record(call, evidence, "stored", reason)
     advice = [
-        f'Similar to {old.id}: "{old.content}". If this replaces it, store it again with '
-        f"supersedes={old.id}."
+        f"{'Reverses' if alike[old.id] in reversed_ones else 'Similar to'} {old.id}: "
+        f'"{old.content}". If this replaces it, store it again with supersedes={old.id}.'
         for old in similar
     ]
     return Stored(

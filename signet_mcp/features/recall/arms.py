@@ -8,7 +8,7 @@ import numpy as np
 from signet_mcp.core.summary import current_importance
 from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.recall.bm25 import Words, WordScores
-from signet_mcp.features.recall.claims import graph_arms
+from signet_mcp.features.recall.claims import graph_arms, with_reversals
 from signet_mcp.features.recall.corpus import Corpus, Numbers, Pool, Scores, highest
 from signet_mcp.features.recall.query import TIME_TERMS, Query
 from signet_mcp.features.recall.semantic import SemanticQuery
@@ -102,7 +102,8 @@ def score_candidates(
 ) -> Scored:
     words = Words(corpus, query.terms)
     tagged = rows_tagged(corpus, query)
-    pool = corpus.around(np.concatenate([*_seeds(corpus, query, words, meaning, tagged, limit)]))
+    seeds = np.concatenate([*_seeds(corpus, query, words, meaning, tagged, limit)])
+    pool = corpus.around(with_reversals(graph, corpus, seeds))
     worded, likeness = words.score(pool), meaning.likeness(pool.passages)
     guessed, asks = _guess_missing(likeness, worded), questions(pool)
     arms = {
@@ -183,6 +184,7 @@ def _matches(arms: dict[str, Scores], likeness: Scores) -> Mask:
     matches: Mask = (
         (arms["words"] > 0)
         | (arms["tags"] > 0)
+        | (arms["successor"] > 0)
         | (likeness >= np.where(spoken_for, FAINTLY_LIKE, LIKE))
         | (arms["time"] > 1)  # Asked for by date alone.
     )

@@ -1,7 +1,7 @@
 """The graph's part in a search: which evidence is outdated, and which claims answer the query."""
 
 import heapq
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,16 @@ import numpy as np
 from signet_mcp.core.projects import project_name
 from signet_mcp.features.knowledge.claims import Claim
 from signet_mcp.features.knowledge.graph import Graph
+from signet_mcp.features.knowledge.outdated import (
+    is_taken_back,
+    reversed_by,
+    successors,
+    superseded_in,
+)
 from signet_mcp.features.knowledge.replies import moment
 from signet_mcp.features.knowledge.support import content_terms
-from signet_mcp.features.knowledge.view import View, successors, superseded_in
-from signet_mcp.features.recall.corpus import Pool, Scores
+from signet_mcp.features.knowledge.view import View
+from signet_mcp.features.recall.corpus import Corpus, Numbers, Pool, Scores
 from signet_mcp.features.recall.query import Query
 from signet_mcp.language.terms import query_terms, terms
 from signet_mcp.text import one_line
@@ -20,20 +26,47 @@ from signet_store.catalog import Mask
 from signet_store.store import Store
 
 
+def with_reversals(graph: Graph, corpus: Corpus, seeds: Numbers) -> Numbers:
+    """The passages, and those that take them back, which need share no word with the query."""
+    if not graph.reversals.by_older:
+        return seeds
+    rows = set(corpus.catalog.passages["evidence"][seeds].tolist())
+    spans = [corpus.catalog.passages_of(new) for row in rows for new in reversed_by(graph, row)[:1]]
+    more = [span.start for span in spans if corpus.visible[span.start]]
+    return np.concatenate([seeds, np.array(more, seeds.dtype)])
+
+
 def graph_arms(graph: Graph, pool: Pool, query: Query, fit: Scores) -> dict[str, Scores]:
-    """A row loses by the share of its claims that were superseded, and the rows that superseded
-    them inherit its lead in `fit`. A turn or a document says much besides, so it counts for half,
-    and only when the query is about those claims."""
+    """A row loses by the share of it that no longer holds, and the rows that replaced it inherit
+    its lead in `fit`. A turn or a document says much besides, so it counts for half, and only when
+    the query is about what changed."""
     outdated, inherited = np.zeros(len(pool)), dict[int, float]()
     is_memory, rows = pool.where("kind", "memory"), pool.rows.tolist()
-    for at, row in enumerate(rows if graph.index.superseded and not query.asks_of_the_past else ()):
-        for old in superseded_in(graph, row):
-            if weight := 1.0 if is_memory[at] else 0.5 * _is_about(old, query):
-                outdated[at] -= weight / len(graph.index.by_row[row])
-                for heir in (heir for new in successors(graph, old) for heir in new.best.rows):
-                    inherited[heir] = max(inherited.get(heir, 0), weight * min(fit[at], 1))
+    has_any = graph.index.superseded or graph.index.dismissed or graph.reversals.by_older
+    for at, row in enumerate(rows if has_any and not query.asks_of_the_past else ()):
+        for weight, share, heirs in _losses(graph, row, query, bool(is_memory[at])):
+            outdated[at] = max(outdated[at] - weight * share, -weight)
+            for heir in heirs:
+                inherited[heir] = max(inherited.get(heir, 0), weight * min(fit[at], 1))
     lead = np.array([inherited.get(row, 0) for row in rows]) - fit
     return {"outdated": outdated, "successor": np.maximum(lead, 0)}
+
+
+def _losses(
+    graph: Graph, row: int, query: Query, is_memory: bool
+) -> Iterator[tuple[float, float, Sequence[int]]]:
+    """For each thing in a row that no longer holds: its weight, its share, and what replaced it."""
+    weight = 1.0 if is_memory else 0.5
+    for old in superseded_in(graph, row):
+        if is_memory or _is_about(old, query):
+            heirs = [heir for new in successors(graph, old) for heir in new.best.rows]
+            yield weight, 1 / len(graph.index.by_row[row]), heirs
+    if newer := reversed_by(graph, row):
+        share = graph.reversals.by_older[row][newer[0]]
+        yield weight, share, newer[:1]
+    for statement in graph.index.dismissed.get(row, ()):
+        if statement.is_in_text:
+            yield weight, statement.share, ()
 
 
 def _is_about(claim: Claim, query: Query) -> bool:
@@ -46,6 +79,7 @@ def answering(view: View, query: str, rows: Mask, limit: int) -> list[tuple[Clai
     whole = sum(map(view.rarity, set(query_terms(query))))
     scores = view.matching(query)
     allowed = [claim for claim in scores if rows[list(claim.best.rows)].all()]
+    allowed = [claim for claim in allowed if not is_taken_back(view.graph, claim)]
     best = heapq.nlargest(limit, allowed, key=lambda c: (scores[c], c.time, c.id))
     return [(claim, scores[claim] / whole) for claim in best]
 

@@ -1,7 +1,20 @@
 """The search tools."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from signet_mcp.core.feature import Feature, Tool
+from signet_mcp.core.runtime import Runtime
+from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.recall.search import explain_search, search_memory, search_sessions
+
+
+@contextmanager
+def _lend_index(runtime: Runtime, engine: SearchEngine) -> Iterator[None]:
+    """The keyword index finds what a sentence may reverse."""
+    engine.knowledge.reversals.index = engine.keywords.current
+    yield
+
 
 RECALL = Feature(
     tools=[
@@ -9,4 +22,5 @@ RECALL = Feature(
         Tool("memory", search_sessions, read_only=True),
     ],
     operations=[explain_search],
+    services=[_lend_index],
 )

@@ -10,7 +10,8 @@ from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.summary import Summary, count_accesses, excerpt_length, footnotes, summarise
 from signet_mcp.core.visibility import Filters
 from signet_mcp.features.knowledge.claims import Claim
-from signet_mcp.features.knowledge.view import outdated_note, view_of
+from signet_mcp.features.knowledge.outdated import outdated_note
+from signet_mcp.features.knowledge.view import view_of
 from signet_mcp.features.recall.claims import answering, is_told_by, summarise_claim
 from signet_mcp.features.recall.ranking import TURNS_PER_SESSION, Ranked, SearchEngine, ranking
 from signet_mcp.language.passages import PASSAGE_BYTES

@@ -6,21 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from signet_mcp.language.clauses import own_words, prose_of
+
 LONGEST_SENTENCE = 400
 # A longer turn is mostly a pasted page or log, whose "I" and "always" are somebody else's.
 LONGEST_TYPED = 2000
 
-_NOT_PROSE = re.compile(
-    r"(```|~~~).*?(?:\1|\Z)|<([\w-]{1,40})>.{0,4000}?</\2>|^(?:>|\t| {4})[^\n]*"
-    r"|(?<!\S)[\"“][^\"“”]{40,2000}[\"”]",
-    re.DOTALL | re.MULTILINE,
-)
-_HANDED_OVER = re.compile(
-    r"\b(?:rewrite|rephrase|reword|translate|proofread|summari[sz]e|paraphrase|pretend|act as"
-    r"|role-?play|imagine|(?:said|says|wrote|writes):|(?:this|following) (?:text|e-?mail|message"
-    r"|letter|article|paragraph|essay|post|review|story)s?\b)",
-    re.IGNORECASE,
-)
 _LABEL = re.compile(r"^\**([A-Z][\w.-]*(?: [A-Z][\w.-]*)?)\**:\** ", re.MULTILINE)
 _BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!\b[A-Z][rst]\.)\s+")
@@ -61,10 +52,10 @@ class Clause:
 
 
 def clauses_of(text: str, speaker: str | None, *, is_saved: bool) -> Iterator[Clause]:
-    prose = _NOT_PROSE.sub("\n", text)
+    prose = prose_of(text)
     speakers = _speakers(prose)
     if not (is_saved or speakers):
-        prose = _own_words(prose)
+        prose = own_words(prose, LONGEST_TYPED)
     for line in prose.splitlines():
         if (label := _LABEL.match(line)) and label[1] in speakers:
             speaker, line = label[1], line[label.end() :]
@@ -72,12 +63,6 @@ def clauses_of(text: str, speaker: str | None, *, is_saved: bool) -> Iterator[Cl
             line = line[bullet.end() :]
         for sentence in _SENTENCE_END.split(line.strip()):
             yield from _clauses(sentence, speaker)
-
-
-def _own_words(turn: str) -> str:
-    if handed_over := _HANDED_OVER.search(turn):
-        turn = turn[: handed_over.start()].rpartition(". ")[0]
-    return turn if len(turn) <= LONGEST_TYPED else ""
 
 
 def _speakers(text: str) -> set[str]:
