@@ -56,7 +56,28 @@ _NOT_PLURAL = (
 _PLURAL = (
     rf"(?:[\w/.`-]+ ){{0,3}}?{_NOT_PLURAL}[a-z][\w/.-]*[^\Wsu]s(?: (?:of|for|in|to) [\w/.-]+)?"
 )
-_PAST = r"(?!(?:\w+ed|got|gets|was|were|had|saw|said|did|ran|went|made|heard|seen|been|mind)\b)"
+_PAST = (
+    r"(?!(?:\w+ed|got|gets?|see|reach|hit|was|were|had|saw|said|did|ran|went|made|heard|seen|been"
+    r"|mind)\b)"
+)
+
+# The things of the craft, in the plural: of these people make rules, and of others, features.
+_CRAFT = (
+    r"(?:commits|messages|msgs|branches|pushes|prs|pull requests|descriptions|tests|specs|mocks"
+    r"|comments|docstrings|docs|imports|exports|errors|exceptions|functions|methods|classes|types"
+    r"|variables|names|constants|logs|migrations|dependencies|deps|libraries|secrets|credentials"
+    r"|emojis?|semicolons|tabs|globals|components|endpoints|queries|scripts|statements|strings)"
+)
+# Such things in general: with no "the", "these" or "existing" to pick some out.
+_ANY_CRAFT = (
+    r"(?:(?!(?:the|th[eo]se|this|my|any|all|some|existing|other|more|those|it|to|for)\b)"
+    rf"[\w-]+ ){{0,2}}{_CRAFT}\b"
+)
+# What an agent does, as against what a program does.
+_WORK = (
+    r"(?:use|run|commit|push|merge|rebase|amend|add|write|test|lint|format|import|log|mock|edit"
+    r"|touch|modify|hardcode|install|deploy|pin|prefer|follow|put|name|throw|ask|wrap|store)"
+)
 
 MOMENTARY = _any(
     r"\b(?:for|right|just|not) now\b|\byet\b|\b(?:for|at) the mo+m+ent\b|\bfor the time being\b",
@@ -94,30 +115,53 @@ _REQUEST = _any(
 )
 _STANDING = _any(
     r"\bfrom (?:now|here) on\b|\b(?:going|moving) forwards?\b|\bin (?:the )?future,? (?:please|pls"
-    rf"|always|never|dont|when|if|{_VERB})\b|\bfuture reference\b|\bnext time\b|\bhenceforth\b",
+    rf"|always|never|dont|when|if|{_VERB})\b|\bfuture reference\b|\bnext time,? (?:you"
+    rf"|please|use|dont|ask)\b|\bhenceforth\b",
     r"\b(?:as an?|house|general|golden|ground|standing|team|new|hard"
     r"|one) rules?\b(?! (?:for|to|in))",
     r"\brule of thumb\b|\bfor the record\b|\bgeneral matter\b|\bby convention\b|^(?:rule|policy):",
     r"\b(?:our|the|team) (?:convention|policy|standard|style|rule) (?:here )?is\b",
     r"^(?:remember|keep in mind|note to self)(?::|,| that| this| we| i)|\bmake a note\b",
     r"\b(?:sick|tired) of (?:saying|telling|repeating)|\bhow many times\b|\bkeep telling\b",
+    r"\byou keep (?:forgetting|ignoring|using|adding)\b",
     r"\b(?:already|ive|i have|i) told you\b|\b(?:ever|never) again\b",
 )
 # Each is a way of saying that something holds in general, with its points.
 _CUES = (
     (3, _STANDING),
-    (3, EVERYWHERE),
-    (3, _any(rf"(?:^|[,;:-] |\b(?:and|please|pls|just|so|but) )(?:always|never)\b {_PAST}\S")),
+    (2, EVERYWHERE),
+    (1, _any(rf"\b(?:i want|id like|goes for|applies|please)\b.*\b(?:any|all) (?:my )?{_PLACE}")),
+    (1, _any(rf"\b(?:any|all) (?:my )?{_PLACE}\b.*\b(?:i want|id like|id prefer|please)\b")),
+    (1, _any(rf"^(?:in|for|across) (?:any|all|every)(?: of)?(?: my)? {_PLACE}\b")),
+    (
+        3,
+        _any(
+            rf"(?:^|[,;:-] |\b(?:and|please|pls|just|so|but) )(?:always|never) {_PAST}(?!the |a )\S"
+        ),
+    ),
     (-1, _any(r"^(?:it|this|that|they) (?:should|must|needs?)\b")),
-    (3, _any(rf"\bwe (?:should |must |will |need to )?(?:always|never)\b {_PAST}")),
+    (2, _any(rf"\bwe (?:always|never) {_PAST}")),
+    (1, _any(rf"\bwe (?:should |must |will |need to )?(?:always|never) {_WORK}\b(?! the\b)")),
     (3, _any(r"\byou (?:should|must|need to|have to) (?:always|never)\b|\bdont ever\b")),
-    (2, _any(r"\b(?:should|must|to|is|are|go|goes|gets?) (?:always|never)\b|\balways\W*$")),
+    (3, _any(r"\b(?:make sure|be sure|remember|can|could|would) (?:to|you) (?:always|never)\b")),
+    (
+        2,
+        _any(
+            rf"^(?:dont|avoid|stop|no more) {_WORK}(?:ing)? {_ANY_CRAFT}",
+            rf"^(?:no|avoid|prefer|keep|i like|for new) {_ANY_CRAFT}(?! needed| yet| found| are)",
+            rf"^(?:all |new )*{_ANY_CRAFT} (?:should|need)(?! (?:all |now "
+            rf"|still )?(?:pass|fail|work))",
+        ),
+    ),
+    (2, _any(r"\b(?:should|must|to|is|are|go|goes|gets?) (?:always|never)\b")),
+    (3, _any(r", always\W*$")),
+    (-2, _any(r"^(?:the )?users?\b|\bnow\W*$")),
     (
         3,
         _any(
             r"(?:^|[,;:-] |\b(?:here|repo|project|because|since|but) )we (?:only |usually "
             r"|generally |normally |typically |strictly )?(?:use|prefer|follow|target|pin|squash"
-            r"|rebase|stick|standardi[sz]e|avoid|dont (?:use|do|allow))\b"
+            r"|rebase|support|stick|standardi[sz]e|avoid|dont (?:use|do|allow))\b"
             r"(?! (?:it|this|that|these|those|them|the|a|an)\b)"
         ),
     ),
@@ -126,15 +170,19 @@ _CUES = (
         _any(
             r"(?:^|[,;:-] )we (?:only |usually |generally )?(?:dont (?!need|want|have|know|seem|see"
             r"|care|get|actually|really)|(?:keep|run|put|write|deploy|name|store|do|track|ship) )",
+            r"\bin our (?:code|tests|apis?|services)\b|^our \w+ (?:is|are|uses?) \S+$",
         ),
     ),
     (2, _any(rf"\b(?:in|on|for) (?:this|our) {_PLACE}\b|\b(?:around|round) here\b")),
     (
         3,
         _any(
-            rf"^(?:this|our|the) {_PLACE} (?:is (?!not|now|\w+ing|broken)|uses|runs on|requires)",
+            rf"^(?:this|our|the) {_PLACE} (?:is (?:an? \S+ \w+$|\S+$|\S+,? not)|uses"
+            rf"|runs on|requires)",
             r"^(?:you are|youre) (?:running )?(?:in|on) (?!the|a |an )",
-            r"\b(?:my|local) (?:machine|laptop|shell|os|box) (?:is|runs|has)\b",
+            r"\b(?:my|local) (?:machine|laptop|shell|os|box) (?:is (?:an? |on )?(?:mac"
+            r"|windows|linux|arm|wsl)|runs)",
+            r"^(?:im|i am|were|we are) (?:on|using) [\w .+#-]{2,24},? so (?:no|dont|use|never)\b",
         ),
     ),
     (
@@ -162,7 +210,7 @@ _CUES = (
         _any(
             rf"^(?:when(?:ever)?|before(?! you ask)|after|every time|any ?time) (?:you "
             r"|we |\w+ing )\w+.{{0,60}}"
-            rf"\b(?:always|never|dont|make sure|{_VERB})\b",
+            rf"\b(?:always|never|dont|make sure|also|{_WORK} (?:an?|the))\b",
             r"\b(?:before|after) (?:every|each|any)\b|\b(?:whenever|every time) you\b",
             r"\bbefore (?:you )?(?:commit|push|merg|open)(?:ting|ing)?\b",
         ),
@@ -170,6 +218,7 @@ _CUES = (
     (1, _any(r"\b(?:everywhere|anywhere|by hand|manually|in general|generally|by default)\b")),
     (1, _any(r"\bonly\b|\b(?:instead of|rather than)\b|, (?:not|never) \w")),
     (1, FORBIDS),
+    (1, _any(r"^dont (?:use|mock) (?!th|it\b|any|my |a )")),
     (1, _any(r"^(?:make sure|be sure|remember to|no need)|\byou (?:should|must|need to)\b")),
     (1, IMPERATIVE),
     # A reason that will be as true tomorrow.
@@ -178,7 +227,7 @@ _CUES = (
         _any(
             r"\b(?:takes?|taking|ooms?|freezes|breaks|wrecks|overwrites|owns|i hate)\b",
             r"\b(?:because|since|cause|bc|as) (?:its|it is|they are|theyre|we|i)\b",
-            r"\b(?:too slow|last time|burned|bit us|killed us|for a reason)\b",
+            r"\b(?:too slow|last time|nobody|burned|bit us|killed us|for a reason)\b",
         ),
     ),
     (1, _any(r"\b(?:takes|taking) (?:like |about |over )?(?:\d|forever|ages|hours)")),
