@@ -85,7 +85,7 @@ def prose_of(text: str) -> str:
 
 def own_words(turn: str, longest: int) -> str:
     """Up to any text that it hands over. A longer turn is mostly a pasted page or log."""
-    if handed_over := _HANDED_OVER.search(turn):
+    if handed_over := _HANDED_OVER.search(turn, 0, 2 * longest):
         turn = turn[: handed_over.start()].rpartition(". ")[0]
     return turn if len(turn) <= longest else ""
 

@@ -33,8 +33,11 @@ _WHO = (
     r"^(?:(?:we|i|they|(?:the )?team) |\w+ (?=ha(?:ve|s) ))?"
     r"(?:(?:have|has|are|just|finally|already|now|also|actually|recently|since|fully) )*"
 )
-_MOVED = r"(?:moved|switched|migrated|changed|upgraded|downgraded|bumped|renamed|ported)"
-_USE = r"(?:use|using|uses|on|need|support|run|running|have|want|rely on|depend on)"
+_MOVED = (
+    r"(?:moved|switched|migrated|changed|upgraded|downgraded|bumped|renamed|ported|raised|lowered"
+    r"|increased|reduced|(?<=we are )(?:moving|switching|migrating))"
+)
+_USE = r"(?:use|using|uses|on|need|support|run|running|have|want|like|prefer|rely on|depend on)"
 _BE = r"(?:is|are|was|were|got|has been|have been)"
 _TO = r"(?: over| back)? (?:to|onto) (?P<new>.+)"
 _OLD = r"(?P<old>.+?)"
@@ -45,21 +48,26 @@ _ENDINGS = [
     rf"^{_OLD} {_BE} (?:now )?(?:replaced|superseded|swapped out) (?:with|by|for) (?P<new>.+)",
     r"^(?P<new>\S+(?: \S+)?) (?:has replaced|replaced|replaces|took over from) (?P<old>\S+)$",
     rf"{_WHO}(?:dropped|ditched|retired|abandoned|dumped|scrapped|deprecated|decommissioned"
-    rf"|got rid of|gotten rid of|ripped out|gave up on|(?:stopped|quit) using|done with(?= \S+$)"
+    rf"|got rid of|gotten rid of|ripped out|threw out|gave up on"
+    r"|(?:stopped|quit) using|done with(?= \S+$)"
     rf"|(?:removed|killed|uninstalled)(?! (?:the|an?|some|my)\b)) {_OLD}"
     r"(?: (?:for|in favou?r of) (?P<new>.+))?$",
     rf"^(?!(?:the|my|an?|that|this) (?!\S+ thing )){_OLD}(?: {_BE}|s(?! out)) (?:now |long |all )?"
-    r"(?:gone|out|dead|history|no more)(?: now| for good)?$",
+    r"(?:gone|out|dead|history|no more|removed)(?: now| for good| yesterday| last \w+)?$",
     rf"^{_OLD} {_BE} (?:now )?(?:deprecated|retired|obsolete|dropped|decommissioned|banned"
     r"|no longer (?:used|needed|required|supported|true|a thing)|not (?:used|needed) anymore)\b",
     rf"{_WHO}(?:no longer|(?:dont|not)(?=.* anymore)) {_USE} {_OLD}(?: anymore\b.*)?$",
-    r"^no more (?P<old>.+)",
+    r"^(?:no more|(?:we|i) used to use) (?P<old>.+)",
+    r"^(?:we dont|not) (?P<old>\S+) anymore$",
+    rf"{_WHO}(?:ripped|threw|phased) (?P<old>\S+) out$",
 ]
 # These say it only of what the earlier sentence chose.
 _REJECTIONS = [
     rf"{_WHO}(?:dont|never|stop|not) (?:ever )?(?:use|using) (?P<old>.+)",
     r"\b(?:use|using|prefer|its|on) (?P<new>.+?) (?:instead of|rather than|over|not) (?P<old>.+)",
-    r"^(?:not|instead of) (?P<old>\S+)$",
+    r"^(?:not|instead of|ditch|goodbye|we left|we are off) (?P<old>\S+)(?: now)?$",
+    rf"{_WHO}(?:drop|dropping|ditching) (?P<old>\S+) for (?P<new>.+)",
+    rf"{_WHO}renamed (?P<old>\S+) to (?P<new>\S+)$",
     rf"{_WHO}(?:switch|move|migrate) (?:away from|off|from) {_OLD}(?:{_TO})?$",
 ]
 _WITHDRAWAL = re.compile(
@@ -67,7 +75,7 @@ _WITHDRAWAL = re.compile(
     r"(?:(?:what|everything|all) i (?:said|told you|wrote)(?: \w+)? (?:about|on|re)"
     r"|(?:that|the|my) (?:rule|thing|note|bit) (?:about|on|against)"
     r"|(?:the|that|my)(?= .+ (?:rule|ban)$)) (?:no |never )?(?P<old>.+?)(?: rule| ban)?$"
-    r"|\bi was wrong about (?P<wrong>.+)"
+    r"|\bi (?:was wrong|(?:have )?changed my mind) about (?P<wrong>.+)"
     r"|^(?:the )?(?:no )?(?P<rule>.+?) (?:rule|ban) (?:is (?:gone|lifted|over)|no longer applies)"
 )
 _PERMISSION = re.compile(
@@ -84,6 +92,7 @@ _NOW = re.compile(
     r" ?\b(?:from now on|these days|nowadays|now|instead$|after all|again$"
     r"|(?:from|as of|since|starting) (?:this|last|today|yesterday)\b.*)"
 )
+_CHOSEN = re.compile(r"\b(?:uses?|using|prefer|with|via|is|are|on|run|go to) (?=(\S+ ?\S*))")
 _QUALIFIER = re.compile(r" (?:for|in|on|as|when|inside|at) ")
 
 _LINK = (
@@ -96,6 +105,9 @@ _SETTINGS = [
     rf"{_WHO}{_MOVED} (?P<subject>.+?)(?: over| back)? (?:to|onto) (?P<value>.+)",
     rf"^(?P<subject>.+?) (?:{_BE} |has |have )?{_MOVED}(?: over| back)? (?:to|onto) (?P<value>.+)",
     rf"{_WHO}(?:always )?(?:use|using|prefer) (?P<value>.+?) (?:for|as) (?P<subject>.+)",
+    r"^its (?P<value>\S+) for (?P<subject>.+)",
+    r"^we (?P<subject>deploy|publish|host|log|run) (?:to|on|with|via|through) (?P<value>.+)",
+    r"^(?P<value>\S+) (?P<subject>(?:owns|maintains) .+)",
     r"^for (?P<subject>.+?) (?:we )?use (?P<value>.+)",
     rf"{_WHO}(?:always )?run (?P<subject>.+?) (?:with|via|using|through) (?P<value>.+)",
     rf"^(?P<subject>\S+(?: \S+){{0,4}}?) (?P<link>{_LINK}) (?P<value>.+)",
@@ -197,7 +209,7 @@ def _ends(ending: _Ending, old: _Reading) -> bool:
         return False
     if ending.purpose and ending.purpose.isdisjoint(old.affirmed):
         return False
-    chosen = re.findall(r"\b(?:uses?|using|prefer|with|via|is|are|on|run) (?=(\S+ ?\S*))", old.text)
+    chosen = _CHOSEN.findall(old.text)
     return not ending.of_a_choice or any(ending.old & _terms(each) for each in chosen)
 
 
@@ -238,6 +250,7 @@ def _versions(text: str) -> list[tuple[str, str]]:
     """Of "we are on node 22" and "we target c++17"."""
     chosen = r"\b(?:we(?: are)?|were|^)(?: ?\w+ed to| ?on| ?uses?| ?using| targets?| require)"
     found = re.findall(rf"{chosen} ([a-z][a-z+#.]*) ?v?(\d+(?:\.\d+)*)\b", text)
+    found += re.findall(r"^(?:the |our )?([a-z]+) version is v?(\d+(?:\.\d+)*)\b", text)
     return [(name, number) for name, number in found if name != "port"]
 
 

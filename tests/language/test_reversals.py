@@ -11,6 +11,8 @@ CASES = {
         | we moved off jest | tests run on vitest now | stop using jest | we ditched jest last week
         | use vitest instead of jest | we no longer use jest | forget what i said about jest
         | jest was replaced by vitest | we moved to vitest for tests | we use vitest for tests now
+        | nah its vitest for tests | jest has been removed | we used to use jest but now its vitest
+        | we're switching from jest to vitest | dropping jest for vitest | we ripped jest out
         | we're not using jest anymore | we dropped jest, can you fix the config?""",
         """we use jest for tests | do we still use jest? | why drop jest | fix the jest config
         | jest is slow | dont use jest for this one | if we dropped jest, what would break

@@ -87,31 +87,38 @@ class Reversals:
             return
         numbers = np.flatnonzero(_statements(catalog)[self._read :])[: SLICE + 1] + self._read
         rows = self._store.evidence.fetch(numbers[:SLICE])
-        for row in [*self._said_after(rows), *rows]:
+        again = self._said_after(rows)
+        for row in self._store.evidence.fetch(again[:SLICE]):
+            self._compare(row, self.index())
+        if len(again) > SLICE:
+            return
+        for row in rows:
             if _reversing_sentences(row):
                 self._add(ReversalRow(row.number, None))
-                for old, wording in find_reversed(self._store, self.index(), row):
-                    share = len(wording.older) / len(old.content)
-                    self._add(ReversalRow(row.number, old.number, share))
+                self._compare(row, self.index())
         self._read = int(numbers[SLICE]) if len(numbers) > SLICE else len(catalog.rows)
 
-    def _said_after(self, rows: list[Evidence]) -> list[Evidence]:
+    def _compare(self, new: Evidence, index: KeywordIndex) -> None:
+        self._seen[new.number] = len(self._store.catalog.rows)
+        for old, wording in find_reversed(self._store, index, new):
+            self._add(ReversalRow(new.number, old.number, len(wording.older) / len(old.content)))
+
+    def _said_after(self, rows: list[Evidence]) -> list[int]:
         """Reversals that were stored before what they may reverse, as in an import or a sync."""
-        if not rows:
+        catalog, known = self._store.catalog, np.fromiter(self._worded_as_one, np.intp)
+        earliest = min((row.occurred_at.timestamp() for row in rows), default=np.inf)
+        if not len(known := known[catalog.rows["occurred_at"][known] > earliest]):
             return []
-        times, earliest = self._store.catalog.rows["occurred_at"], min(r.occurred_at for r in rows)
-        known = np.fromiter(self._worded_as_one, np.intp)
-        later = known[times[known] > earliest.timestamp()].tolist()
+        projects = {row.project for row in rows if row.project}
+        ids = [each for project in projects for each in self._store.projects.ids_of(project)]
+        nearby = known[catalog.where("project", None, *ids)[known]].tolist()
+        later = [number for number in nearby if self._seen.get(number, 0) <= rows[-1].number]
         for row in self._store.evidence.fetch(n for n in later if n not in self._subjects):
             self._subjects[row.number] = _subjects(_reversing_sentences(row))
         said = {term for row in rows if later for term in terms(row.content[:LONGEST_TEXT])}
-        return self._store.evidence.fetch(
-            n for n in later if self._seen.get(n, 0) <= rows[-1].number and self._subjects[n] & said
-        )
+        return [number for number in later if self._subjects[number] & said]
 
     def _add(self, row: ReversalRow) -> None:
-        if row.older is None:
-            self._seen[row.newer] = len(self._store.catalog.rows)
         known = self._worded_as_one if row.older is None else self.by_older[row.older]
         if row.newer not in known:
             self._unsaved.append(row)
