@@ -37,6 +37,10 @@ class KnowledgeLog:
     def rewrite(self, row: LogRow) -> None:
         self._database.execute("UPDATE knowledge_log SET body = ? WHERE id = ?", row.body, row.id)
 
+    def salt(self) -> str:
+        """The store's own."""
+        return str(self._database.value("SELECT value FROM meta WHERE key = 'salt'"))
+
     def all(self) -> list[LogRow]:
         rows = self._database.rows("SELECT id, logged_at, agent, body FROM knowledge_log")
         return [LogRow(*row) for row in rows]

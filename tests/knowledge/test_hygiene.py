@@ -73,7 +73,7 @@ def test_archiving_what_is_pinned_waits_for_a_person(agent, person):
     person.call("review_decide", ids=[proposal["id"]], approve=False)
     assert apply(agent, *archive)[1]["result"] == "rejected"
     assert (proposals(agent), agent.call("attention_list")["flags"]) == ([], [])
-    person.call("review_decide", ids=[proposal["id"]], approve=True)
+    person.call("review_decide", ids=[proposal["id"]], approve=True, overrule=True)
     assert statuses(agent) == {"MySQL": "archived"}
 
 

@@ -22,11 +22,15 @@ from signet_mcp.features.knowledge.exchange import accept_entries, entries_after
 from signet_mcp.features.knowledge.gate import apply_batch, check_batch
 from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
+from signet_mcp.features.knowledge.log import LogEntry
 from signet_mcp.features.knowledge.operations import Refusal, parse_operations
 from signet_mcp.features.knowledge.review import decide
+from signet_mcp.features.knowledge.salting import digests_of
 from signet_mcp.leader.registry import open_runtime
 from signet_mcp.workspace import Workspace
+from signet_store.knowledge_log import KnowledgeLog
 from signet_store.records import Evidence
+from signet_store.schema import MIGRATIONS
 from signet_store.store import Store
 from tests.knowledge.beliefs import cite, claim, tidy
 
@@ -190,6 +194,56 @@ def test_forgotten_words_stay_home_yet_keep_their_place_and_can_follow_later(two
     put(there, replace(new))
     accept_entries(there, entries_citing(here, [new.id]))
     assert statuses(there) == {"MySQL": "superseded", "Zanzibar": "active"}
+
+
+def stored_log(knowledge):
+    return " ".join(row.body for row in KnowledgeLog(knowledge.store.database).all())
+
+
+def say_and_purge(knowledge):
+    """An entity that is merged, has a value replaced by name, and is then purged. Its digests."""
+    say(knowledge, evidence("MySQL"))
+    secret = {"entity": "nightjar", "aspect": "plans", "claim": "target"}
+    say(knowledge, evidence("Zanzibar"), payload=secret)
+    purged = [*knowledge.graph().ledger.entries.values()][-1]
+    send(knowledge, *tidy("merge_entities", entity="billing-api", aliases=["nightjar"]))
+    successor = secret | {"entity": "billing-api", "old_value": "Zanzibar"}
+    say(knowledge, evidence("Redis", 2021), operation="supersede_claim_value", payload=successor)
+    knowledge.store.evidence.purge([1])
+    entity, _, value = digests_of(purged)
+    return secret, [entity, value]
+
+
+def test_the_digests_that_outlive_a_claim_are_salted_and_still_forbid_it(two):
+    here, there = two
+    secret, digests = say_and_purge(here)
+    [kept, *_] = digests_of(LogEntry.model_validate(log_of(here)[0]))
+    here.discard()
+    put(there, *here.store.evidence.fetch([0, 2]))
+    assert accept_entries(there, log_of(here)).refused == []
+    for knowledge in two:
+        for text in (stored_log(knowledge), json.dumps(log_of(knowledge))):
+            assert [each in text for each in (*digests, kept)] == [False, False, True]
+        with pytest.raises(Refusal, match="tombstoned"):
+            say(knowledge, evidence("Zanzibar"), payload=secret)
+        assert say(knowledge, evidence("Pemba"), payload=secret)[0].result == "applied"
+
+
+def test_the_migration_salts_what_an_older_release_left_plain(two):
+    here, _ = two
+    secret, digests = say_and_purge(here)
+    log, salted = KnowledgeLog(here.store.database), stored_log(here)
+    written = sorted(map(LogEntry.from_row, log.all()), key=lambda entry: entry.id)
+    for entry in here.graph().ledger.entries.values():
+        log.rewrite(entry.row())
+    assert [(each in stored_log(here), each in salted) for each in digests] == [(True, False)] * 2
+
+    [migration] = MIGRATIONS.glob("*_salted_claim_tombstones.sql")
+    here.store.database.execute(migration.read_text())
+    assert sorted(map(LogEntry.from_row, log.all()), key=lambda entry: entry.id) == written
+    here.discard()
+    with pytest.raises(Refusal, match="tombstoned"):
+        say(here, evidence("Zanzibar"), payload=secret)
 
 
 def test_foreign_entries_are_checked_again(two):

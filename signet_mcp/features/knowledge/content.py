@@ -150,6 +150,7 @@ def _said(
 
 
 def _plan(batch: OperationBatch, new: Statement) -> OperationOutcome:
+    batch.graph.recognise(new.entry)
     slot, verb = batch.graph.slot_for(new.said, new.standing.scope), new.said.operation
     _require_unforgotten(batch, slot, new)
     if new.said.held is None and _overrules_a_person(batch, slot, new):

@@ -8,11 +8,13 @@ from pydantic import ValidationError
 
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.citations import admitted, repeats_forgotten
-from signet_mcp.features.knowledge.claims import Ledger, bind, is_quoted
+from signet_mcp.features.knowledge.claims import bind, is_quoted
 from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
+from signet_mcp.features.knowledge.ledger import Ledger
 from signet_mcp.features.knowledge.log import Body, LogEntry, Quote, Said, Scope, Words
 from signet_mcp.features.knowledge.operations import Refusal
+from signet_mcp.features.knowledge.salting import salted, with_digests, with_salt
 from signet_mcp.features.knowledge.support import rewords, supports
 from signet_store.knowledge_log import CitedText, KnowledgeLog
 from signet_store.store import Store
@@ -145,7 +147,16 @@ def _portable(graph: Graph, store: Store, entry_id: str) -> Portable:
     about = [entry_id] if isinstance(entry.body, Said) else entry.body.targets
     if not all(_may_leave(graph, store, entry.body, each) for each in about):
         entry = entry.with_body(entry.body.redacted())
+    entry = with_digests(entry, lambda digest: _outgoing_digest(graph, store, digest))
     return entry.model_dump(mode="json", exclude_defaults=True)
+
+
+def _outgoing_digest(graph: Graph, store: Store, digest: str) -> str:
+    """Plain while its words travel anyway, so that an older release can still place the entry."""
+    spelling = graph.ledger.spelling.get(digest, ())
+    if any(_may_leave(graph, store, graph.ledger.entries[each].body, each) for each in spelling):
+        return digest
+    return salted(digest, store.tombstones.salt)
 
 
 def _may_leave(graph: Graph, store: Store, body: Body, about: str) -> bool:
@@ -176,4 +187,4 @@ def erase_from_log(log: KnowledgeLog, erased: Callable[[str], str]) -> None:
             is_forgotten = any(map(is_lost, said.quotes))
             if is_forgotten or any(erased(text) != text for text in own):
                 for redacted in ledger.without_words([entry.id], tombstone=is_forgotten):
-                    log.rewrite(redacted.row())
+                    log.rewrite(with_salt(redacted, log.salt()).row())

@@ -13,15 +13,16 @@ import numpy as np
 
 from signet_mcp.features.knowledge.claims import (
     Claim,
-    Ledger,
     Slot,
     Statement,
     bind,
     dismissed,
     resolve,
 )
+from signet_mcp.features.knowledge.ledger import Ledger
 from signet_mcp.features.knowledge.log import Hygiene, LogEntry, Said, Scope, entity_id
 from signet_mcp.features.knowledge.reversals import Reversals
+from signet_mcp.features.knowledge.salting import KnownDigests, digests_of
 from signet_mcp.features.knowledge.support import content_terms
 from signet_mcp.language.terms import terms
 from signet_store.catalog import Catalog
@@ -95,6 +96,7 @@ class Graph:
         self.ledger = Ledger()
         self.index = ClaimIndex()
         self.statements: dict[str, Statement] = {}
+        self._digests = KnownDigests()
         self._log = KnowledgeLog(store.database)
         self._seen = _Snapshot(store.catalog)
         self._homes = store.projects.homes()
@@ -109,6 +111,10 @@ class Graph:
 
     def add(self, entries: Sequence[LogEntry]) -> None:
         """Take in entries that are new, or whose bodies were rewritten."""
+        matched = self._digests.learn(each for entry in entries for each in digests_of(entry))
+        matched -= {entry.id for entry in entries}
+        entries = [*entries, *(self.ledger.entries[each] for each in matched)]
+        entries = [self._digests.unsalted(entry) for entry in entries]
         for entry in entries:
             self.ledger.add(entry)
         touched = {each for entry in entries for each in self.ledger.reach(entry.id)}
@@ -116,6 +122,12 @@ class Graph:
             self._follow_merges()
         self._bind([entry for entry in entries if isinstance(entry.body, Said)])
         self._mark(touched)
+
+    def recognise(self, planned: LogEntry) -> None:
+        """Bring the salted tombstones of a new statement's value into its slot."""
+        if matched := self._digests.learn(digests_of(planned)):
+            self.add([self.ledger.entries[each] for each in matched])
+            self.settle()
 
     def evidence_arrived(self, evidence_ids: Iterable[str]) -> None:
         waiting = {each for cited in evidence_ids for each in self.ledger.citing.get(cited, ())}

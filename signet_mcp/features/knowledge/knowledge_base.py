@@ -7,6 +7,7 @@ from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.knowledge.log import Body, LogEntry, new_entry_id
 from signet_mcp.features.knowledge.reversals import Reversals
+from signet_mcp.features.knowledge.salting import with_salt
 from signet_store.evidence import Transition
 from signet_store.knowledge_log import KnowledgeLog
 from signet_store.records import Entry
@@ -48,10 +49,11 @@ class KnowledgeBase:
         with self.store.transaction():
             graph, log = self.graph(), KnowledgeLog(self.store.database)
             self.store.database.on_rollback(self.discard)
-            log.append([entry.row() for entry in entries if entry.id not in graph.ledger.entries])
-            for entry in entries:
-                if entry.id in graph.ledger.entries:
-                    log.rewrite(entry.row())
+            rows = [with_salt(entry, self.store.tombstones.salt).row() for entry in entries]
+            log.append([row for row in rows if row.id not in graph.ledger.entries])
+            for row in rows:
+                if row.id in graph.ledger.entries:
+                    log.rewrite(row)
             graph.add(entries)
             for listener in self.on_written:
                 listener(entries)

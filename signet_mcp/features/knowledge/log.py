@@ -87,7 +87,7 @@ class _Part(BaseModel):
 
 
 class Address(_Part):
-    """Where a value stands in the graph, as digests. It outlives the words, as their tombstone."""
+    """Where a value stands in the graph, as digests. It outlives the words, salted."""
 
     entity: str
     key: str  # Of a link, the entity that it points to.
