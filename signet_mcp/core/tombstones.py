@@ -143,6 +143,8 @@ def find_repeats(
 
     Without `candidates`, the cost is the rows times the store, so it suits only a few rows.
     """
+    if candidates == []:
+        return
     originals = defaultdict(list)
     for row in rows:
         originals[fingerprint(row.content, store.tombstones.salt)].append(row)
@@ -162,9 +164,11 @@ def repeats_in_scope(
     store: Store, rows: Sequence[Evidence], now: datetime, candidates: list[int] | None = None
 ) -> dict[str, list[Evidence]]:
     """For each row's id, the rows that its tombstone would withhold."""
-    tombstones = {row.id: tombstone_for(store, row, now) for row in rows}
+    tombstones: dict[str, Tombstone] = {}
     repeats: dict[str, list[Evidence]] = {row.id: [] for row in rows}
     for row, repeat in find_repeats(store, rows, candidates):
+        if row.id not in tombstones:
+            tombstones[row.id] = tombstone_for(store, row, now)
         if repeat.state in ("active", "superseded") and covers(store, tombstones[row.id], repeat):
             repeats[row.id].append(repeat)
     return repeats

@@ -34,7 +34,7 @@ from signet_store.sessions import Captures
 from signet_store.store import Store
 from signet_store.tombstones import TICK
 
-SLICE_ROWS, SLICE_CHARACTERS = 250, 250_000
+SLICE_ROWS, SLICE_CHARACTERS = 100, 100_000
 # Up to this many turns, searching the store for each is cheaper than reading every other row.
 FEW_TURNS = 32
 
@@ -106,7 +106,8 @@ def recover_session(call: Call, request: SessionRequest) -> SessionChanged:
 def _continue_tasks(runtime: Runtime) -> bool:
     with runtime.store.lock:
         unfinished = [key for key, task in _load(runtime.store).items() if task.stage != "done"]
-        if unfinished:
+        # Only in a lull: a call may be doing the same task, and making way for others meanwhile.
+        if unfinished and not runtime.activity.is_answering:
             _advance(runtime, unfinished[0])
     return bool(unfinished)
 

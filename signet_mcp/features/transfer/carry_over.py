@@ -7,6 +7,7 @@ read. Neither file holds anything that was said.
 import math
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,7 +42,8 @@ from signet_store.sources import SourceTable
 from signet_store.store import Store
 from signet_sync.imports.rows import Row
 
-PAGE = 500
+PAGE = 100
+SAVING_SECONDS = 30
 KEPT_AT_RESTORE = "kept_at_restore"  # A key of `meta`: what the last restore carried over.
 STRICTNESS = {"shared": 0, "group": 1, "isolated": 2}
 
@@ -134,6 +136,7 @@ class CarryOver:
         self._forgotten = ForgottenLog(runtime, knowledge)
         self._path = runtime.workspace.memory / "restrictions.json"
         self._lock = threading.Lock()  # Taken before the store's.
+        self.saved_at = time.monotonic()
 
     def save(self) -> None:
         with self._lock:
@@ -143,6 +146,7 @@ class CarryOver:
                 now = before.updated(self._store)
             if now != before:
                 publish(self._path, now.model_dump_json().encode())
+            self.saved_at = time.monotonic()
 
     def apply_after_restore(self) -> None:
         """Safe to repeat after a kill."""
@@ -186,11 +190,14 @@ class CarryOver:
 
 
 def _save(runtime: Runtime, carry_over: CarryOver) -> bool:
+    # Each slice of a long forget wakes this job, which would then compete with hooks.
+    if runtime.activity.is_answering and time.monotonic() - carry_over.saved_at < SAVING_SECONDS:
+        return True
     carry_over.save()
     return False
 
 
-SAVING = Job("forgotten_file", _save, interval=30)
+SAVING = Job("forgotten_file", _save, interval=SAVING_SECONDS)
 
 
 @contextmanager
