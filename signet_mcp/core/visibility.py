@@ -1,5 +1,9 @@
-"""The one way out. A row is delivered if its lifecycle, its scope and its safety all allow it."""
+"""What a caller may see. A row is delivered if its lifecycle, scope and safety all allow it.
 
+Any text of a row's that goes into a reply, a hook's output or a prompt comes from here.
+"""
+
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,7 +12,7 @@ from pydantic import Field, model_validator
 
 from signet_mcp.core.operation import Call
 from signet_mcp.core.projects import find_project, follow_project
-from signet_mcp.core.tombstones import find_forgotten, find_in_text
+from signet_mcp.core.tombstones import find_forgotten, find_in_text, labels_of
 from signet_mcp.core.withholding import FORGOTTEN, recheck_once
 from signet_mcp.errors import SignetError
 from signet_mcp.safety.policy import scan
@@ -26,6 +30,8 @@ from signet_store.catalog import Catalog, Mask
 from signet_store.records import Entry, Evidence, Kind, State
 from signet_store.scopes import Agent
 from signet_store.store import Store
+
+UNKNOWN_PROJECT = "unknown_project"
 
 _UNFINISHED_CALLS = {
     "refused": " [refused by the user: not run]",
@@ -106,6 +112,31 @@ def _unfinished_note(evidence: Evidence) -> str:
     return "".join(_UNFINISHED_CALLS.get(tag, "") for tag in tags)
 
 
+def withheld_text(call: Call, evidence: Evidence) -> str | None:
+    """All that approval would release, with invisible characters spelled out, for a person only.
+
+    With no terminal, the reader may well be a model.
+    """
+    if not call.caller.person:
+        return None
+    pieces = [
+        evidence.content[passage.start : passage.stop].strip()
+        for passage in call.store.evidence.passages_of(evidence.number)
+        if passage.withheld_for and FORGOTTEN not in passage.withheld_for and not passage.hint
+    ]
+    text = "\n".join([*pieces, *(label for label in labels_of(evidence) if scan(label))])
+    return "".join(f"<U+{ord(char):04X}>" if _is_unseen(char) else char for char in text)
+
+
+def _is_unseen(char: str) -> bool:
+    return unicodedata.category(char) == "Cf" or "VARIATION SEL" in unicodedata.name(char, "")
+
+
+def forgotten_text(call: Call, evidence: Evidence) -> str:
+    """For a person who is deciding whether to recover it."""
+    return evidence.content if call.caller.person else f"[withheld: {FORGOTTEN}]"
+
+
 def unforgotten(store: Store, evidence: Evidence) -> Evidence | None:
     """A row as it may leave for its owner's export or other machines: whole, but for what was
     forgotten. None if that leaves nothing."""
@@ -166,9 +197,6 @@ def find_visible(call: Call, evidence_id: str) -> Evidence:
     raise SignetError(
         f"{evidence.id} is withheld from models. A person can see it with `signet review list`."
     )
-
-
-UNKNOWN_PROJECT = "unknown_project"
 
 
 class Filters(Request):

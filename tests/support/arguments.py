@@ -54,6 +54,8 @@ def _example(field, schema, text):
             return not field.get("default")
         case "integer" | "number":
             return min(field.get("maximum", 1), max(field.get("minimum", 1), 1))
+        case "array" if "prefixItems" in field:
+            return [_example(each, schema, text) for each in field["prefixItems"]]
         case "array":
             return [_example(field.get("items", {}), schema, text)]
         case "object" if "properties" in field:

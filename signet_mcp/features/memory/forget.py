@@ -31,6 +31,7 @@ from signet_mcp.core.tombstones import repeats_in_scope, tombstone_for
 from signet_mcp.core.visibility import (
     find_in_scope,
     find_visible,
+    forgotten_text,
     in_scope,
     viewer_of,
     visible_rows,
@@ -340,7 +341,7 @@ def list_forgotten(call: Call, request: PageRequest) -> Recoverables:
         Recoverable(
             id=row.id,
             kind=row.kind,
-            content=one_line(row.content, excerpt_length(request.limit)),
+            content=one_line(forgotten_text(call, row), excerpt_length(request.limit)),
             forgotten_at=row.forgotten_at,
             recoverable_until=row.forgotten_at + RECOVERABLE_FOR,
         )

@@ -1,6 +1,5 @@
 """`signet review`, and the withheld text that waits there for a person."""
 
-import unicodedata
 from functools import partial
 
 from pydantic import Field
@@ -11,15 +10,14 @@ from signet_mcp.core.lifecycle import record
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import project_name
 from signet_mcp.core.status import Status
-from signet_mcp.core.tombstones import labels_of
-from signet_mcp.core.visibility import in_scope, viewer_of
+from signet_mcp.core.visibility import in_scope, viewer_of, withheld_text
 from signet_mcp.core.withholding import FORGOTTEN, recheck, rescan, rows_to_rescan
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.proposals import proposal_queue
-from signet_mcp.safety.policy import scan, verdict
+from signet_mcp.safety.policy import verdict
 from signet_mcp.schema import Reply, Request
-from signet_store.records import Entry, Evidence
+from signet_store.records import Entry
 from signet_store.store import Store
 from signet_store.tombstones import Review
 
@@ -58,27 +56,11 @@ def _listed(call: Call, limit: int, rejected: bool) -> tuple[list[Item], int]:
             reasons=waiting[row.number],
             time=row.occurred_at,
             project=project_name(store, row.project),
-            # With no terminal, the reader may well be a model.
-            content=_withheld_text(store, row) if call.caller.person else None,
+            content=withheld_text(call, row),
         )
         for row in store.evidence.fetch(numbers[:limit])
     ]
     return items, len(numbers)
-
-
-def _withheld_text(store: Store, row: Evidence) -> str:
-    """All that approval would release, with invisible characters spelled out."""
-    pieces = [
-        row.content[passage.start : passage.stop].strip()
-        for passage in store.evidence.passages_of(row.number)
-        if passage.withheld_for and FORGOTTEN not in passage.withheld_for and not passage.hint
-    ]
-    text = "\n".join([*pieces, *(label for label in labels_of(row) if scan(label))])
-    return "".join(f"<U+{ord(char):04X}>" if _is_unseen(char) else char for char in text)
-
-
-def _is_unseen(char: str) -> bool:
-    return unicodedata.category(char) == "Cf" or "VARIATION SEL" in unicodedata.name(char, "")
 
 
 def _decide(call: Call, decision: Decision) -> bool:

@@ -193,7 +193,7 @@ def accept_agent(store: Store, record: AgentRecord) -> None:
 
 
 def accept_project(runtime: Runtime, record: ProjectRecord) -> None:
-    """Projects only ever join, so every machine ends with the same groups."""
+    """Projects join, so that every machine ends with the same groups, unless split here."""
     projects, name = runtime.store.projects, clean(runtime, record.name)
     aliases = [clean(runtime, alias) for alias in record.aliases]
     namesakes = [found for alias in aliases if (found := projects.with_alias(alias))]
@@ -203,7 +203,7 @@ def accept_project(runtime: Runtime, record: ProjectRecord) -> None:
         if projects.find(project_id) is None:
             projects.save(project_id, name, [])
         target, source = projects.find(ids[0]), projects.find(project_id)
-        if target and source and target.id != source.id:
+        if target and source and target.id != source.id and not projects.were_split(source, target):
             projects.merge(source, target)
     if new := [alias for alias in aliases if projects.with_alias(alias) is None]:
         projects.save(ids[0], name, new)
