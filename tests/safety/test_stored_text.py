@@ -13,6 +13,7 @@ MAY_READ = {"core/visibility.py", "core/intake.py", "core/tombstones.py", "core/
 # Functions whose result is made from a row's text, but is never shown to anyone.
 NOT_SHOWN = {
     "features/context/sections/claims.py:_memories_behind": "compared with claims, to skip repeats",
+    "features/knowledge/reversals.py:_reversing_sentences": "only the rows that match are kept",
     "features/memory/save.py:_words": "compared with a new memory's words",
 }
 ADVICE = """These return what they read from a row's `.content`, which may be withheld or forgotten.
