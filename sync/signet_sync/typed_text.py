@@ -17,6 +17,8 @@ class Blocks:
 
     def split(self, text: str) -> tuple[str, list[str]]:
         """Return the text outside the blocks, and the blocks."""
+        if "<" not in text and "&lt;" not in text:
+            return text, []
         kept, blocks, position, unclosed = [], [], 0, set()
         for opening in self._opening.finditer(text):
             if opening.start() < position:
@@ -60,10 +62,9 @@ _NOTICES = (
 )
 _WHOLE_NOTICES = ("Tool loaded.", "System: Please continue.", "Continue from where you left off.")
 _NOTICE_LINE = re.compile(
-    r"^\[(?:Request interrupted by user|Image: (?:source|original)|/?OUT-OF-BAND USER MESSAGE)"
+    r"\n(?:\[(?:Request interrupted by user|Image: (?:source|original)|/?OUT-OF-BAND USER MESSAGE)"
     r"[^\n\]]{0,1000}\]"
-    r"|^(?:Read the output file to retrieve the result|Full transcript available at): /.*",
-    re.M,
+    r"|(?:Read the output file to retrieve the result|Full transcript available at): /.*)"
 )
 _ATTACHED_FILES = "--- Content from referenced files ---"
 
@@ -128,7 +129,7 @@ def split_prompt(prompt: str) -> tuple[str, str]:
     if text.startswith("#"):  # The last heading counts: a selection may hold one too.
         text = _REQUEST.split(text)[-1]
     text = _BOILERPLATE.strip(text.partition(_ATTACHED_FILES)[0])
-    text = _NOTICE_LINE.sub("", text).strip()
+    text = _NOTICE_LINE.sub("", f"\n{text.strip()}").strip()
     if text.startswith(_NOTICES) or text in _WHOLE_NOTICES:
         return "", ""
     if text.startswith(_RELAYED):

@@ -3,6 +3,7 @@ import os
 import signal
 
 from signet_mcp.features.capture.client import import_sources, sources_at
+from signet_mcp.features.capture.long_turns import PART_CHARACTERS
 from signet_sync.transcripts.streams import zstd
 from tests.capture.chats import import_files, neutral, said, say
 from tests.transcripts.samples import SAMPLES, append
@@ -116,3 +117,20 @@ def test_history_includes_archives_and_older_layouts_and_names_what_it_cannot_re
     assert said(signet.client()) == ["archived", "packed", "stored"]
     causes = ("line 3 was skipped", "line 4 is cut short", "not a transcript of codex", "msg_2")
     assert all(cause in problem for cause, problem in zip(causes, problems, strict=True))
+
+
+def test_a_very_long_turn_is_stored_in_parts_that_split_no_secret(signet, agent, home):
+    def filler(characters):
+        return ("plain words\n" * characters)[: characters - 1] + "\n"
+
+    key = "\n".join(["-----BEGIN PRIVATE KEY-----", *["MIIEvQIBADANBgkq" * 4] * 20])
+    key += "\n-----END PRIVATE KEY-----\n"
+    straddling = filler(PART_CHARACTERS - 500) + key + filler(500_000) + "zebra"
+    private = f"heron <private>{'landlord ' * 70_000}</private> otter"
+    path = append(home / "a.jsonl", neutral("s", straddling, private))
+    assert import_files(agent, path)["turns"] == 10
+    assert import_files(agent, path)["turns"] == 0
+    assert agent.search("zebra") and agent.search("otter")
+    log = signet.run("export").stdout
+    assert "MIIEvQ" not in log and "landlord" not in log
+    assert log.count("plain words") == straddling.count("plain words")

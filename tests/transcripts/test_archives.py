@@ -97,6 +97,16 @@ def test_an_export_gives_what_the_person_saw(tmp_path, row, harness, form):
     assert follower.problems == follower.read() == []
 
 
+def test_a_message_of_an_unknown_sender_is_reported_and_not_dropped(tmp_path):
+    odd = CLAUDE | {"chat_messages": [{"sender": "Sam", "text": "Hello"}]}
+    (tmp_path / "a.json").write_text(json.dumps([odd, CLAUDE]))
+    follower = Follower(tmp_path / "a.json")
+    assert follower.said() == SAID
+    assert follower.problems[0].startswith(
+        'session 1 was skipped: a message has an unknown "sender"'
+    )
+
+
 def test_an_array_resumes_at_any_batch_and_across_the_parts_of_an_archive(tmp_path):
     messages = [{"role": "user", "content": "Grüße " * 20}] * 700
     rows = [{"session_key": str(n), "messages": messages} for n in range(14)]

@@ -9,6 +9,7 @@ from signet_mcp.core import intake
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.capture.actions import FAILURE, admit_action
 from signet_mcp.features.capture.checkouts import Checkouts
+from signet_mcp.features.capture.long_turns import in_parts
 from signet_mcp.features.capture.placement import Defaults, Placement, Placer
 from signet_store.actions import Actions, StoredAction
 from signet_store.history import Event
@@ -41,13 +42,19 @@ class Recorder:
 
     def add(self, items: Iterable[Item]) -> None:
         for item in items:
-            if isinstance(item, Turn):
-                if item.is_failure and not self.runtime.settings.capture.failures:
-                    continue
-                self._characters += len(item.text) + len(item.call.command if item.call else "")
-            self._waiting.append(item)
-            if len(self._waiting) >= WRITE_ITEMS or self._characters >= WRITE_CHARACTERS:
-                self.flush()
+            if not isinstance(item, Turn):
+                self._queue(item, 0)
+            elif self.runtime.settings.capture.failures or not item.is_failure:
+                for turn in in_parts(self.runtime, item):
+                    self._queue(turn, len(turn.text) + len(turn.call.command if turn.call else ""))
+                    if turn.part_of:  # Unbroken text is the slowest kind to check.
+                        self.flush()
+
+    def _queue(self, item: Item, characters: int) -> None:
+        self._waiting.append(item)
+        self._characters += characters
+        if len(self._waiting) >= WRITE_ITEMS or self._characters >= WRITE_CHARACTERS:
+            self.flush()
 
     def flush(self) -> None:
         items, self._waiting, self._characters = self._waiting, [], 0
@@ -92,6 +99,7 @@ class _Write:
         self._boilerplate: set[str] = set()
         self._added: dict[str, Evidence] = {}
         self._replaced: dict[str, list[str]] = {}  # For a turn, the rows that it corrects.
+        self._parents: dict[str, str] = {}  # A failure's call, or a part's whole turn.
         for item, entry in zip(items, entries, strict=True):
             if placement := self.placed.get(entry.place):
                 self._note(entry, placement, isinstance(item, Boilerplate))
@@ -160,14 +168,15 @@ class _Write:
         self._turns.setdefault(id := placement.id_of(entry.key), entry)
         if entry.replaces:
             self._replaced[id] = [placement.id_of(key) for key in entry.replaces]
+        if parent := entry.result_of if entry.is_failure else entry.part_of:
+            self._parents[id] = placement.id_of(parent)
         if is_boilerplate:
             self._boilerplate.add(id)
 
     def _look_up(self) -> None:
         store = self._store
         replaced = [old for olds in self._replaced.values() for old in olds]
-        calls = [id for id in map(self._failed_call, self._turns.values()) if id]
-        ids = {*self._turns, *self._results, *replaced, *calls}
+        ids = {*self._turns, *self._results, *replaced, *self._parents.values()}
         self._numbers = Captures(store.database).numbers_among(ids)
         self._states = {id: store.catalog.label("state", n) for id, n in self._numbers.items()}
         actions = Actions(store.database).of(self._numbers.values()) if self._numbers else {}
@@ -195,13 +204,13 @@ class _Write:
             return False
         if id in self._boilerplate:
             return any(self._state(old) == "active" for old in replaced)
-        if call := self._failed_call(turn):
-            return (call in self._turns or call in self._numbers) and not self._is_forgotten(call)
+        parent = self._parents.get(id, "")
+        if turn.is_failure:
+            has_call = parent in self._turns or parent in self._numbers
+            return has_call and not self._is_forgotten(parent)
+        if parent and (parent in self._numbers or self._is_forgotten(parent)):
+            return False  # The first release stored it whole.
         return not any(map(self._is_forgotten, replaced))
-
-    def _failed_call(self, turn: Turn) -> str | None:
-        placement = self.placed.get(turn.place) if turn.is_failure else None
-        return placement.id_of(turn.result_of) if placement else None
 
     def _corrections(self) -> dict[str, str]:
         """Each wrongly stored row, with its successor. The typed part comes last, and so wins."""

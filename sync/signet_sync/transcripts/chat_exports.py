@@ -35,11 +35,20 @@ def read(row: Record) -> list[Item]:
     return list(_claude(Session("claude.ai", key), row))
 
 
+def _role(holder: Record, field: str) -> str:
+    role = string(holder.get(field)).strip().lower().replace("human", "user")
+    if role not in ("user", "assistant", "system", "developer", "tool"):
+        raise BadRecord(f'a message has an unknown "{field}"; export it again, without editing it')
+    return role
+
+
 def _chatgpt(session: Session, conversation: Record) -> Iterator[Item]:
     time = moment(conversation.get("create_time"))
     for own_id, node in _current_branch(conversation):
         message = record(node.get("message"))
-        content, role = record(message.get("content")), record(message.get("author")).get("role")
+        if not message:
+            continue
+        content, role = record(message.get("content")), _role(record(message.get("author")), "role")
         is_hidden = record(message.get("metadata")).get("is_visually_hidden_from_conversation")
         is_for_a_tool = message.get("recipient") not in (None, "all")
         if is_hidden or is_for_a_tool or content.get("content_type", "text") not in _SPOKEN:
@@ -73,7 +82,7 @@ def _claude(session: Session, conversation: Record) -> Iterator[Item]:
         said = text(blocks) if blocks else string(message.get("text"))
         time = moment(message.get("created_at")) or time
         own_id = string(message.get("uuid")) or f"{session.key}#{number}"
-        if message.get("sender") in ("human", "user"):
+        if (role := _role(message, "sender")) == "user":
             yield from session.prompted(said, own_id, time, earlier=_NEVER_STORED)
-        elif message.get("sender") == "assistant":
+        elif role == "assistant":
             yield from session.replied(said, own_id, time)

@@ -53,6 +53,8 @@ class Turn:
     """The key of the call that this came back from: with the tool role, as its failure."""
     replaces: tuple[str, ...] = ()
     """Keys under which an earlier reading may have stored this message, wrongly."""
+    part_of: str = ""
+    """The key of the whole turn, if this is a part of one that is too long to store at once."""
 
     @property
     def place(self) -> Thread:
