@@ -95,3 +95,14 @@ def test_a_supersedes_that_meets_a_duplicate_says_what_it_retired(signet, agent)
     old, kept = agent.store("Deploys go out on Fridays"), agent.store("Nobody deploys by hand")
     reply = agent.call("memory_store", content="Nobody deploys by hand", supersedes=old)
     assert (reply["status"], reply["id"], reply["supersedes"]) == ("duplicate", kept, old)
+
+
+@pytest.mark.parametrize("wording", WORDINGS[:2])
+def test_a_typed_reversal_reaches_start_and_prompt_context(signet, agent, tmp_path, wording):
+    for day, text in enumerate(["we use jest for tests", "we use pnpm for packages", wording], 1):
+        turn(agent, tmp_path, text, when=f"2026-03-0{day}T09:00:00Z")
+    signet.run("dream")
+    session = Session(signet)
+    given = session.start() + session.prompt("which runner do we use for tests, jest?")
+    assert "pnpm" in given
+    assert "jest" not in given.replace(wording, "")
