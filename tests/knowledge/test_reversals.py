@@ -105,4 +105,5 @@ def test_a_typed_reversal_reaches_start_and_prompt_context(signet, agent, tmp_pa
     session = Session(signet)
     given = session.start() + session.prompt("which runner do we use for tests, jest?")
     assert "pnpm" in given
+    assert wording in given or "vitest" in given
     assert "jest" not in given.replace(wording, "")

@@ -8,6 +8,7 @@ import numpy as np
 from signet_mcp.features.knowledge.claims import Claim, Statement, replaces
 from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.knowledge.log import as_id
+from signet_mcp.language.choices import unexplained_choice
 from signet_mcp.language.reversals import reverses
 from signet_mcp.schema import CLAIM
 from signet_mcp.text import one_line
@@ -66,6 +67,17 @@ def ending_of(graph: Graph, claim: Claim) -> Ending | None:
 def is_taken_back(graph: Graph, claim: Claim) -> bool:
     """It is no longer given as fact, though the gate has yet to hear of it."""
     return not (claim.is_protected or claim.rivals) and ending_of(graph, claim) is not None
+
+
+def gave_way_to_a_choice(graph: Graph, statement: Statement) -> bool:
+    """Whether the user's "we switched to X" replaced it. No pair of sentences alone shows that."""
+    row, quote = statement.rows[0], statement.said.quotes[0].text
+    for newer in reversed_by(graph, row):
+        is_users = graph.catalog.label("origin", newer) in ("user", "person")
+        wording = graph.reversals.wording(newer, row) if is_users else None
+        if wording and unexplained_choice(wording.newer):
+            return quote in wording.older or wording.older in quote
+    return False
 
 
 def outdated_note(graph: Graph, row: int) -> str | None:

@@ -16,6 +16,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.claims import Statement, replaces
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import ENTRY, Words, as_id
+from signet_mcp.features.knowledge.outdated import gave_way_to_a_choice
 from signet_mcp.features.knowledge.support import content_terms, is_negative
 from signet_mcp.features.knowledge.view import View
 from signet_mcp.language.instructions import LOCAL, normalised
@@ -156,6 +157,8 @@ class Rulebook:
         """Words that wait for a person still end what they take back: ending grants nothing."""
         if statement.pinned or statement.entry.id in self._enforced:
             return False
+        if gave_way_to_a_choice(self._graph, statement):
+            return True
         homes = (None, statement.standing.scope.project)
         is_global = statement.said.words is not None and statement.said.words.group == EVERYWHERE
         return any(
