@@ -140,6 +140,9 @@ def test_a_foreign_memory_file_s_backup_and_the_fallback_hold_no_canary(signet, 
     assert canaries_in(backup.read_text()) == {ORDINARY}
     assert files_holding(signet, VAULT) == []
 
+    signet.workspace.settings_file.write_text(f"{VAULT} = true")
+    assert MARKER in answer(agent, "memory_list", {})
+
     signet.stop()
     (root / "USER.md").write_text(f"{TEXTS[VAULT]}\n{TEXTS[ORDINARY]}")
     (root / "MEMORY.md").write_text(f"- {TEXTS[WITHHELD]}\n- {TEXTS[FORGOTTEN]}\n")

@@ -5,6 +5,7 @@ import duckdb
 import pytest
 
 from signet_mcp.errors import SignetError
+from tests.capture.chats import import_files, said, say
 
 
 def git(folder, *words):
@@ -117,16 +118,28 @@ def test_a_renamed_remote_and_a_fork_stay_the_same_project(signet, home):
     git(work, "remote", "set-url", "origin", "git@example.com:me/my-fork")
     assert texts(signet, work) == {"Kept"}
 
+    shutil.rmtree(work)
+    history(work, "me/squashed", "no shared commit")
+    git(work, "remote", "add", "upstream", "git@example.com:acme/billing")
+    assert texts(signet, work) == {"Kept"}
+    shutil.rmtree(work)
+    assert texts(signet, repository(work)) == set()
+
 
 def test_an_excluded_folder_stays_excluded_whatever_is_put_in_it(signet, home):
     review = history(home / "review", "acme/billing", "billing")
     signet.client(cwd=review).call("project_exclude")
     shutil.rmtree(review)
 
-    signet.client(cwd=history(review, "globex/shop", "shop")).store("Saved by hand")
+    client = signet.client(cwd=history(review, "globex/shop", "shop"))
+    for name in ("review", "open"):
+        say(home / f"{name}.jsonl", home / name, f"Said in {name}")
+        import_files(client, home / f"{name}.jsonl")
+    assert said(client) == ["Said in open"]
+    client.store("Saved by hand")
 
     projects = signet.client().call("project_list")["projects"]
-    assert [project["excluded"] for project in projects] == [True, True]
+    assert [project["excluded"] for project in projects] == [False, True, True]
 
 
 def test_a_project_imported_by_name_belongs_to_the_first_folder_of_that_name(signet, agent, home):
@@ -175,7 +188,8 @@ def test_splitting_undoes_what_a_reused_folder_merged_in_the_first_release(
     saved = client.store("Of globex")
     assert texts(signet, review) == {"Of acme", "Of globex"}
 
-    split = client.call("project_split")
+    part = {"part": "https://example.com/globex/shop.git"} if has_another_clone else {}
+    split = client.call("project_split", **part)
 
     assert [row["id"] for row in split["rows"]] == [saved] * has_another_clone
     if has_another_clone:

@@ -47,7 +47,7 @@ def test_a_client_that_fills_every_property_makes_each_ordinary_call(signet):
         assert call("memory_get", id=passing)["importance"] == 0.8
         assert call("memory_forget", reason="done", ids=[passing])["ids"] == [passing]
         assert call("memory_forget", reason="look", query="Grafana")["preview"]
-        assert call("session_search", query="Grafana")["hits"] == []
+        assert call("session_search", query="Grafana")["sessions"] == []
         call("knowledge_tree")
 
         step = schemas["apply_ontology_ops"]["properties"]["operations"]["items"]
