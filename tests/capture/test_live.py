@@ -8,10 +8,10 @@ from signet_mcp.errors import SignetError
 from signet_mcp.features.capture.sessions import mark_bypassed
 from signet_store.store import Store
 from signet_sync.harnesses.installation import locate
-from tests.capture.chats import import_files, said, say, settled, turns
+from tests.capture.chats import import_files, said, say, settled, stored_actions, turns
 from tests.support.hooks import Session
 from tests.support.product import eventually
-from tests.transcripts.samples import append, execute, sample_of
+from tests.transcripts.samples import ClaudeChat, append, execute, sample_of
 
 
 def connect(signet, harness):
@@ -132,3 +132,13 @@ def test_history_is_marked_apart_from_what_was_captured_as_it_happened(signet, a
     with closing(Store(signet.workspace.database, signet.workspace.backups)) as store:
         marks = {row.content: row.imported for row in store.evidence.fetch(range(3))}
     assert marks == {"resumed": True, "live": False, "imported": True}
+
+
+def test_a_result_that_is_written_later_reaches_its_call(signet, agent, home):
+    chat = ClaudeChat(home / "s.jsonl", signet.project).call("Bash", command="make")
+    hand_over(signet, chat.path)
+    assert stored_actions(signet)["Bash: make"].outcome == "unknown"
+    hand_over(signet, chat.result("Exit code 2\nno rule", is_error=True).path)
+    assert said(agent) == ["Bash: make", "no rule"]
+    action = stored_actions(signet)["Bash: make"]
+    assert (action.outcome, action.exit_code) == ("failed", 2) and action.failure

@@ -14,6 +14,7 @@ from signet_sync.transcripts import HARNESSES, read_transcript
 from signet_sync.transcripts.databases import open_database
 from tests.transcripts.samples import (
     DATABASE_SAMPLES,
+    FIXTURES,
     LINE_SAMPLES,
     SAMPLES,
     Follower,
@@ -216,3 +217,9 @@ def test_a_long_file_streams_in_bounded_memory_and_resumes_at_any_batch(tmp_path
     count, cursor = batches[0]
     resumed = [t.locator for b in read_transcript(path, "claude-code", cursor) for t in b.turns]
     assert resumed == [str(n) for n in range(count, 3000)]
+
+
+@every_sample
+def test_turns_keep_the_keys_that_the_first_release_stored(sample, tmp_path):
+    released = json.loads((FIXTURES / "released" / "keys.json").read_text())[str(sample)]
+    assert [turn.key[:8] for turn in Follower(sample.copy_to(tmp_path)).read()] == released.split()

@@ -29,6 +29,7 @@ from signet_store.records import Entry, Evidence
 JOB = "rules"
 CURSOR = "rules_read_to"
 PROMPTS_A_SLICE = 25
+CHARACTERS_A_SLICE = 20_000  # Hooks wait for a slice, and long prompts are slow to read.
 # Rows on each side of a prompt in which its actions are looked for. Most are reads and replies.
 ROWS_AROUND = 16
 # A model dreamer or a person judges whatever the gate holds for want of confidence.
@@ -112,13 +113,15 @@ class RuleLearner:
         typed = readable & catalog.where("kind", "turn") & catalog.where("origin", "user")
         saved = readable & catalog.where("kind", "memory") & ~catalog.where("origin", "other")
         new = start + np.flatnonzero((typed | saved)[start:])[: PROMPTS_A_SLICE + 1]
-        stop = int(new[-1]) if len(new) > PROMPTS_A_SLICE else len(catalog.rows)
+        lengths = [catalog.passages["stop"][catalog.passages_of(row).stop - 1] for row in new]
+        count = min(PROMPTS_A_SLICE, 1 + int(np.sum(np.cumsum(lengths) < CHARACTERS_A_SLICE)))
+        stop = int(new[count]) if len(new) > count else len(catalog.rows)
         # A prompt is captured before the agent has mended anything, which shows what was wrong.
         sessions, again = catalog.rows["session"], []
         for session in np.unique(sessions[start:stop][catalog.where("kind", "turn")[start:stop]]):
             earlier = np.flatnonzero(sessions[:start] == session)[-ROWS_AROUND:]
             again += earlier[typed[earlier]][-1:].tolist()
-        return [*again, *new[:PROMPTS_A_SLICE].tolist()], stop
+        return [*again, *new[:count].tolist()], stop
 
     def _read(self, rows: list[Evidence]) -> None:
         known: dict[str, list[_Known]] = {}
