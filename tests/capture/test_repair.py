@@ -1,12 +1,14 @@
 """History that the first release captured, read again.
 
 `released/export.txt` is what that release stored of the transcripts beside it, after a dream and
-after one turn (the landlord's) was forgotten.
+after one turn (the landlord's) was forgotten. `released/rules` is another such pair.
 """
 
 import pytest
 
+from signet_mcp.features.knowledge.log import RULE
 from tests.capture.chats import import_files, said, stored_actions, turns
+from tests.support.product import eventually
 from tests.transcripts.samples import FIXTURES
 
 RELEASED = FIXTURES / "released"
@@ -31,7 +33,8 @@ def beliefs(agent):
         agent.call("knowledge_list_claims", entity=name, project="shop")
         for name in ("user", "shop")
     )
-    return sorted(claim["value"] for each in found for claim in each["claims"])
+    claims = [claim for each in found for claim in each["claims"]]
+    return sorted(claim["value"] for claim in claims if claim["aspect"] != RULE)
 
 
 def test_words_and_claims_are_put_right_and_nothing_is_doubled_or_unforgotten(
@@ -69,3 +72,13 @@ def test_a_new_store_gets_the_same_words_without_the_boilerplate(agent):
     assert import_files(agent, RELEASED)["corrected"] == 0
     assert typed(agent) == sorted([*TYPED, "My landlord is raising the rent in May"])
     assert not any("notification" in text or "MongoDB" in text for text in said(agent))
+
+
+def test_a_rule_that_a_teammate_seemed_to_take_back_stands_again(signet, agent):
+    def rules(status):
+        return [r["text"] for r in agent.call("rules_list", status=status, project="shop")["rules"]]
+
+    signet.json("import", "memories", RELEASED / "rules" / "export.txt")
+    eventually(lambda: rules("active") == ["From now on, always use npm in this repo."])
+    import_files(agent, RELEASED / "rules" / "team.txt")
+    assert rules("active") == rules("all") == ["From now on, never use npm in this repo."]

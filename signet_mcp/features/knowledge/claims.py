@@ -55,9 +55,12 @@ class Statement:
         return self.said.held is not None and self.approved_at is None and not self.rejected
 
     @property
+    def is_void(self) -> bool:
+        return self.miscredited and self.approved_at is None
+
+    @property
     def is_accepted(self) -> bool:
-        is_void = self.miscredited and self.approved_at is None
-        return not (self.is_pending or self.rejected or is_void)
+        return not (self.is_pending or self.rejected or self.is_void)
 
     @property
     def is_readable(self) -> bool:

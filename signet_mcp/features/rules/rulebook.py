@@ -95,7 +95,8 @@ class Rulebook:
         self._store, self._graph = view.store, view.graph
         bound = map(self._graph.statements.get, self._graph.ledger.rules)
         self._statements = sorted(
-            (each for each in bound if each and view.shows(each)), key=lambda s: s.entry.order
+            (each for each in bound if each and view.shows(each) and not each.is_void),
+            key=lambda s: s.entry.order,
         )
         self._on_row: defaultdict[int, list[Statement]] = defaultdict(list)
         self._replacing: defaultdict[str, list[Statement]] = defaultdict(list)
