@@ -22,6 +22,11 @@ function hook(event, payload) {
     .finally(() => clearTimeout(timer));
 }
 
+// What Signet says before a tool runs: `deny` is a reason to stop it, and `note` goes with its result.
+async function beforeTool(payload) {
+  return JSON.parse((await hook("pre-tool", payload)) || "{}");
+}
+
 // A handler that throws can fail the user's turn.
 function harmless(handler) {
   return async (...args) => {

@@ -1,5 +1,6 @@
 export const Signet = async ({ directory }) => {
   const startContext = new Map();
+  const notes = new Map();
   const subagents = new Set();
   const call = (event, id, more) => hook(event, { session_id: id, cwd: directory, ...more });
 
@@ -26,6 +27,28 @@ export const Signet = async ({ directory }) => {
       if (!startContext.has(sessionID)) return;
       await call("pre-compaction", sessionID);
       startContext.set(sessionID, await call("session-start", sessionID, { source: "compact" }));
+    }),
+
+    // Throwing is how a plugin denies a call.
+    "tool.execute.before": async (input, output) => {
+      const deny = await harmless(async ({ tool, sessionID, callID }, { args }) => {
+        const session = { session_id: sessionID, cwd: directory };
+        const advice = await beforeTool({ ...session, tool_name: tool, tool_input: args });
+        if (advice.note) notes.set(callID, advice.note);
+        return advice.deny;
+      })(input, output);
+      if (deny) throw new Error(deny);
+    },
+
+    "tool.execute.after": harmless(async ({ tool, sessionID, callID, args }, result) => {
+      const texts = [notes.get(callID)];
+      notes.delete(callID);
+      if (result.metadata?.exit) {
+        const tool_response = `Exit code ${result.metadata.exit}\n${result.output}`;
+        const sent = { tool_name: tool, tool_input: args, tool_response };
+        texts.push(await call("post-tool", sessionID, sent));
+      }
+      if (texts.some(Boolean)) result.output = [result.output, ...texts].filter(Boolean).join("\n\n");
     }),
 
     event: harmless(async ({ event: { type, properties } }) => {

@@ -52,9 +52,13 @@ class Driver:
             assert self.stub.wanted is None, f"{calling.name} was not offered.\n{output.read()}"
         return [json.dumps(request, ensure_ascii=False) for request in self.stub.requests]
 
+    def shell(self, command):
+        tool, argument = self.recipe["shell"]
+        return Call(tool, {argument: command} | self.recipe.get("shell_options", {}))
+
     def as_offered(self, call):
         through = self.recipe.get("through")
-        if through is None:
+        if through is None or call.name == self.recipe["shell"][0]:
             return call
         text = json.dumps(call.arguments)
         values = {"tool": call.name, "arguments": text, "quoted_arguments": json.dumps(text)}
