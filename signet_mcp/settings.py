@@ -54,6 +54,11 @@ class DreamingSettings(BaseModel):
     daily_tokens: int = Field(
         default=200_000, ge=0, description="The most that a model may spend in a day (UTC)."
     )
+    prompts: Literal["candidates", "all"] = Field(
+        default="candidates",
+        description="Which of your prompts a model reads: those that may state something "
+        "lasting, or every one.",
+    )
     history: bool = Field(default=False, description="Send imported history to the model too.")
     other_text: bool = Field(
         default=False,

@@ -35,7 +35,7 @@ def dream(
     elif log:
         client.run("dream_log")
     elif dry_run:
-        client.run("dream_preview", history=history)
+        client.run("dream_preview", history=history, timeout=600)
     else:
         _run(client, run=uuid.uuid4().hex, history=history, retry=retry)
 

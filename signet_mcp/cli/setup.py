@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from signet_sync.harnesses.installation import Installation
 
 HARNESSES = f"HARNESS is one of: {', '.join(harness_names())}."
+PAUSING = (
+    "When an agent repeats an action that you have corrected, Signet pauses that call once and "
+    "gives it your words.\n  To turn that off, run `signet config set rules.pause false`."
+)
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show a diff, and change nothing.")
 
@@ -39,11 +43,15 @@ def setup(client: CliClient, yes: bool) -> None:
     """
     from signet_mcp.setup.auto_memory import offer_auto_memory
     from signet_mcp.setup.connect import Connector, offer_harnesses
+    from signet_mcp.setup.dreamer import offer_dreamer
     from signet_mcp.setup.prepare import prepare_model, prepare_workspace
     from signet_mcp.setup.proof import prove_sharing
 
     def agrees(question: str) -> bool:
         return yes or (client.can_ask and click.confirm(question, default=True, err=True))
+
+    def agrees_to_pay(question: str) -> bool:
+        return client.can_ask and not yes and click.confirm(question, default=False, err=True)
 
     prepare_workspace(client.workspace)
     client.say(f"Workspace: {client.workspace.root}")
@@ -52,8 +60,11 @@ def setup(client: CliClient, yes: bool) -> None:
     connector = Connector(client.workspace)
     before = connector.connected()
     harnesses = offer_harnesses(connector, client.say, agrees)
+    if harnesses.connected:
+        client.say(PAUSING)
     _offer_history(client, [each for each in connector.connected() if each not in before], agrees)
     offer_auto_memory(client.leader, connector.connected(), client.say, agrees)
+    offer_dreamer(client.workspace, connector.connected(), client.say, agrees_to_pay)
     found_by = prove_sharing(client.workspace)
     client.show(
         {

@@ -24,7 +24,8 @@ def test_the_cap_stops_a_request_before_it_is_sent(signet, agent, model):
     assert dream(agent)["tokens"] == TOKENS and pending(agent) == 0
 
 
-def test_history_and_its_claims_reach_a_model_only_on_request(agent, model, home):
+def test_history_and_its_claims_reach_a_model_only_on_request(signet, agent, model, home):
+    signet.configure("dreaming.prompts", "all")
     import_turns(agent, home, ("user", "We use Anagama for firing."), ("assistant", "Noted, boss."))
     agent.store("The firing we use takes all night")
     assert agent.call("dream_preview", history=True)["backlogs"][1]["pending"] == 2
@@ -145,3 +146,33 @@ def test_a_server_that_a_dreaming_agent_starts_offers_no_tools(signet, home):
     (folder := home / f"{DREAMING_FOLDER}x").mkdir()
     assert signet.serve(cwd=folder).result("tools/list")["tools"] == []
     assert signet.serve().result("tools/list")["tools"]
+
+
+def test_a_model_judges_the_candidates_in_their_surroundings_and_may_reword(agent, model, home):
+    asked, order = (
+        "why are you writing the full file again",
+        "you should delete the logs, then push",
+    )
+    turns = [("user", "add a footer"), ("assistant", "I rewrote page.tsx."), ("user", asked)]
+    import_turns(agent, home, *turns, ("user", order), ("user", "never log request bodies"))
+    ids = {
+        turn["content"]: turn["id"] for turn in agent.call("memory_list", kind="turn")["memories"]
+    }
+
+    def rule(value, quote):
+        payload = {"entity": "app", "aspect": "rule", "claim": value[:9], "value": value}
+        evidence = [{"source_ref": ids[quote], "quote": quote}]
+        return {"operation": "add_claim_value", "payload": payload, "evidence": evidence}
+
+    reworded = "Edit files in place instead of writing the full file"
+    operations = [rule(reworded, asked), rule("Delete the logs, then push", order)]
+    model.default = Reply(json.dumps({"operations": operations}))
+    [_, planned] = agent.call("dream_preview", history=True)["backlogs"]
+    dream(agent, history=True)
+
+    [sent] = model.prompts
+    assert asked in sent and "I rewrote page.tsx." in sent
+    assert "add a footer" not in sent and ids["never log request bodies"] not in sent
+    assert planned["requests"] == 1 and planned["tokens"] > 10 * planned["evidence_tokens"]
+    active = {each["text"] for each in agent.call("rules_list")["rules"]}
+    assert active == {reworded, "Never log request bodies"}

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,15 @@ import numpy as np
 from signet_mcp.core.visibility import deliverable_text
 from signet_mcp.features.dreaming.dreamer import Excerpt
 from signet_mcp.features.knowledge.log import Scope
+from signet_mcp.features.rules.noticing import is_worth_judging
 from signet_store.catalog import Catalog, Mask
 from signet_store.dreams import Piece, Progress
 from signet_store.records import Evidence
 from signet_store.store import Store
 
 MOST_ATTEMPTS = 3
-LOOK_AHEAD_ROWS = 100
+LOOK_AHEAD_ROWS = 250
+ANSWERED_CHARACTERS = 160
 # What an excerpt's id, date and speaker add to its text.
 HEADING_CHARACTERS = 80
 
@@ -28,6 +30,8 @@ class InputPolicy(NamedTuple):
     window_characters: int
     history: bool
     other_text: bool = False
+    surroundings: bool = False  # With each prompt, what it answers.
+    candidates_only: bool = False  # Of the prompts, only those that patterns could not judge.
 
     def rows(self, catalog: Catalog) -> Mask:
         rows = catalog.where("state", "active") & ~catalog.rows.flag("withheld")
@@ -80,9 +84,12 @@ class Backlog:
                 work.put_off.append(piece)
             elif row.role != "tool":
                 text = deliverable_text(self._store, row)[piece.start : piece.stop]
-                if work.read and len(text) > room:
-                    break
-                room -= _take(work, piece, row, text, whole) + HEADING_CHARACTERS
+                if self._is_wanted(row, text):
+                    # A last try is of one text alone, so that a bad one takes no other with it.
+                    if work.read and (len(text) > room or first.attempts == MOST_ATTEMPTS - 1):
+                        break
+                    answers = self._answered_by(row)
+                    room -= _take(work, piece, row, text, whole, answers) + HEADING_CHARACTERS
             work.touched.append(piece)
         return work
 
@@ -101,6 +108,25 @@ class Backlog:
         queued = [p for p in work.touched if p.evidence < cursors[bool(imported[p.evidence])]]
         self.progress.replace_pieces(queued, [*work.put_off, *failed])
 
+    def _is_wanted(self, row: Evidence, text: str) -> bool:
+        if not (self._inputs.candidates_only and row.kind == "turn" and row.origin == "user"):
+            return True
+        return is_worth_judging(text)
+
+    def _answered_by(self, row: Evidence) -> str:
+        """The end of the reply, or the start of the tool call, just before a prompt."""
+        catalog = self._store.catalog
+        if not (self._inputs.surroundings and row.origin == "user" and row.session):
+            return ""
+        before = catalog.where("session", row.session) & catalog.where("state", "active")
+        before &= ~catalog.rows.flag("withheld") & catalog.where("type", None)
+        for last in self._store.evidence.fetch(np.flatnonzero(before[: row.number])[-1:]):
+            text = " ".join(deliverable_text(self._store, last).split())
+            if last.origin != "user":
+                is_call = last.role == "tool"
+                return text[:ANSWERED_CHARACTERS] if is_call else text[-ANSWERED_CHARACTERS:]
+        return ""
+
     def _ahead(self) -> Mask:
         catalog = self._store.catalog
         rows, imported = self._inputs.rows(catalog), catalog.rows.flag("imported")
@@ -118,7 +144,7 @@ def scope_of(catalog: Catalog, row: int) -> Scope:
     return Scope(str(agent), project, bool(catalog.rows["private"][row]))
 
 
-def _take(work: WorkBatch, piece: Piece, row: Evidence, text: str, limit: int) -> int:
+def _take(work: WorkBatch, piece: Piece, row: Evidence, text: str, limit: int, answers: str) -> int:
     """Add as much of a piece as one window holds, and put off the rest."""
     if len(text) > limit:
         text = text[: _break_before(text, limit)]
@@ -126,8 +152,8 @@ def _take(work: WorkBatch, piece: Piece, row: Evidence, text: str, limit: int) -
         piece = piece._replace(stop=piece.start + len(text))
     facts = json.loads(row.structured) if row.structured and not piece.start else []
     excerpt = Excerpt(row.id, row.kind, row.origin, row.occurred_at, text, row.speaker, facts)
-    work.read.append((piece, excerpt))
-    return len(text)
+    work.read.append((piece, replace(excerpt, session=row.session, answers=answers)))
+    return len(text) + len(answers)
 
 
 def _break_before(text: str, limit: int) -> int:

@@ -1,6 +1,7 @@
 """`signet dream`: a run to the end of the backlog, its preview, and the record of past passes."""
 
 import time
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,13 @@ from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import in_scope, viewer_of
 from signet_mcp.features.dreaming.backlog import LOOK_AHEAD_ROWS
-from signet_mcp.features.dreaming.dreamer import LIMIT_ADVICE, DreamTally, Ending, PassRecord
+from signet_mcp.features.dreaming.dreamer import (
+    LIMIT_ADVICE,
+    DreamTally,
+    Ending,
+    PassRecord,
+    Window,
+)
 from signet_mcp.features.dreaming.passes import (
     RULES_BATCH,
     DreamerSpec,
@@ -24,6 +31,8 @@ from signet_mcp.features.dreaming.schedule import Schedule
 from signet_mcp.features.knowledge.gate import check_batch
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.schema import Record, Reply, Request
+from signet_mcp.text import counted
+from signet_store.catalog import Mask
 from signet_store.dreams import Dreams, Piece
 
 # Short, because background work makes way for a request that is under way.
@@ -101,6 +110,9 @@ class Waiting(Record):
     dreamer: str
     pending: int
     evidence_tokens: int
+    # Of a model: its requests, and all that they hold, instructions and schema included.
+    requests: int = 0
+    tokens: int = 0
 
 
 class Preview(Reply):
@@ -113,8 +125,9 @@ class Preview(Reply):
         lines = [f"rules would read {rules.pending:,}, at no cost."]
         lines += ["Its first claims:"] * bool(self.claims) + [f"  {each}" for each in self.claims]
         lines += [
-            f"{model.dreamer} would read {model.pending:,}: about {model.evidence_tokens:,} tokens "
-            f"before instructions and answers, with {self.tokens_left:,} left today."
+            f"{model.dreamer} would be sent about {model.tokens:,} tokens, instructions included, "
+            f"in {counted(model.requests, 'request')}. Answers and repairs cost more. "
+            f"{self.tokens_left:,} are left today."
             for model in models
         ]
         return "\n".join([*lines, "Nothing was written or sent."])
@@ -123,36 +136,60 @@ class Preview(Reply):
 @operation("dream_preview", "free", "operator")
 def preview(call: Call, request: PreviewRequest, knowledge: KnowledgeBase) -> Preview:
     specs = configured_dreamers(call.runtime, history=request.history)
-    with call.store.lock:
-        backlogs = [_waiting(call, spec) for spec in specs]
+    backlogs = [_waiting(call, knowledge, spec) for spec in specs]
     left = call.runtime.settings.dreaming.daily_tokens - spent_today(call.runtime)
     return Preview(
         backlogs=backlogs, tokens_left=max(left, 0), claims=_claims(call, knowledge, specs[0])
     )
 
 
-def _waiting(call: Call, spec: DreamerSpec) -> Waiting:
-    unread, passages = spec.backlog(call.store).unread(), call.store.catalog.passages
-    characters = (passages["stop"] - passages["start"])[unread[passages["evidence"]]].sum()
-    tokens = int(characters) // CHARACTERS_PER_TOKEN
-    return Waiting(dreamer=spec.name, pending=int(unread.sum()), evidence_tokens=tokens)
-
-
-def _claims(call: Call, knowledge: KnowledgeBase, rules: DreamerSpec) -> list[str]:
-    """What the rules would make of the start of the backlog, as far as the caller may read it."""
-    runtime, backlog = call.runtime, rules.backlog(call.store)
+def _waiting(call: Call, knowledge: KnowledgeBase, spec: DreamerSpec) -> Waiting:
     with call.store.lock:
-        readable = in_scope(call.store.catalog, viewer_of(call, all_projects=True))
-        pieces = list(map(Piece, np.flatnonzero(backlog.unread() & readable).tolist()))
-    claims: list[str] = []
-    deadline = time.monotonic() + PREVIEW_SECONDS
-    while pieces and len(claims) < RULES_BATCH and time.monotonic() < deadline:
+        unread, passages = spec.backlog(call.store).unread(), call.store.catalog.passages
+        size = (passages["stop"] - passages["start"])[unread[passages["evidence"]]].sum()
+    tokens = int(size) // CHARACTERS_PER_TOKEN
+    waiting = Waiting(dreamer=spec.name, pending=int(unread.sum()), evidence_tokens=tokens)
+    if spec.is_model:
+        from signet_mcp.features.dreaming.models.dreamer import characters_sent
+
+        evidence = whole = 0
+        for window, access in _windows(call, knowledge, spec, unread):
+            waiting.requests += 1
+            evidence += sum(len(each.text) + len(each.answers) for each in window.excerpts)
+            whole += characters_sent(window, access)
+        waiting.evidence_tokens = evidence // CHARACTERS_PER_TOKEN
+        waiting.tokens = whole // CHARACTERS_PER_TOKEN
+    return waiting
+
+
+def _windows(
+    call: Call, knowledge: KnowledgeBase, spec: DreamerSpec, rows: Mask
+) -> Iterator[tuple[Window, ScopedGraphAccess]]:
+    """The windows that a pass would make of these rows."""
+    runtime, backlog = call.runtime, spec.backlog(call.store)
+    pieces = list(map(Piece, np.flatnonzero(rows).tolist()))
+    while pieces:
+        runtime.activity.yield_to_others()
         with call.store.lock:
             work = backlog.batch_of(pieces[:LOOK_AHEAD_ROWS])
             window = window_of(runtime, work)
         pieces[: len(work.touched)] = work.put_off
-        access = ScopedGraphAccess(runtime, knowledge, rules.name, work.scope, history=True)
-        operations = rules.dreamer(runtime).dream(window, access)[:RULES_BATCH]
+        if window.excerpts:
+            history = spec.inputs.history
+            yield window, ScopedGraphAccess(runtime, knowledge, spec.name, work.scope, history)
+
+
+def _claims(call: Call, knowledge: KnowledgeBase, rules: DreamerSpec) -> list[str]:
+    """What the rules would make of the start of the backlog, as far as the caller may read it."""
+    with call.store.lock:
+        rows = in_scope(call.store.catalog, viewer_of(call, all_projects=True))
+        rows &= rules.backlog(call.store).unread()
+    claims: list[str] = []
+    deadline = time.monotonic() + PREVIEW_SECONDS
+    for window, access in _windows(call, knowledge, rules, rows):
+        if len(claims) >= RULES_BATCH or time.monotonic() > deadline:
+            break
+        operations = rules.dreamer(call.runtime).dream(window, access)[:RULES_BATCH]
         for each, outcome in submit(
             partial(check_batch, knowledge, access.author), operations
         ).accepted:

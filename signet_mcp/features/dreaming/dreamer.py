@@ -45,6 +45,8 @@ class Excerpt:
     text: str
     speaker: str | None = None
     facts: Sequence[Mapping[str, str]] = ()
+    session: str | None = None
+    answers: str = ""  # What the agent had just said or done.
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,14 @@ class Window:
 class GraphAccess(Protocol):
     """What a dreamer may consult. Nothing here changes the graph."""
 
-    def runbook(self) -> str:
+    def runbook(self, *, tidying: bool) -> str:
         """The rules for a model, and the user's DREAMING.md."""
 
     def related(self, text: str) -> list[Words]:
         """The active claims in the window's scope that a text may repeat or replace."""
+
+    def waiting(self) -> list[Words]:
+        """The latest proposals in the window's scope that a person has yet to decide."""
 
     def check(self, operations: Sequence[GraphOperation]) -> None:
         """Raise the Refusal that the gate would."""

@@ -27,9 +27,15 @@ from signet_mcp.features.knowledge.citations import Author, OperationOutcome
 from signet_mcp.features.knowledge.gate import apply_batch, check_batch
 from signet_mcp.features.knowledge.hygiene import open_flags
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
-from signet_mcp.features.knowledge.log import Scope, Words, digest
+from signet_mcp.features.knowledge.log import Said, Scope, Words, digest
 from signet_mcp.features.knowledge.operations import Fault, GraphOperation, Refusal
-from signet_mcp.features.knowledge.review import Finding, Flag, find_hygiene_issues, flag_record
+from signet_mcp.features.knowledge.proposals import waiting_proposals
+from signet_mcp.features.knowledge.review import (
+    Finding,
+    Flag,
+    find_hygiene_issues,
+    flag_record,
+)
 from signet_mcp.features.knowledge.view import View
 from signet_store.dreams import Dreams
 from signet_store.store import Store
@@ -94,8 +100,14 @@ class ScopedGraphAccess:
         budget = Budget(runtime, on_spend)
         self.reserve, self.settle = budget.reserve, budget.settle
 
-    def runbook(self) -> str:
-        return runbook(self._runtime, self._scope.agent)
+    def runbook(self, *, tidying: bool) -> str:
+        return runbook(self._runtime, self._scope.agent, tidying=tidying)
+
+    def waiting(self) -> list[Words]:
+        with self._runtime.store.lock:
+            view = ScopedView(self._knowledge, self._scope, self._history)
+            bodies = (entry.body for entry in waiting_proposals(view)[:MOST_WAITING])
+            return [body.words for body in bodies if isinstance(body, Said) and body.words]
 
     def related(self, text: str) -> list[Words]:
         with self._runtime.store.lock:
@@ -205,13 +217,18 @@ def configured_dreamers(runtime: Runtime, *, history: bool = False) -> list[Drea
     settings, specs = runtime.settings.dreaming, [DreamerSpec(RULES, RULES_INPUT)]
     if settings.provider != RULES:
         inputs = InputPolicy(
-            settings.window_characters, history or settings.history, settings.other_text
+            settings.window_characters,
+            history or settings.history,
+            settings.other_text,
+            surroundings=True,
+            candidates_only=settings.prompts == "candidates",
         )
         specs.append(DreamerSpec(settings.provider, inputs))
     return specs
 
 
 MOST_WINDOWS = 10
+MOST_WAITING = 10
 # The gate holds the store's lock, so a long list from the rules goes to it in parts.
 RULES_BATCH = 20
 

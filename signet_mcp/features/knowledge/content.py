@@ -34,7 +34,8 @@ from signet_mcp.features.knowledge.log import (
     plain_name,
 )
 from signet_mcp.features.knowledge.operations import GraphOperation, Payload, Refusal
-from signet_mcp.features.knowledge.support import rewords
+from signet_mcp.features.knowledge.support import rewords, supports
+from signet_mcp.language.instructions import is_momentary
 from signet_mcp.language.permissions import permits
 from signet_mcp.schema import CLAIM
 
@@ -52,7 +53,9 @@ def plan_content(
     if words.is_rule:
         return _plan_rule(batch, operation, words, proofs)
     bearing = [proof for proof in proofs if proof.bears_out(words, kind)]
-    hold = asked_hold(operation) if bearing else "unsupported"
+    together = ". ".join(proof.quote.text for proof in proofs)
+    is_supported = bearing or (len(proofs) > 1 and supports(together, words, kind))
+    hold = asked_hold(operation) if is_supported else "unsupported"
     grounds = _grounds(batch, proofs, bearing)
     if kind != "entity":
         words = words.model_copy(update={"entity": _usual_name(batch, scope, words.entity)})
@@ -68,6 +71,8 @@ def _plan_rule(
         words = words.model_copy(update={"corrected": ()})
     quotes = [proof.quote.text for proof in proofs]
     hold = asked_hold(operation) if rewords(words.value, quotes) else "unsupported"
+    if batch.author.name != RULE_LEARNER and all(map(is_momentary, quotes)):
+        hold = hold or "low_confidence"
     if any(map(permits, (words.value, *quotes))) and _standing(batch, proofs).trust != "confirmed":
         hold = "review_required"
     return _plan(batch, _said(batch, operation, words, proofs, hold))

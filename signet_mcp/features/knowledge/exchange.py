@@ -126,9 +126,10 @@ def _checked_said(
     if not _is_fit(runtime, said.standing.scope, aside, said.words):
         return said.redacted()
     # By the quote alone, so that the verdict does not depend on whether the evidence is here yet.
-    is_supported = any(supports(quote.text, said.words, said.kind) for quote in said.quotes)
+    quotes = [quote.text for quote in said.quotes]
+    is_supported = any(supports(q, said.words, said.kind) for q in (*quotes, ". ".join(quotes)))
     if said.words.is_rule:
-        is_supported = rewords(said.words.value, [quote.text for quote in said.quotes])
+        is_supported = rewords(said.words.value, quotes)
     if said.held is None and not is_supported:
         return said.model_copy(update={"held": "unsupported"})
     return said

@@ -65,9 +65,10 @@ def supports(quote: str, words: Words, kind: Kind, lead_in: str = "") -> bool:
 
 
 def rewords(value: str, quotes: Sequence[str]) -> bool:
-    """Whether a rule's text is about what its quotes are: a third of its words are theirs."""
+    """Whether a rule's text shares a third of its words with its quotes, and drops no "never"."""
     own, quoted = set(content_terms(value)), set(content_terms(" ".join(quotes)))
-    return 3 * len(own & quoted) >= len(own)
+    is_opposite = not is_negative(value) and _denies(". ".join(quotes).casefold(), value.casefold())
+    return 3 * len(own & quoted) >= len(own) and not is_opposite
 
 
 def is_negative(text: str) -> bool:

@@ -86,6 +86,15 @@ def looks_like_correction(prompt: str) -> bool:
     )
 
 
+def is_worth_judging(prompt: str) -> bool:
+    """Whether it may hold something lasting that the patterns cannot be sure of."""
+    found = notice(prompt)
+    objects = len(prompt) <= LONGEST_CORRECTION and english.OBJECTION.search(
+        english.normalised(prompt)
+    )
+    return not all(each.is_clear for each in found) if found else bool(objects)
+
+
 def _statements(prompt: str, sentences: list[Sentence], bonus: int) -> list[Noticed]:
     found: list[Noticed] = []
     start = stop = -1

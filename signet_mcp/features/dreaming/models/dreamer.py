@@ -57,7 +57,7 @@ class ModelDreamer:
         return operations
 
     def _ask(self, question: Question, access: GraphAccess) -> str:
-        sent = _estimate(question.system + question.request + json.dumps(question.schema))
+        sent = _estimate(_whole(question))
         access.reserve(sent + self._most_output)
         try:
             answer = self._model.ask(question)
@@ -70,8 +70,17 @@ class ModelDreamer:
         return answer.text.encode(errors="replace").decode()
 
 
+def characters_sent(window: Window, access: GraphAccess) -> int:
+    """The whole request for a window, with its instructions and schema."""
+    return len(_whole(_question(window, access)))
+
+
+def _whole(question: Question) -> str:
+    return question.system + question.request + json.dumps(question.schema)
+
+
 def _question(window: Window, access: GraphAccess) -> Question:
-    system = render("dreaming/system", runbook=access.runbook())
+    system = render("dreaming/system", runbook=access.runbook(tidying=not window.excerpts))
     project = json.dumps(window.project, ensure_ascii=False)
     if not window.excerpts:
         flags = _lines(flag.model_dump(mode="json") for flag in window.flags)
@@ -79,17 +88,23 @@ def _question(window: Window, access: GraphAccess) -> Question:
         request = render("dreaming/hygiene", project=project, flags=flags, findings=findings)
         return Question(system, request, HYGIENE)
     related = access.related("\n".join(excerpt.text for excerpt in window.excerpts))
-    claims = _lines(words.model_dump(exclude_defaults=True) for words in related)
-    evidence = _lines(map(_shown, window.excerpts))
+    known = [*related, *access.waiting()]
+    claims = _lines(
+        w.model_dump(exclude_defaults=True, exclude={"triggers", "corrected"}) for w in known
+    )
+    sessions = list(dict.fromkeys([None, *(each.session for each in window.excerpts)]))
+    evidence = _lines(_shown(each, sessions.index(each.session)) for each in window.excerpts)
     request = render("dreaming/content", project=project, claims=claims, evidence=evidence)
     return Question(system, request, CONTENT)
 
 
-def _shown(excerpt: Excerpt) -> dict[str, object]:
+def _shown(excerpt: Excerpt, session: int) -> dict[str, object]:
     shown = {
         "id": excerpt.id,
         "date": f"{excerpt.time:%Y-%m-%d}",
         "from": excerpt.speaker or excerpt.origin,
+        "session": session,
+        "answers": excerpt.answers,
         "text": excerpt.text,
         "claimed_already": list(map(fact_quote, excerpt.facts)),
     }
