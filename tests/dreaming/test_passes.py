@@ -118,7 +118,7 @@ def test_a_killed_pass_loses_nothing_and_repeats_nothing(signet, agent, home):
     os.kill(leader, signal.SIGKILL)
     assert dream(agent)["pending"] == 0
     rebuilt = agent.call("knowledge_rebuild")
-    assert (rebuilt["claims"], rebuilt["entries"]) == (251, 251)
+    assert (rebuilt["claims"], rebuilt["entries"]) == (251, 501)  # Each turn is a rule too.
 
 
 def test_frozen_memory_is_not_dreamt_over(signet, agent):

@@ -70,23 +70,25 @@ class ClaimIndex:
                 group.add(claim)
 
     def _groups(self, claim: Claim) -> Iterator[set[Claim]]:
+        for row in {row for statement in claim.statements for row in statement.rows}:
+            yield self.by_row[row]
+        if claim.status == "superseded":
+            yield self.superseded
+        if claim.status == "active" and claim.kind != "entity":
+            for term in set(terms(" ".join(claim.words.texts()))):
+                yield self.by_term[term]
+        if claim.words.is_rule:  # It can be searched for, but is not listed among the facts.
+            return
         yield self.by_entity[claim.slot.entity]
         if claim.kind == "link":
             yield self.by_entity[claim.slot.key]
         for name in (claim.words.entity, *claim.words.aliases):
             if (named := entity_id(name)) != claim.slot.entity:
                 yield self.by_name[named]
-        for row in {row for statement in claim.statements for row in statement.rows}:
-            yield self.by_row[row]
         if claim.rivals:
             yield self.contested
-        if claim.status == "superseded":
-            yield self.superseded
         if claim.status == "active" and claim.kind == "claim":
             yield self.active
-        if claim.status == "active" and claim.kind != "entity":
-            for term in set(terms(" ".join(claim.words.texts()))):
-                yield self.by_term[term]
 
 
 class Graph:

@@ -19,6 +19,7 @@ from signet_mcp.features.knowledge.log import ENTRY, Words, as_id
 from signet_mcp.features.knowledge.outdated import gave_way_to_a_choice
 from signet_mcp.features.knowledge.support import content_terms, is_negative
 from signet_mcp.features.knowledge.view import View
+from signet_mcp.features.rules import triggers
 from signet_mcp.language.instructions import LOCAL, normalised
 from signet_mcp.schema import CLAIM
 from signet_store.store import Store
@@ -79,7 +80,7 @@ class Rule:
     def triggers(self) -> list[str]:
         said = (each.said.words for each in self.statements)
         own = [trigger for words in said if words for trigger in words.triggers]
-        return list(dict.fromkeys([*self.corrected, *own]))
+        return list(dict.fromkeys([*self.corrected, *(own or triggers.of_words(self.text))]))
 
     @cached_property
     def terms(self) -> frozenset[str]:

@@ -26,11 +26,8 @@ def _gather(recipient: Recipient) -> Offer:
 
 
 def _suits(recipient: Recipient, claim: Claim) -> bool:
-    if claim.words.is_rule:  # Rules have sections of their own, except in a file.
-        rule = recipient.rulebook.find(claim.id)
-        if not (recipient.public and rule and rule.status == "active"):
-            return False
-    elif not recipient.public and recipient.rule_rows[list(claim.best.rows)].all():
+    # The same words, given as a rule already.
+    if not recipient.public and recipient.rule_rows[list(claim.best.rows)].all():
         return False
     if recipient.public and claim.slot.scope.private:
         return False
