@@ -18,7 +18,7 @@ PACKAGES = {"signet_mcp": ".", "signet_store": "store", "signet_sync": "sync"}
 LAYERS = [
     *("__main__", "cli", "server", "hooks", "dashboard"),
     *("setup", "leader"),
-    *("features.context", "features.dreaming", "features.rules"),
+    *("features.context", "features.sessions", "features.dreaming", "features.rules"),
     *("features.transfer", "features.sources"),
     *("features.capture", "features.messaging", "features.memory", "features.recall"),
     "features.knowledge",

@@ -30,6 +30,9 @@ from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.rules.feature import RULES
 from signet_mcp.features.rules.learner import RuleLearner
 from signet_mcp.features.rules.prompts import RecentPrompts
+from signet_mcp.features.sessions.anchors import AnchorChecker
+from signet_mcp.features.sessions.feature import SESSIONS
+from signet_mcp.features.sessions.fixes import FailureIndex
 from signet_mcp.features.sources.feature import SOURCES
 from signet_mcp.features.sources.watch import SourceWatcher
 from signet_mcp.features.transfer.carry_over import CarryOver
@@ -45,7 +48,7 @@ from signet_store.store import Store
 # As they are declared, for what lists tools and operations with no leader. Tools keep this order.
 FEATURES = [
     *(RECALL, RULES, MEMORY, KNOWLEDGE, DREAMING, ERASURE, REVIEW, SCOPE, SECRETS, MESSAGING),
-    *(CAPTURE, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR),
+    *(CAPTURE, SESSIONS, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR),
 ]
 
 
@@ -74,7 +77,8 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
     schedule = Schedule(runtime, knowledge, capture, learner)
     context = ContextParts(knowledge, engine, messages, ManagedBlocks(runtime))
     epochs = Epochs(runtime)
-    hooks = HookParts(context, epochs, capture, learner, prompts, schedule)
+    failures = FailureIndex(runtime)
+    hooks = HookParts(context, epochs, capture, learner, prompts, schedule, failures)
     sidecar = stack.enter_context(closing(Sidecar(runtime, context)))
     carry_over = CarryOver(runtime, knowledge, sources)
 
@@ -91,6 +95,7 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
         MESSAGING.given(messages),
         CAPTURE.given(capture),
         RULES.given(keywords, knowledge, learner, prompts),
+        SESSIONS.given(knowledge, failures, AnchorChecker(runtime, knowledge)),
         CONTEXT.given(context, engine, epochs, hooks),
         SOURCES.given(sources),
         TRANSFER.given(

@@ -48,6 +48,8 @@ class Catalog:
         )
         self.passages = Columns(SPANS | {"withheld": np.bool_})
         self.tags: defaultdict[str, set[int]] = defaultdict(set)
+        # By row, the paths and identifiers that its repository no longer has. Never stored.
+        self.missing: Mapping[int, Sequence[str]] = {}
         self._load_rows(database)
         self._load_passages(database)
 

@@ -110,9 +110,9 @@ def test_start_says_where_the_last_session_left_off(signet, agent, home):
     said = re.findall(r"^- \[.*?\] (.*)", Session(signet).start(), re.MULTILINE)
     assert said == [
         "Next: fix the rounding test",
-        "Port billing to Rust",
-        *(f"Now look at module number {n}" for n in (3, 4, 5)),
-        "Two tests still fail.",
+        "Goal: Port billing to Rust",
+        "Last request: Now look at module number 5",
+        "Last result: Two tests still fail.",
     ]
     assert Session(signet, "elsewhere", cwd=home).start() == ""
 

@@ -6,7 +6,7 @@ from signet_mcp.dashboard.request import PAGE_SIZE, PageRequest, route
 
 
 def browse(page_request: PageRequest) -> Response:
-    return page_request.show("sessions", **page_request.page_of("session_list"))
+    return page_request.show("sessions", **page_request.page_of("session_page"))
 
 
 def transcript(page_request: PageRequest) -> Response:

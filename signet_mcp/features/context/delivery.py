@@ -22,9 +22,11 @@ from signet_mcp.features.context.compose import (
     compose,
 )
 from signet_mcp.features.context.sections.order import (
+    AFTER_COMPACTION,
     AT_REPEATED_START,
     AT_START,
     BY_NAME,
+    COMPACTED_WITH_PROMPT,
     START_WITH_PROMPT,
     WITH_PROMPT,
 )
@@ -133,14 +135,15 @@ def open_epoch(recipient: Recipient, epochs: Epochs) -> None:
         epochs.reset(recipient)
 
 
-def at_start(recipient: Recipient, epochs: Epochs, deadline: float) -> str:
+def at_start(recipient: Recipient, epochs: Epochs, deadline: float, *, compacted: bool) -> str:
     with recipient.call.store.lock:
         epoch = epochs.epoch(recipient)
         if epoch.started and epoch.ids:
             stub = compose(AT_REPEATED_START, replace(recipient, given=epoch.ids))
             return give(recipient, epochs, "repeat", stub, deadline)
         epoch.owed = True
-        return give(recipient, epochs, "start", compose(AT_START, recipient), deadline)
+        context = compose(AFTER_COMPACTION if compacted else AT_START, recipient)
+        return give(recipient, epochs, "start", context, deadline)
 
 
 def start_is_due(recipient: Recipient, epochs: Epochs, *, comes_with_prompt: bool) -> bool:
@@ -150,7 +153,13 @@ def start_is_due(recipient: Recipient, epochs: Epochs, *, comes_with_prompt: boo
 
 
 def with_prompt(
-    recipient: Recipient, epochs: Epochs, prompt: str, deadline: float, *, starting: bool
+    recipient: Recipient,
+    epochs: Epochs,
+    prompt: str,
+    deadline: float,
+    *,
+    starting: bool,
+    fix: Section,
 ) -> str:
     store = recipient.call.store
     with store.lock:
@@ -158,7 +167,8 @@ def with_prompt(
         recipient = replace(recipient, prompt=prompt, given=set(epochs.epoch(recipient).ids))
     recipient, degraded = with_matches(recipient, prompt, given)
     with store.lock:
-        context = compose(START_WITH_PROMPT if starting else WITH_PROMPT, recipient)
+        start = COMPACTED_WITH_PROMPT if epochs.epoch(recipient).number else START_WITH_PROMPT
+        context = compose([*(start if starting else WITH_PROMPT), fix], recipient)
         if context.parts:
             context.degraded += degraded
         return give(recipient, epochs, "start" if starting else "prompt", context, deadline)

@@ -20,10 +20,12 @@ from signet_mcp.features.context.delivery import (
 )
 from signet_mcp.features.context.events import COMPACTION, END, POST_TOOL, PRE_TOOL, PROMPT, START
 from signet_mcp.features.context.memory_file import MemoryFile
-from signet_mcp.features.context.tool_calls import before_call
+from signet_mcp.features.context.sections.earlier_work import pasted_fix
+from signet_mcp.features.context.tool_calls import after_call, before_call
 from signet_mcp.features.dreaming.schedule import Schedule
 from signet_mcp.features.rules.learner import RuleLearner
 from signet_mcp.features.rules.prompts import RecentPrompts, Typed
+from signet_mcp.features.sessions.fixes import FailureIndex
 from signet_mcp.schema import Request, Text
 from signet_store.errors import StoreError
 from signet_sync.harnesses.hook_io import (
@@ -40,7 +42,8 @@ from signet_sync.tool_calls import describe
 from signet_sync.typed_text import typed_part
 
 # The sources of a session start after which the model has lost what it was given.
-FRESH_STARTS = ("clear", "compact")
+COMPACT = "compact"
+FRESH_STARTS = ("clear", COMPACT)
 LONGEST_KEY, LONGEST_PATH = 256, 1000
 CATCH_UP_SECONDS = 1.0
 
@@ -65,6 +68,7 @@ class HookParts:
     learner: RuleLearner
     prompts: RecentPrompts
     schedule: Schedule
+    failures: FailureIndex
 
 
 @operation("hook", "free", "agent")
@@ -86,7 +90,10 @@ def answer_hook(call: Call, request: HookRequest, parts: HookParts) -> Text:
     if event == PROMPT:
         comes_with_prompt = not injects(table, START)
         starting = start_is_due(recipient, parts.epochs, comes_with_prompt=comes_with_prompt)
-    text = _context(recipient, parts, request, sent.prompt, starting)
+    if starting and sent.session and sent.source == COMPACT:  # Its own last turns are wanted.
+        key = recipient.session_key
+        hand_over(recipient.call, parts.capture, harness, key, sent.transcript, read=True)
+    text = _context(recipient, parts, request, sent, starting)
     if sent.session and (event != PROMPT or starting):
         read, key = event not in (START, PROMPT), recipient.session_key
         hand_over(recipient.call, parts.capture, harness, key, sent.transcript, read=read)
@@ -96,26 +103,35 @@ def answer_hook(call: Call, request: HookRequest, parts: HookParts) -> Text:
 
 
 def _context(
-    recipient: Recipient, parts: HookParts, request: HookRequest, prompt: str, starting: bool
+    recipient: Recipient, parts: HookParts, request: HookRequest, sent: HookInput, starting: bool
 ) -> str:
     if starting:
         _catch_up(
             recipient.call, parts, min(CATCH_UP_SECONDS, (request.deadline - time.time()) / 2)
         )
     if request.event != PROMPT:
-        return at_start(recipient, parts.epochs, request.deadline) if starting else ""
-    typed, caller = typed_part(prompt), recipient.call.caller
+        epochs, compacted = parts.epochs, sent.source == COMPACT
+        return (
+            at_start(recipient, epochs, request.deadline, compacted=compacted) if starting else ""
+        )
+    typed, caller = typed_part(sent.prompt), recipient.call.caller
     session = caller.agent, caller.harness or "", recipient.session_key
     if typed and parts.prompts.note(Typed(*session, caller.cwd, typed)):
         is_wanted = recipient.call.runtime.settings.context.prompt_recall != "off"
         recipient = replace(recipient, is_correction=is_wanted)
-    return with_prompt(recipient, parts.epochs, typed, request.deadline, starting=starting)
+    fix = pasted_fix(parts.failures)
+    return with_prompt(recipient, parts.epochs, typed, request.deadline, starting=starting, fix=fix)
 
 
 def _at_call(
     recipient: Recipient, parts: HookParts, request: HookRequest, table: HookTable, sent: ToolCall
 ) -> str:
     action = describe(sent.name, sent.arguments)
+    if request.event == POST_TOOL and action.kind == "command" and injects(table, POST_TOOL):
+        fix = after_call(
+            recipient, parts.epochs, parts.failures, action.command, sent.result, request.deadline
+        )
+        return shape_reply(table, POST_TOOL, fix)
     if request.event != PRE_TOOL or not injects(table, "deny"):
         return ""
     prompts = parts.prompts.of_agent(recipient.call.caller.agent)
@@ -135,6 +151,8 @@ def _catch_up(call: Call, parts: HookParts, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     MemoryFile(call.runtime, parts.context, call.caller.agent).take_in_by(deadline)
     wait_until_captured(call.runtime, parts.capture, max(deadline - time.monotonic(), 0))
+    with call.store.lock:
+        parts.failures.catch_up()
     if call.runtime.settings.dreaming.background:
         with suppress(StoreError):  # On a full disk, what was learned before is still given.
             parts.learner.catch_up(deadline - time.monotonic())

@@ -1,4 +1,4 @@
-"""What is said at a tool call, by the rules that it triggers.
+"""What is said at a tool call, by the rules that it triggers, and after one that failed.
 
 A reminder reaches the model only after the tool has run. So an action that the user corrected is
 paused instead: denied once a session, and let through if it is repeated.
@@ -6,11 +6,14 @@ paused instead: denied once a session, and let through if it is repeated.
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from signet_mcp.core.intake import clean
 from signet_mcp.features.context.compose import Context, Item, Recipient, Ref, Section
 from signet_mcp.features.context.delivery import Epochs, give
+from signet_mcp.features.context.sections.earlier_work import FIX, fix_among
 from signet_mcp.features.context.sections.rules import (
     BLOCKED,
     ONCE_SAID,
@@ -21,10 +24,14 @@ from signet_mcp.features.context.sections.rules import (
 from signet_mcp.features.rules import triggers
 from signet_mcp.features.rules.commands import commands_in
 from signet_mcp.features.rules.rulebook import Rule
+from signet_mcp.features.sessions.commands import work_in
+from signet_mcp.features.sessions.fixes import FailureIndex
 from signet_mcp.language import instructions as english
 from signet_mcp.templates import render
+from signet_sync.tool_calls import Ending, as_fields, excerpt, read_result
 
 MOST_RULES = 2
+OUTPUT_FIELDS = ("llmContent", "output", "stdout", "stderr")
 
 
 class Advice(NamedTuple):
@@ -55,6 +62,33 @@ def before_call(
         if may_pause and (paused := [rule for rule in users if hits(rule.corrected)]):
             return _say(recipient, epochs, PAUSED, paused, deadline, render("context/paused"))
         return _say(recipient, epochs, REMINDED if users else ONCE_SAID, users or rules, deadline)
+
+
+def after_call(
+    recipient: Recipient,
+    epochs: Epochs,
+    failures: FailureIndex,
+    command: str,
+    result: object,
+    deadline: float,
+) -> str:
+    """Some harnesses send successes too, with no exit code. Reading an old log is not a failure."""
+    ending = _ending(result)
+    if ending.outcome not in ("failed", "unknown") or not work_in(command):
+        return ""
+    output = clean(recipient.call.runtime, excerpt(ending.output))
+    with recipient.call.store.lock:
+        recipient = replace(recipient, given=epochs.epoch(recipient).ids)
+        items = list(fix_among(recipient, failures.like_output(output)).items)
+        return give(recipient, epochs, "tool", Context([(FIX, items)] if items else []), deadline)
+
+
+def _ending(result: object) -> Ending:
+    """A result is its output, or an object that holds it."""
+    fields = as_fields(result)
+    texts = [text for name in OUTPUT_FIELDS if isinstance(text := fields.get(name), str)]
+    output = "\n".join(texts) if texts or not isinstance(result, str) else result
+    return read_result(output, None, fields.get("exit_code"))
 
 
 def _say(

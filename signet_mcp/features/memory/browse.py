@@ -110,7 +110,7 @@ class Sessions(Reply):
         return "\n".join(session.opening.line() for session in self.sessions)
 
 
-@operation("session_list", "read", "readonly")
+@operation("session_page", "read", "readonly")
 def list_sessions(call: Call, request: PageRequest) -> Sessions:
     """The most recently active first."""
     store, turns = call.store, _turns(call)

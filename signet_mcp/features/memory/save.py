@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from signet_mcp import schema as args
 from signet_mcp.core.intake import Admission, admit, keep, new_id, require_plain_project
 from signet_mcp.core.lifecycle import change, record, require_current, require_may_retire
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import ensure_project
+from signet_mcp.core.projects import checkout_at, ensure_project
 from signet_mcp.core.summary import DEFAULT_IMPORTANCE
 from signet_mcp.core.visibility import (
     agent_viewer,
@@ -27,7 +28,7 @@ from signet_mcp.features.knowledge.reversals import find_reversed
 from signet_mcp.features.recall.indexes import Keywords
 from signet_mcp.language.terms import query_terms
 from signet_mcp.schema import Record, Reply, Request
-from signet_mcp.text import one_line
+from signet_mcp.text import one_line, storable
 from signet_store.evidence import Changes
 from signet_store.records import Evidence
 from signet_store.store import Store
@@ -71,6 +72,7 @@ def guess_type(text: str) -> str:
 
 # The share of their words that two texts must have in common to be worth pointing out.
 SIMILAR = 0.5
+HANDOFF_TYPE, BRANCH_LOCATOR = "handoff", "branch:"
 MOST_SIMILAR = 3
 # Only the start of a long text is compared.
 COMPARED_CHARACTERS = 1000
@@ -275,6 +277,7 @@ def draft_of(call: Call, request: StoreRequest, replaced: Evidence | None = None
         valid_from=request.valid_from,
         valid_until=request.valid_until,
         type=request.type or guess_type(wording.content),
+        locator=_branch_locator(call, request),
         tags=[*wording.tags, *request.tags],
         hints=request.hints,
         structured=json.dumps(facts) if facts else None,
@@ -282,6 +285,15 @@ def draft_of(call: Call, request: StoreRequest, replaced: Evidence | None = None
         importance=usual_importance if request.importance is None else request.importance,
         pinned=request.pinned or wording.critical,
     )
+
+
+def _branch_locator(call: Call, request: StoreRequest) -> str | None:
+    """A handoff is for the branch that it was written on."""
+    is_handoff = (request.type or "").lower() == HANDOFF_TYPE
+    is_from_here = not (request.project or request.occurred_at)
+    checkout = checkout_at(Path(call.caller.cwd)) if is_handoff and is_from_here else None
+    branch = checkout and checkout.branch()
+    return BRANCH_LOCATOR + storable(branch[:200]) if branch else None
 
 
 def _project(call: Call, request: StoreRequest, replaced: Evidence | None) -> str | None:

@@ -25,6 +25,9 @@ from signet_mcp.text import one_line
 from signet_store.catalog import Mask
 from signet_store.store import Store
 
+# How outdated a row counts as, if it names code that its repository no longer has.
+MISSING_CODE = 0.5
+
 
 def with_reversals(graph: Graph, corpus: Corpus, seeds: Numbers) -> Numbers:
     """The passages, and those that take them back, which need share no word with the query."""
@@ -48,6 +51,8 @@ def graph_arms(graph: Graph, pool: Pool, query: Query, fit: Scores) -> dict[str,
             outdated[at] = max(outdated[at] - weight * share, -weight)
             for heir in heirs:
                 inherited[heir] = max(inherited.get(heir, 0), weight * min(fit[at], 1))
+    if missing := graph.catalog.missing:
+        outdated = np.minimum(outdated, -MISSING_CODE * np.isin(rows, list(missing)))
     lead = np.array([inherited.get(row, 0) for row in rows]) - fit
     return {"outdated": outdated, "successor": np.maximum(lead, 0)}
 

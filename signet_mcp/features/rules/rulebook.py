@@ -6,7 +6,7 @@ the graph, where no import or sync can reach it.
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -40,6 +40,7 @@ class Rule:
     is_users: bool  # Whether it rests on the user's words or approval, and not only an agent's.
     corrected: list[str]  # The triggers that come from an action.
     enforced: bool = False
+    missing: Sequence[str] = ()  # What it names that its repository no longer has.
 
     @property
     def id(self) -> str:
@@ -113,7 +114,7 @@ class Rulebook:
     def with_status(self, status: RuleStatus) -> list[Rule]:
         """The enforced and the often repeated first, then the newest."""
         rules = (rule for rule in self.rules if rule.status == status)
-        return sorted(rules, key=lambda r: (not r.enforced, -len(r.rows), -r.time))
+        return sorted(rules, key=lambda r: (not r.enforced, bool(r.missing), -len(r.rows), -r.time))
 
     def find(self, rule_id: str) -> Rule | None:
         entry = as_id(ENTRY, rule_id)
@@ -144,7 +145,12 @@ class Rulebook:
                 self._is_users(statement),
                 _corrected(kin),
                 status == "active" and statement.entry.id in self._enforced,
+                self._missing(statement.rows, words.value),
             )
+
+    def _missing(self, rows: Iterable[int], text: str) -> list[str]:
+        gone = (name for row in rows for name in self._store.catalog.missing.get(row, ()))
+        return sorted({name for name in gone if name in text})
 
     def _status(self, statement: Statement) -> RuleStatus:
         if statement.rejected or not statement.holds or self._is_taken_back(statement):

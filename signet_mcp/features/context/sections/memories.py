@@ -12,10 +12,10 @@ from signet_mcp.features.context.compose import (
     items_of,
     show_evidence,
 )
+from signet_mcp.features.memory.save import HANDOFF_TYPE
 from signet_mcp.safety.framing import STANDING
 from signet_store.catalog import Mask
 
-HANDOFF_TYPE = "handoff"
 PINNED_LENGTH, USUAL_LENGTH = 1000, 400
 # No line is shorter, which bounds how many rows are worth reading.
 SHORTEST_LINE = 48
@@ -68,6 +68,8 @@ def _best(recipient: Recipient, rows: Mask, length: int) -> Offer:
     worth = current_importance(store.catalog, rest, recipient.call.now)
     worth *= 1 + store.catalog.rows["feedback"][rest] / 2
     ranked = np.concatenate([newest, rest[np.argsort(-worth, kind="stable")]])
+    # Those that name code which is gone come last.
+    ranked = ranked[np.argsort(np.isin(ranked, list(store.catalog.missing)), kind="stable")]
     items = items_of(recipient, ranked[: recipient.cap // SHORTEST_LINE + 1], length)
     return Offer(items, more=len(ranked) - len(items))
 

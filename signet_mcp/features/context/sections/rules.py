@@ -9,6 +9,7 @@ from signet_mcp.features.rules.rulebook import Rule
 from signet_mcp.language.english import ROUTINE_WORK, SMALL_TALK
 from signet_mcp.language.terms import query_terms
 from signet_mcp.safety.framing import STANDING
+from signet_mcp.templates import render
 from signet_mcp.text import one_line
 
 LENGTH = 420
@@ -21,6 +22,7 @@ def line_of(rule: Rule) -> str:
     labels = [rule.id, f"{datetime.fromtimestamp(rule.time, UTC):%Y-%m-%d}"]
     labels += ["every project"] * (rule.project is None) + ["enforced"] * rule.enforced
     labels += [f"after {one_line(triggers.shown(each), 80)}" for each in rule.corrected[:1]]
+    labels += [render("context/missing", names=", ".join(rule.missing))] * bool(rule.missing)
     text, quote = one_line(rule.text, LENGTH), one_line(rule.quote, LENGTH)
     if rule.is_users:
         text = (

@@ -1,0 +1,224 @@
+"""The `file_history` operation: the sessions and commits that changed a file, and why."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from pydantic import Field
+
+from signet_mcp import schema as args
+from signet_mcp.core.intake import clean
+from signet_mcp.core.operation import Call, operation
+from signet_mcp.core.projects import checkout_at, find_project
+from signet_mcp.core.summary import Summary, footnotes, summarise
+from signet_mcp.core.visibility import (
+    Viewer,
+    deliverable_note,
+    deliverable_text,
+    viewer_of,
+    visible_rows,
+)
+from signet_mcp.errors import SignetError
+from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
+from signet_mcp.features.rules import triggers
+from signet_mcp.features.rules.rulebook import Rule, Rulebook
+from signet_mcp.features.sessions.digest import Digest, Sessions
+from signet_mcp.features.sessions.operations import OUTCOME_LENGTH, SessionSummary
+from signet_mcp.features.sessions.repository import Commit, Repository
+from signet_mcp.language.reports import gist_of
+from signet_mcp.schema import Record, Reply, Request
+from signet_mcp.text import one_line, unbroken
+from signet_store.catalog import Mask
+from signet_store.lookups import Lookups
+from signet_store.records import Evidence
+from signet_sync.errors import SyncError
+
+FOLLOWED_COMMITS = 200  # To learn a file's earlier names.
+MESSAGE_LENGTH, MEMORY_LENGTH = 240, 300
+ROWS_TO_REPLY = 60
+NO_GIT = "git_unavailable"
+
+
+class HistoryRequest(Request):
+    """Why a file is as it is: the sessions and commits that changed it, and its rules and
+    memories."""
+
+    path: args.Sentence = Field(description="Relative to the repository, or absolute.")
+    limit: args.Limit = 5
+
+
+class Change(SessionSummary):
+    asked: str | None  # The request that led to the change, if that was not the goal.
+    reported: str | None  # The reply to that, if the session went on to other things.
+
+    def line(self) -> str:
+        told = {"For this file": self.asked, "Reported": self.reported}
+        return "\n".join([super().line(), *(f"  {k}: {v}" for k, v in told.items() if v)])
+
+
+class CommitSummary(Record):
+    hash: str
+    time: args.Timestamp
+    message: str
+
+
+class RuleSummary(Record):
+    id: str
+    text: str
+
+
+class FileHistory(Reply):
+    path: str
+    earlier_paths: list[str]
+    sessions: list[Change]
+    commits: list[CommitSummary]
+    rules: list[RuleSummary]
+    memories: list[Summary]
+    degraded: list[str]
+
+    def text(self) -> str:
+        parts = {
+            "Rules": [f"{rule.id}: {rule.text}" for rule in self.rules],
+            "Memories": [memory.line() for memory in self.memories],
+            "Sessions": [session.line() for session in self.sessions],
+            "Commits": [f"{c.hash} ({c.time:%Y-%m-%d}) {c.message}" for c in self.commits],
+        }
+        lines = [line for name, own in parts.items() if own for line in (f"\n{name}:", *own)]
+        title = self.path + f" (earlier {', '.join(self.earlier_paths)})" * bool(self.earlier_paths)
+        nothing = "No session, commit or memory names it. Check the path."
+        return "\n".join(
+            [unbroken(title), *(lines or [nothing]), *footnotes(self.memories, self.degraded)]
+        )
+
+
+@operation("file_history", "free", "readonly")
+def file_history(call: Call, request: HistoryRequest, knowledge: KnowledgeBase) -> FileHistory:
+    root, path = locate(call.caller.cwd, request.path)
+    with call.store.lock:
+        viewer = _viewer_at(call, root)
+    try:  # Git is too slow for the store's lock.
+        in_git = checkout_at(root) is not None
+        commits, degraded = (
+            Repository(root).commits_of(path, FOLLOWED_COMMITS) if in_git else [],
+            [],
+        )
+    except SyncError:
+        commits, degraded = [], [NO_GIT]
+    paths = list(dict.fromkeys([path, *(each for commit in commits for each in commit.paths)]))
+    with call.store.lock:
+        rulebook = Rulebook(knowledge, viewer)
+        sessions = Sessions.seen_by(call.store, knowledge, viewer, rulebook)
+        edits = edits_of(sessions, paths, [commit.hash for commit in commits])
+        rules = [rule for rule in rulebook.with_status("active") if _concerns(rule, paths)]
+        return FileHistory(
+            path=path,
+            earlier_paths=paths[1:],
+            sessions=[
+                _change(each, edits) for each in islice(sessions.latest(edits), request.limit)
+            ],
+            commits=[_commit(call, viewer, each) for each in commits[: request.limit]],
+            rules=[
+                RuleSummary(id=rule.id, text=one_line(rule.text, MEMORY_LENGTH)) for rule in rules
+            ],
+            memories=_memories(call, viewer, rulebook, paths, request.limit),
+            degraded=degraded,
+        )
+
+
+def locate(cwd: str, given: str) -> tuple[Path, str]:
+    """The checkout that holds a path, and the path within it. The file need not exist."""
+    here, named = Path(cwd), Path(os.path.expanduser(given))  # noqa: PTH111
+    root = own.root if (own := checkout_at(here)) else here
+    is_from_here = given.startswith(("./", "../")) or not os.path.lexists(root / named)
+    base = here if is_from_here and os.path.lexists(here / named) else root
+    whole = Path(os.path.normpath((here if given.startswith("../") else base) / named))
+    whole = Path(os.path.realpath(whole.parent)) / whole.name
+    root = Path(os.path.realpath(found.root if (found := checkout_at(whole.parent)) else root))
+    if whole == root or not whole.is_relative_to(root):
+        raise SignetError(
+            f"{given!r} is not a file in a repository. Give its path from the repository's root."
+        )
+    return root, whole.relative_to(root).as_posix()
+
+
+def edits_of(sessions: Sessions, paths: Sequence[str], commits: Sequence[str] = ()) -> Mask:
+    """A session that changed the file with a shell command is known by its commit."""
+    lookups = Lookups(sessions.store.database)
+    return sessions.mask_of([*lookups.edits_of(paths), *lookups.making_commits(commits)])
+
+
+def _viewer_at(call: Call, root: Path) -> Viewer:
+    own, named = checkout_at(Path(call.caller.cwd)), checkout_at(root)
+    if named is None or (own and own.repository == named.repository):
+        return viewer_of(call)
+    if find_project(call.store, str(root)) is None:
+        raise SignetError(f"Signet knows no project at {root}. Ask again from inside it.")
+    return viewer_of(call, str(root))
+
+
+def _change(digest: Digest, edits: Mask) -> Change:
+    sessions, summary = digest.sessions, SessionSummary.of(digest)
+    edit = int(digest.numbers[edits[digest.numbers]][-1])
+    later = digest.numbers[digest.numbers.tolist().index(edit) :]
+    before = [row for row in reversed(digest.prompts) if row.number not in later]
+    asked = next(filter(None, map(sessions.task, before)), None)
+    reply = _closing_reply(sessions.store.evidence.fetch(later[:ROWS_TO_REPLY]))
+    is_other = reply and not (digest.result and digest.result.row.id == reply.id)
+    return Change(
+        **dict(summary),
+        asked=None if asked == summary.goal else asked,
+        reported=gist_of(sessions.text(reply), OUTCOME_LENGTH) if reply and is_other else None,
+    )
+
+
+def _closing_reply(rows: list[Evidence]) -> Evidence | None:
+    stop = next((at for at, row in enumerate(rows) if row.origin == "user"), None)
+    return rows[stop - 1] if stop and rows[stop - 1].role == "assistant" else None
+
+
+def _commit(call: Call, viewer: Viewer, commit: Commit) -> CommitSummary:
+    """A message is scrubbed and screened as if it were stored."""
+    scope = Evidence(
+        id="",
+        kind="document",
+        content="",
+        origin="other",
+        agent=viewer.agent,
+        project=next(iter(viewer.projects or ()), None),
+        recorded_at=call.now,
+        occurred_at=call.now,
+    )
+    message = clean(call.runtime, commit.message.replace("\n\n", ": ", 1)[: 20 * MESSAGE_LENGTH])
+    told = one_line(deliverable_note(call.store, scope, message) or "", MESSAGE_LENGTH)
+    return CommitSummary(hash=commit.hash[:12], time=commit.time, message=told)
+
+
+def _concerns(rule: Rule, paths: list[str]) -> bool:
+    is_triggered = any(triggers.matches(each, [], paths) for each in rule.triggers)
+    return is_triggered or _names(rule.text, paths)
+
+
+def _memories(
+    call: Call, viewer: Viewer, rulebook: Rulebook, paths: list[str], limit: int
+) -> list[Summary]:
+    store, lookups = call.store, Lookups(call.store.database)
+    visible = visible_rows(store.catalog, viewer)
+    visible[[row for rule in rulebook.rules if rule.status != "candidate" for row in rule.rows]] = 0
+    found = {row for path in paths for row in lookups.memories_containing(Path(path).name)}
+    rows = store.evidence.fetch(sorted((row for row in found if visible[row]), reverse=True)[:500])
+    naming = islice((row for row in rows if _names(deliverable_text(store, row), paths)), limit)
+    return [Summary(**summarise(store, row, MEMORY_LENGTH)) for row in naming]
+
+
+def _names(text: str, paths: list[str]) -> bool:
+    """By its path or the end of that: "db/engine.py", but not "cache/engine.py"."""
+    named = {each.rstrip("./").removeprefix("./") for each in re.findall(r"[\w./@+-]+", text)}
+    return any(
+        each == path
+        or (f"/{path}".endswith(f"/{each}") and "." in each)
+        or each.endswith(f"/{path}")
+        for each in named
+        for path in paths
+    )
