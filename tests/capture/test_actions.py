@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from signet_mcp.features.capture.actions import (
     Action,
     Checkout,
@@ -11,6 +13,9 @@ from signet_mcp.features.capture.actions import (
     in_order,
     refused_calls,
 )
+from signet_mcp.features.capture.checkouts import Checkouts
+from signet_sync.tool_calls import Call
+from signet_sync.transcripts import Turn
 from tests.capture.chats import import_files, opened_store, said, stored_actions, turns
 from tests.support.product import Signet
 from tests.transcripts.samples import REFUSAL, ClaudeChat, append
@@ -122,3 +127,21 @@ def test_erasure_reaches_actions_and_a_second_reading_brings_nothing_back(signet
     assert len(commands) == 2 and commands[1] == "ls\necho kept"
     stored = signet.workspace.database.read_bytes()
     assert b"heron" not in stored and b"zanzibar" not in stored and b"echo kept" in stored
+
+
+@pytest.mark.parametrize(
+    ("cwd", "folder", "path", "worktree", "relative"),
+    [
+        ("/gone/shop", "/gone/shop/src", "cart.py", "/gone/shop", "src/cart.py"),
+        ("/gone/shop", "", "/gone/shop-old/a.py", "/gone/shop", "/gone/shop-old/a.py"),
+        ("/gone/shop", "", "/gone/shop/.claude/worktrees/x/a.py", "/gone/shop", "a.py"),
+        ("/gone", "/gone/.claude/worktrees/x/src", "a", "/gone/.claude/worktrees/x", "src/a"),
+        ("C:\\shop", "", "C:\\shop\\src\\cart.py", "C:/shop", "src/cart.py"),
+        ("", "", "./src/cart.py", None, "src/cart.py"),
+    ],
+)
+def test_paths_are_relative_also_where_the_folder_is_gone(cwd, folder, path, worktree, relative):
+    call = Call("edit", paths=(path,))
+    turn = Turn("k", "pi", "s", "", "1", "tool", "edit", False, cwd=cwd, folder=folder, call=call)
+    action = Checkouts(None).action_of(turn)
+    assert (action.worktree, action.paths) == (worktree, (relative,))
