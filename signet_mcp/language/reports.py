@@ -34,14 +34,19 @@ _COURTESY = re.compile(
 )
 _UNFINISHED = re.compile(
     r"\bstill (?:\w+ )?(?:fail|break|broken|red|need|missing|open|flak|to |pending|hang|crash|not"
-    r"|error|time|throw|left|has|have)|\b(?:not|nt|havent|hasnt|isnt|arent|no)\b.{0,60}\byet\b"
+    r"|error|time|throw|left|ha(?:s|ve) to)"
+    r"|\b(?:not|nt|havent|hasnt|isnt|arent|no)\b.{0,60}\byet\b"
     r"|^(?:remaining|left|todo|to do|next(?: steps?| up)?|outstanding)\b ?(?::|is\b|$)"
     r"|\b(?:left|remains?|yet) to (?:do|be|\w+ )|\b(?:is|are) (?:next|left|pending|failing)\b"
     r"|\b(?:half ?way|half[- ]done|unfinished|incomplete|partly|partially|wip|blocked on)\b"
     r"|\b(?:(?:is|are|work) in progress|whats left|next step is|so far|remains?\W*$)"
     r"|\b(?:not|isnt|arent) (?:done|finished|implemented|wired|working|started|written)\b"
     r"|\b(?:couldnt|could not|unable to|wasnt able to) (?:get|fix|finish|find|reproduce)\b"
-    r"|\b(?:[1-9]\d*|one|two|three|some) (?:\w+ )?(?:fails?|failing|remain\w*|to go)\b"
+    r"|^next,? (?:ill|i will|i need|we need)\b|\bhalf of\b"
+    r"|\b(?:havent|didnt) (?:touch|start|get to)"
+    r"|\b(?:not|isnt|arent) (?:handled|hooked|covered)\b"
+    r"|(?<!the )(?<!fixed )\b(?:[1-9]\d*|one|two|three"
+    r"|some) (?:\w+ )?(?:fails?|failing|remain\w*|to go)\b"
 )
 _NOTHING_LEFT = re.compile(r"\b(?:nothing|none|no \w+) (?:\w+ )?(?:left|remain|still|pending)")
 _FINISHED = re.compile(

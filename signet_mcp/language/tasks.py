@@ -28,6 +28,13 @@ _ORDER = re.compile(
     r"|split|start|support|switch|track|try|update|upgrade|wire|work|write)\b(?! sure)"
     r"|^(?:i|we) (?:want|need|would like)\b|^(?:lets|(?:can|could) (?:you|we))\b"
 )
+# Beside these, a word of time is a deadline, and does not make the task one for the moment.
+_SETS_GOAL = re.compile(
+    r"^(?:(?:today|just|lets|can you|(?:i|we) (?:need|want) to|were|im),? )*"
+    r"(?:add|build|finish|fix|get|implement|work)(?:ing)?\b"
+)
+_DEADLINE = re.compile(r"^today,? | (?:by )?(?:today|tonight|tomorrow|real quick)\b", re.IGNORECASE)
+_ROUTINE_SUBJECT = re.compile(r"\b(?:tests?|bugs?|errors?|typos?|imports?|lint)\b", re.IGNORECASE)
 _COMPLAINT = re.compile(
     r"\b(?:fail\w*|broken|breaks|crash\w*|flak[ye]\w*|hangs?|bug|errors?|wrong|slow|leak\w*"
     r"|(?:doesnt|isnt|not|wont) work\w*|times? out|regress\w+)\b"
@@ -120,8 +127,11 @@ def _lasting_parts(prompt: str) -> Iterator[str]:
         sentence = prompt[start:stop]
         if instructions.ASIDE.search(normalised(sentence)) or instructions.CHANGE.search(plain):
             continue
-        kept = _before_any_order(sentence)
-        if subject_terms(kept) and len(kept) >= len("fix ssl"):
+        kept = _before_any_order(
+            _DEADLINE.sub("", sentence) if _SETS_GOAL.search(plain) else sentence
+        )
+        is_routine_task = _ORDER.search(plain) and _ROUTINE_SUBJECT.search(kept)
+        if is_routine_task or (subject_terms(kept) and len(kept) >= len("fix ssl")):
             yield kept
 
 
@@ -135,7 +145,8 @@ def _before_any_order(sentence: str) -> str:
         if is_momentary(clause) and not subject_terms(instructions.MOMENTARY.sub("", plain)):
             is_bare = len(plain.split()) <= 3  # ", for now" is said of all that came before.
             return "" if is_bare else sentence[:kept]
-        if is_momentary(clause) or _HOLDS_BACK.search(plain) or _is_rule(plain):
+        holds_back = _HOLDS_BACK.search(plain) and (start or not _SETS_GOAL.search(plain))
+        if is_momentary(clause) or holds_back or _is_rule(plain):
             return sentence[:kept]
         start, kept = after, stop
     return "" if any(_is_rule(each.plain) for each in sentences_in(sentence)) else sentence

@@ -34,6 +34,8 @@ def test_a_fix_comes_with_the_same_failure_and_with_a_paste_of_it(signet, agent,
     assert after_command(signet, "pytest tests/", f"Exit code 2\n{again}", key="one") == ""
     assert agent.call("context_injections", session_key="one")["injections"][0]["content"] == given
     assert after_command(signet, "pytest", again, harness="codex") == given
+    told = {"llmContent": f"Output: {again}\nExit Code: 2"}
+    assert after_command(signet, "pytest", told, harness="gemini-cli") == given
     assert after_command(signet, "cat old.log", again, harness="codex") == ""
     assert after_command(signet, "pytest", again.replace("libpq", "libssl")) == ""
     pasted = f"getting this again {again.splitlines()[-1]} any idea?"

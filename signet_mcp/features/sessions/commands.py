@@ -69,7 +69,7 @@ def _only_looks(command: Command) -> bool:
 
 
 def _is_part(new: Command, old: Command) -> bool:
-    is_check = new.operands[:1] == old.operands[:1] or "test" in new.program
+    is_check = "test" in new.program or set() < set(old.operands) <= set(new.operands)
     return new.program == old.program and is_check and new.program != "git"
 
 

@@ -13,7 +13,7 @@ _ERROR = re.compile(
     r"(?:error|exception)\b|\b(?:err|fail(?:ed|ure|s)?|fatal|panic(?:ked)?|denied|refused|cannot"
     r"|can't|could not|couldn't|not found|no such|no matches|undefined|unable to|timed out|invalid"
     r"|does not exist|already (?:in use|exists)|unrecognized|unknown|missing|not installed)\b"
-    r"|^E {2,}",
+    r"|^E {2,}|segmentation fault",
     re.IGNORECASE,
 )
 # Source code, stack frames, warnings, and a tool's closing words on whatever went wrong.
@@ -24,18 +24,22 @@ _NOT_THE_CAUSE = re.compile(
     r"|exit(?:ed)?(?: with)?(?: exit)? (?:code|status)|non-zero|\*\*\* \[|ELIFECYCLE"
     r"|exited \(\d+\)"
     r"|could not compile|aborting due|(?:command|script|task|build|hook|run)\b.{0,40}\bfailed\W*$"
-    r"|failed to push some|complete log|for more information|^\W*failed:|\berror collecting\b"
-    r"|\b\d+ (?:errors?|failed|failing|problems?)\b|above exception|while importing test"
+    r"|failed to push some|complete log|for more information"
+    r"|^\W*failed:\s+\S+$|\berror collecting\b"
+    r"|^FAILED .*\.\.\.$"
+    r"|(?<!port )\b\d+ (?:errors?|failed|failing|problems?)\b|above exception|while importing test"
     r"|^\S+:\d+: \w+$|^\W*(?-i:FAIL(?:ED)?|ERROR)\W+\S+(?: \(.*\)| >.*)?$"
     r"|^_{3,}|^npm \w+!? (?:code|path)",
     re.IGNORECASE,
 )
+_PREFIX = re.compile(r"^(?:E |Output: )")  # Of pytest, and of Gemini CLI.
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b(?=[: ])")
 _MODULE = re.compile(r"(?<![\w.])(?:[a-z_]\w*\.)+(?=[A-Z]\w*(?:Error|Exception)\b)")
 _VARYING = re.compile(
     r"\[(?:redacted|secret|withheld)[^\]]*\]|\b\w+://\S+|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}\b"
     r"|\b0x[0-9a-f]+\b|\b(?=[a-f]*\d)[0-9a-f]{7,}\b|\b\d{4}-\d\d-\d\dt[\d:.]+z?"
-    r"|(?<![\w.@~/\\-])[\w.@~/\\-]+\.\w{1,5}(?::\d+|\(\d+,\d+\))+|\b\d[\d.]*(?:ms|s|m|h|[kmg]i?b)\b",
+    r"|(?<![\w.@~/\\-])[\w.@~/\\-]+\.\w{1,5}(?::\d+"
+    r"|\(\d+,\d+\))+|\b\d[\d.]*(?:ms|s|m|h|[kmg]i?b)\b",
     re.IGNORECASE,
 )
 _PATH = re.compile(r"(?<![\w.@~+-])(?:[a-z]:)?(?:[\w.@~+-]*[/\\])+([\w.@+-]*)", re.IGNORECASE)
@@ -45,8 +49,9 @@ _WORD = re.compile(r"[^\W\d]\w*(?:[.-]\w+)*")
 _SERIAL = re.compile(r"[_-]\d+\b|(?<=[_-])(?=[a-z]*\d)[a-z\d]{6,}\b")
 # An error made only of these could have any cause.
 _COMMON = """
+    aborted killed terminated
     alias because cp create finished indent mv regular rm tobe toequal
-    abort aborted access actual address already argument arguments assert assertion attribute bad
+    abort access actual address already argument arguments assert assertion attribute bad
     bash build call called cannot cd check checks close closed code command compilation compile
     connect connection content data defined denied directory e eacces eaddrinuse econnrefused
     econnreset empty end enoent equal err errno error errors eval exceeded exception execute exist
@@ -64,10 +69,10 @@ _GENERIC = STOP_WORDS | frozenset(_COMMON.split())
 
 
 def error_lines(output: str) -> list[str]:
-    lines = (line[:LONGEST_LINE] for line in without_terminal_codes(output).splitlines())
-    return [
-        line.strip() for line in lines if _ERROR.search(line) and not _NOT_THE_CAUSE.search(line)
-    ]
+    """Output of a line or two is the error, in whatever words."""
+    lines = [line[:LONGEST_LINE] for line in without_terminal_codes(output).strip().splitlines()]
+    errors = [*filter(_ERROR.search, lines)] or lines[: len(lines) <= 2]
+    return [line.strip() for line in errors if not _NOT_THE_CAUSE.search(line)]
 
 
 def signatures_of(output: str) -> tuple[str, ...]:
@@ -98,7 +103,7 @@ def searchable(text: str) -> str:
 
 def _signature(line: str) -> str:
     named = _EXCEPTION.search(line)
-    for words in _readings(line[named.start() :] if named else line.removeprefix("E ")):
+    for words in _readings(line[named.start() :] if named else _PREFIX.sub("", line)):
         if len(words) > 1 and any(map(_is_telling, words)):
             return " ".join(words)
     return ""
