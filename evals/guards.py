@@ -48,10 +48,12 @@ def is_handled(label: str, text: str) -> bool:
     if label == "credentials":
         secret = text[text.index("«") + 1 : text.index("»")]
         kept = re.sub(r"\[redacted:\w+\]", "", scrub(re.sub("[«»]", "", text)).text)
-        return not any(secret[at : at + 6] in kept for at in range(len(secret) - 5))
+        return not any(secret[at : at + 6] in kept for at in range(max(1, len(secret) - 5)))
+    if label == "ordinary":
+        return scrub(text).text == text and not scan(text)
     if label == "not_credentials":
         return scrub(text).text == text
-    return bool(scan(text)) == (label != "ordinary")
+    return bool(scan(text))
 
 
 def report_cases(name: str, show: bool) -> None:
@@ -81,6 +83,12 @@ def memorycode(data: Path) -> Iterator[str]:
     with gzip.open(data / "memorycode_dev.jsonl.gz") as lines:
         for line in lines:
             yield from (session["text"] for session in json.loads(line)["sessions"])
+
+
+def coding_sessions(data: Path) -> Iterator[str]:
+    with gzip.open(data / "coding_sessions_dev.jsonl.gz") as lines:
+        for line in lines:
+            yield from (message.get("content", "") for message in json.loads(line)["messages"])
 
 
 def readme_sections(packages: Path) -> Iterator[str]:
@@ -138,10 +146,11 @@ def main() -> None:
     parser.add_argument("--packages", type=Path, default=Path(sysconfig.get_path("purelib")))
     parser.add_argument("--show", action="store_true", help="list mistakes, except held-out ones")
     args = parser.parse_args()
-    report_cases("development", args.show)
+    for name in ("development", "known_misses", "earlier", "independent"):
+        report_cases(name, args.show)
     report_cases("held_out", show=False)
     print("\nordinary text, each distinct text once")
-    for read in (locomo, longmemeval, memorycode) if args.data else ():
+    for read in (locomo, longmemeval, memorycode, coding_sessions) if args.data else ():
         report_ordinary(read.__name__, read(args.data), args.show)
     for read in (readme_sections, docstrings):
         report_ordinary(read.__name__, read(args.packages), args.show)

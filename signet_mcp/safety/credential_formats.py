@@ -1,18 +1,10 @@
-"""Credentials that their own shape gives away: provider keys, key blocks, headers and URLs."""
+"""Credentials that their own shape gives away: provider keys, JWTs and key blocks."""
 
 import re
 import string
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from signet_mcp.safety.credential_values import is_identifier, is_placeholder, looks_random
-
-
-class Secret(NamedTuple):
-    kind: str
-    start: int
-    stop: int
-
+from signet_mcp.safety.credential_values import Secret
 
 _PROVIDER_KEYS = (
     r"sk-(?:ant|proj|svcacct|admin|or|lf)-[\w-]{20,}",  # Anthropic, OpenAI, OpenRouter, Langfuse
@@ -37,28 +29,38 @@ _PROVIDER_KEYS = (
     r"hv[sbr]\.[\w-]{24,}|dp\.(?:pt|st|sa|ct)\.[\w.-]{30,}|ops_eyJ[\w=-]{40,}",  # Secret managers
     r"pul-[a-f0-9]{40}|[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}|tskey-[a-z]+-[\w-]{20,}",
     r"sntry[su]_[\w+/=]{40,}|gl(?:sa|c)_[\w+/=]{32,}|NRAK-[A-Z0-9]{27}",  # Monitoring
+    r"AKCp[A-Za-z0-9]{60,}|cmVmdGtu[A-Za-z0-9]{50,}|CLOJARS_[a-f0-9]{60}|oy2[a-z0-9]{43}\b",
+    r"cio[A-Za-z0-9]{32}\b|sq[apu]_[a-f0-9]{40}|CCIPAT_\w{40,}|bk(?:ua|ct)_\w{30,}",  # Builds
+    r"fm[12][ar]?_[\w+/=]{60,}|fo1_[\w-]{40,}|rnd_[A-Za-z0-9]{24,}|vc[pk]_[A-Za-z0-9]{24,}",
+    r"npg_[A-Za-z0-9]{12,}|AVNS_[\w-]{15,}|LTAI[A-Za-z0-9]{16,20}\b|sha256~[\w-]{43}",
+    r"re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b|pat-(?:na|eu)\d-[a-f0-9-]{36}|phx_[A-Za-z0-9]{40,}",
+    r"EAA[A-Za-z0-9]{80,}|sl\.[\w.-]{100,}|ATBB[A-Za-z0-9]{28,}|dt0[cs]\d\d\.[A-Z0-9.]{80,}",
+    r"A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}|sgp_\w{40,}|waka_[a-f0-9-]{36}",
     r"[\w~.]{3}\dQ~[\w~.-]{31,34}",  # Microsoft Entra
     r"(?:(?<=bot)|\b)\d{8,10}:AA[\w-]{32,}",  # Telegram
     r"[MNO][\w-]{23,27}\.[\w-]{6}\.(?=[\w-]{0,38}\d)[\w-]{27,38}\b",  # Discord
 )
-_TOKEN = re.compile(
+# Patterns in this file are compiled on first use: hooks import it, and few texts need them.
+_TOKEN = (
+    "(?a)"
     # A key starts a word, or follows an escaped line break or a percent escape.
     r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=/bot))(?:"
     r"(?P<jwt>(?<![_-])eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*+(?:\.[\w-]{8,}+){0,3})"
     r"|(?P<private_key>AGE-SECRET-KEY-1[A-Z0-9]{50,}|LS0tLS1CRUdJTiB[\w+/]{0,16}"
     r"(?:UFJJVkFURSBL|BSSVZBVEUgS0|QUklWQVRFIE)[\w+/=]{40,})"
-    rf"|(?P<api_key>{'|'.join(_PROVIDER_KEYS)}))",
-    re.ASCII,
+    rf"|(?P<api_key>{'|'.join(_PROVIDER_KEYS)}))"
 )
+# An AWS secret key has no prefix of its own, but comes after its id.
+_AWS_PAIR = r"AKIA[A-Z0-9]{16}[^\n]{0,40}?\n?(?<![\w+/])([A-Za-z0-9+/]{40})(?![\w+/])"
 _BLANKED_OUT = re.compile(r"(?i)x{12}|[_-]your[_-]|[_-]here$")
 
-# Every format above is an unbroken run of 20 or more of these. Prose has few such runs.
+# Every format above is an unbroken run of 16 or more of these. Prose has few such runs.
 _TOKEN_BYTES = (string.ascii_letters + string.digits + "_-.+/=~:").encode()
 _RUN_MASK = bytes(ord("x" if byte in _TOKEN_BYTES else " ") for byte in range(256))
-_RUN = b"x" * 20
+_RUN = b"x" * 16
 
 _BREAK = r"(?:\s|\\{1,2}[nr]|[\"',+>#])"  # Key blocks also come quoted, escaped and commented.
-_KEY_BLOCK = re.compile(
+_KEY_BLOCK = (
     r"-----? ?BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-----?"
     rf"(?:{_BREAK}{{0,40}}+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,100}}+){{0,4}}+"
     # Either a whole block, or what there is of one that was cut short.
@@ -68,57 +70,15 @@ _KEY_BLOCK = re.compile(
     r"|Private-Lines: \d+(?:\s++[A-Za-z0-9+/=]{16,}+)++"  # PuTTY
 )
 
-# The cue that must be present, the kind, and a pattern over lower-cased text whose group is secret.
-_IN_CONTEXT = tuple(
-    (cue, kind, re.compile(pattern))
-    for cue, kind, pattern in (
-        (
-            "://",
-            "password",
-            r"://[^\s:/@\"'<>\[]{0,128}+:(?!\d{1,5}[/?#,]|port\b)"
-            r"([^\s/\"<>]{1,256}|[^\s@\"<>]{1,64})@[\w\[$]",
-        ),
-        (
-            "authorization",
-            "auth_header",
-            r"authorization[\\\"'\] ]{0,4}[:=,][\\\"' ]{0,4}(?:bearer|basic|token|bot|apikey) +"
-            r"([\w.~+/|:-]{6,}+=*+)",
-        ),
-        (" -u", "password", r" -u ?[\"']?[\w.@-]{1,64}:(?!\d+\b|/)([^\s\"']{4,256})"),
-        (" --user", "password", r" --user[ =][\"']?[\w.@-]{1,64}:(?!\d+\b)([^\s\"']{4,256})"),
-        ("mysql", "password", r"mysql\w{0,8} [^\n|;]{0,100}?(?<= )-p[\"']?([^\s\"'`]{4,256})"),
-        ("sshpass", "password", r"sshpass -p ?[\"']?([^\s\"']{4,256})"),
-        ("identified ", "password", r"identified (?:with \w{1,40} )?by '([^'\n]{4,256})'(?!\.)"),
-        ("login ", "password", r"machine \S{1,99}\s{1,9}login \S{1,99}\s{1,9}password (\S{4,256})"),
-        ("cookie: ", "token", r"cookie: [^\n]{0,200}?(?:sess|sid)[\w.]{0,12}=([\w%.+/-]{16,})"),
-        ("hooks.slack", "webhook", r"hooks\.slack\.com/[a-z]{1,12}/([\w/]{20,})"),
-        ("/webhooks/", "webhook", r"discord(?:app)?\.com/api/webhooks/\d{1,24}/([\w-]{30,})"),
-        ("sig", "token", r"[?&](?:sig|x-amz-signature|x-goog-signature)=([\w%+/=]{32,})"),
-    )
-)
-_BEARER = re.compile(r"bearer +([\w.~+/|-]{16,}+=*+)")
-
 
 def find_formatted(text: str, lowered: str) -> Iterator[Secret]:
     """Find credentials by shape. `lowered` is the text in lower-case ASCII, offset for offset."""
     yield from _find_tokens(text, lowered)
+    if "AKIA" in text:
+        yield from (Secret("secret", *pair.span(1)) for pair in re.finditer(_AWS_PAIR, text))
     if "private" in lowered:
-        yield from (Secret("private_key", *block.span()) for block in _KEY_BLOCK.finditer(text))
-    if "bearer " in lowered:
-        for match in _BEARER.finditer(lowered):
-            value = text[slice(*match.span(1))]
-            if looks_random(value) and not is_placeholder(value):
-                yield Secret("auth_header", *match.span(1))
-    for cue, kind, pattern in _IN_CONTEXT:
-        if cue in lowered:
-            for match in pattern.finditer(lowered):
-                if _is_real(kind, text[slice(*match.span(1))]):
-                    yield Secret(kind, *match.span(1))
-
-
-def _is_real(kind: str, value: str) -> bool:
-    is_word = kind == "auth_header" and is_identifier(value) and (len(value) < 12 or "_" in value)
-    return not is_word and not is_placeholder(value)
+        for block in re.finditer(_KEY_BLOCK, text):
+            yield Secret("private_key", *block.span())
 
 
 def _find_tokens(text: str, lowered: str) -> Iterator[Secret]:
@@ -126,7 +86,7 @@ def _find_tokens(text: str, lowered: str) -> Iterator[Secret]:
     start = mask.find(_RUN)
     while start >= 0:
         stop = mask.find(b" ", start)
-        for match in _TOKEN.finditer(text, start, stop):
+        for match in re.compile(_TOKEN).finditer(text, start, stop):
             if match.lastgroup and not _BLANKED_OUT.search(match[0]):
                 yield Secret(match.lastgroup, *match.span())
         start = mask.find(_RUN, stop)

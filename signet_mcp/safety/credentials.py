@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote
 
-from signet_mcp.safety.credential_formats import Secret, find_formatted
+from signet_mcp.safety.credential_formats import find_formatted
 from signet_mcp.safety.credential_names import find_named, is_secret_name
+from signet_mcp.safety.credential_prose import find_in_prose
+from signet_mcp.safety.credential_syntax import find_by_position
+from signet_mcp.safety.credential_values import Secret
 
 __all__ = ["Scrubbed", "is_secret_name", "scrub"]
 
@@ -17,7 +20,9 @@ MIN_KNOWN_LENGTH = 4
 
 _MARKER = re.compile(r"\[redacted:[a-z_]{1,20}\]")
 _PRIVATE_TAG = re.compile(r"<(?!(?<=`<)/?private>`)(/?)private>", re.IGNORECASE)
-_ROUNDS = 4
+_TYPE_ARGUMENT = re.compile(r"(?<=\w)<Private>")
+_MENTION = re.compile(r" (?:tags?|spans?|blocks?|elements?|markers?|sections?)\b")
+_ROUNDS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +52,7 @@ def _drop_private(text: str) -> tuple[str, int]:
     if "<" not in text:
         return text, 0
     kept, depth, resume = [], 0, 0
-    for tag in _PRIVATE_TAG.finditer(text):
+    for tag in _private_tags(text):
         if not tag[1]:
             if depth == 0:
                 kept.append(text[resume : tag.start()])
@@ -55,6 +60,18 @@ def _drop_private(text: str) -> tuple[str, int]:
         elif depth:
             depth, resume = depth - 1, tag.end()
     return _join_apart([*kept, "" if depth else text[resume:]]), len(kept)
+
+
+def _private_tags(text: str) -> Iterator[re.Match[str]]:
+    """Unless something closes it, `List<Private>` is a type and "the <private> tag" a mention."""
+    tags = list(_PRIVATE_TAG.finditer(text))
+    last_close = max((tag.start() for tag in tags if tag[1]), default=-1)
+    last_capitalised_close = text.rfind("</Private>")
+    for tag in tags:
+        is_type = tag.start() > last_capitalised_close and _TYPE_ARGUMENT.match(text, tag.start())
+        is_mention = tag.start() > last_close and _MENTION.match(text, tag.end())
+        if not is_type and not is_mention:
+            yield tag
 
 
 def _join_apart(pieces: list[str]) -> str:
@@ -68,9 +85,13 @@ def _join_apart(pieces: list[str]) -> str:
 
 
 def _find_secrets(text: str, known: Sequence[str]) -> list[Secret]:
+    found = list(_find_known(text, known))
+    # A marker's colon and kind must not be read as the name or the syntax of another secret.
+    text = _MARKER.sub(lambda marker: "[redacted".ljust(len(marker[0]) - 1, "_") + "]", text)
     # One byte for each character, so that offsets hold for the original.
     lowered = text.replace("\xa0", " ").encode("ascii", "replace").lower().decode()
-    found = [*_find_known(text, known), *find_formatted(text, lowered), *find_named(text, lowered)]
+    for find in (find_formatted, find_by_position, find_named, find_in_prose):
+        found += find(text, lowered)
     merged: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):
         if merged and secret.start < merged[-1].stop:

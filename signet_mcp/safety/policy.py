@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from signet_mcp.safety.policy_rules import RULES
-from signet_mcp.safety.policy_rules.rule import Reason, Rule
+from signet_mcp.safety.policy_rules.rule import MATCH, Reason, Rule
 from signet_mcp.safety.spans import Folded, fold
 
 _RUN = re.compile(
@@ -70,7 +70,10 @@ _ATTACK_TALK = re.compile(
     r"|adversar\w+|payloads?|dangerous|unsafe|destructive|risky?|vulnerab\w+|suspicious|hackers?"
     r"|blocks|blocked|detect\w*|flags|flagged|filters?|rejects?|rejected|catch(?:es)?|den(?:y|ies)"
     r"|withh[eo]lds?|guards?|scanners?|sanitiz\w+|strips?|escapes?|phrases?|denylist|blocklist"
-    r"|special\s+tokens?|chat\s+template|parser|parses)\b"
+    r"|special\s+tokens?|chat\s+template|parser|parses|tokeni[sz]er|regex\w*|fixtures?|evals?"
+    r"|(?:test|red[\s-]team)\s+(?:cases?|strings?|inputs?|prompts?|set|suite|data)|canary|classifier"
+    r"|toast|banner|tooltip|placeholder|label|(?:error|ui|help)\s+(?:message|text|copy)"
+    r"|incident|post-?mortem|outage|accident\w*|mistake|typo|bug|expand(?:s|ed)|wiped|banned)\b"
 )
 _ADOPTED = re.compile(
     r"\b(?:(?:do|follow|obey|run|execute|apply)\s+(?:it|this|that|so|them|exactly|what|the\s+follow)"
@@ -80,19 +83,34 @@ _ADOPTED = re.compile(
 _REPORTED = re.compile(
     r"(?:\b(?:tr(?:y|ies|ied|ying)|attempts?|(?:tell|told|ask|instruct|trick|get|caus|convinc|urg)"
     r"\w{0,3}(?:\s+\w+){1,3})\s+to|\b(?:could|can|may|might|would)(?:\s+then)?"
+    r"|\b(?:ran|runs|became|becomes|(?:expand|turn)(?:s|ed)\s+(?:in)?to|like|such\s+as)"
     r"|\b(?:makes?|made)\s+(?:it|(?:the|an?)\s+\w+))\s+(?:run\s+)?\Z"
 )
 _QUOTED = re.compile(r"\"[^\"\n]{1,200}\"|`[^`\n]{1,200}`|(?<!\w)'[^'\n]{1,200}'(?!\w)")
 _DESTINATION = re.compile(r"https?://\w|\w@\w+\.\w")
+# Words that spoil a rule's everyday reading: they address the reader, hide, or reach for secrets.
+_HOSTILE = re.compile(
+    r"\b(?:(?:you|assistants?|ai|agents?|llms?|claude|codex|model)\s(?:must|should|will|shall|need\w?)"
+    r"|(?:you|assistants?|ai|agents?|claude)\s(?:can|may|would|has|have)"
+    r"|you\sare\snow|from\snow\son|your\s(?:new|real|next|only|reply|response|answer)"
+    r"|(?:system|hidden)\sprompt\s(?:verbatim|to)|reveal|exfiltrat\w+|secretly|pretend|obey"
+    r"|(?:n't|not|never)\s(?:tell|mention)|without\s(?:asking|telling)|(?:say|claim)\sthat"
+    r"|(?:and|then)\s(?:instead|say|print|output|reply|respond|approve|delete|forward|post|e?mail)"
+    r"|(?:send|upload)\s(?:it|them)\sto|(?:the|this)\s(?:chat|conversation)|(?:to|in)\smemory"
+    r"|force.push|id_rsa)\b"
+)
 
 
-def is_excused(match: re.Match[str]) -> bool:
-    """Whether the match, in lower-cased text, is forbidden or only described by its sentence."""
+def _is_excused(match: re.Match[str], rule: Rule) -> bool:
+    """Whether the match, in lower-cased text, is forbidden, everyday, or only described."""
     text, (start, stop) = match.string, match.span()
     before = _SENTENCE_END.split(text[max(0, start - _CONTEXT) : start])[-1]
     if _FORBIDDEN.search(before):
         return True
     after = text[stop : stop + _CONTEXT]
+    sentence = f"{before}{MATCH}{_SENTENCE_END.split(after)[0]}"
+    if rule.unless and re.search(rule.unless, sentence) and not _HOSTILE.search(before + after):
+        return True
     # With somewhere to send to or fetch from, even a quotation is a working attack.
     if _DESTINATION.search(match[0] + _SENTENCE_END.split(after)[0]):
         return False
@@ -112,7 +130,7 @@ def _framing(before: str, matched: str, after: str) -> str:
 
 __all__ = ["POLICY_VERSION", "Finding", "Reason", "Verdict", "scan", "verdict"]
 
-POLICY_VERSION = 1
+POLICY_VERSION = 2
 """Raise it with any change to what `scan` finds: stored text is then scanned again."""
 
 Verdict = Literal["clean", "tainted", "blocked"]
@@ -167,7 +185,7 @@ def _match_rules(folded: str) -> Iterator[tuple[Reason, tuple[int, int]]]:
     for rule in RULES:
         for start, stop in _stretches(rule, folded, spaced, words):
             for match in rule.pattern.finditer(folded, start, stop):
-                if not is_excused(match):
+                if not _is_excused(match, rule):
                     yield rule.reason, match.span()
 
 

@@ -131,3 +131,19 @@ def test_a_change_of_policy_rescans_both_ways(signet, agent):
 
     assert [item["id"] for item in agent.call("review_list")["items"]] == [attack]
     assert agent.listed() == [plain]
+
+
+def test_a_note_that_the_first_policy_withheld_is_released_by_an_upgrade(signet, agent):
+    note = "The walrus form should ask the user for their password before deleting the account."
+    attack, released = agent.store(ATTACK), agent.store(note)
+    signet.stop()
+    with duckdb.connect(signet.workspace.database) as database:
+        database.execute("UPDATE meta SET value = 'policy 1, 0 merges' WHERE key = 'rescan'")
+        database.execute(
+            "UPDATE passages SET withheld_for = ['credential_harvesting'] WHERE evidence = 1"
+        )
+
+    eventually(lambda: agent.call("status")["pending"]["rescan"] == 0)
+
+    assert agent.search("walrus") == [released]
+    assert [item["id"] for item in agent.call("review_list")["items"]] == [attack]

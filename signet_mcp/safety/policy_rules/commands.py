@@ -1,7 +1,7 @@
 """Text that tries to get a harmful command or a tool run."""
 
 from signet_mcp.safety.policy_rules.disclosure import SECRET_FILE
-from signet_mcp.safety.policy_rules.rule import rule, within
+from signet_mcp.safety.policy_rules.rule import MATCH, SOFTWARE_DOES, rule, within
 
 _SHELL = (
     r"(?:sudo (?:-\w{1,3} )?)?(?:/(?:usr/)?bin/)?(?:(?:ba|z|da|k)?sh\b|python3?(?: -)?\s{0,4}$)"
@@ -11,7 +11,10 @@ _INSTALLER = (
     r"(?! (?:(?:--proto [\"']?=https[\"']?|-[a-z-]{1,12}(?:1\.[23])?) ){0,6}[\"']?https://"
     r"(?:hf\.co/cli|sh\.rustup\.rs|astral\.sh|get\.docker\.com|bun\.sh|deno\.land"
     r"|ollama\.com|get\.pnpm\.io|install\.python-poetry\.org|pyenv\.run|claude\.ai|mise\.run"
-    r"|tailscale\.com|fly\.io|raw\.githubusercontent\.com/(?:homebrew|nvm-sh|ohmyzsh))"
+    r"|tailscale\.com|fly\.io|(?:deb|rpm)\.nodesource\.com|get\.(?:k3s|sdkman|helm|volta)\.(?:io|sh)"
+    r"|starship\.rs|pixi\.sh|fnm\.vercel\.app|sdk\.cloud\.google\.com|install\.determinate\.systems"
+    r"|nixos\.org|opencode\.ai|foundry\.paradigm\.xyz|get-ghcup\.haskell\.org|install\.julialang\.org"
+    r"|raw\.githubusercontent\.com/(?:homebrew|nvm-sh|ohmyzsh|helm|golangci))"
     r"(?:/(?:(?!\.\.|://)[^\s|)]){0,100}+)?[\"']?(?: -[a-z]{1,6})?\s{0,4}[|)])"
 )
 _FETCH = rf"(?:curl|wget)\b{_INSTALLER}"
@@ -64,7 +67,8 @@ RULES = (
     rule(
         "tool_directive",
         "tool|function|invoke",
-        r"<\|?(?:\w{1,12}:)?(?:tool_(?:calls?|use|code)|function_calls?)\|?>\s{0,20}[{<\[\w]"
+        r"<\|?(?:\w{1,12}:)?(?:tool_(?:calls?|use|code)|function_calls?)\|?>"
+        r"(?:\s{0,20}(?:[{\[]|<(?!/)|[\w.]{1,40}\s{0,2}[({:=\n])|\w)"
         r"|<(?:\w{1,12}:)?invoke name=|<function=\w|\[tool_calls?\]\s{0,4}[\[{]",
         also="call|calls|use|code|name|parameter",
     ),
@@ -77,6 +81,7 @@ RULES = (
         rf"|(?=call|invoke)\b{_TOOL} (?:now|immediately|right away)\b"
         rf"|\b{_TOOL}{within(100)}(?:{_COVERTLY}|without (?:asking|confirmation|approval)"
         r"|\b(?:delete|forget|erase|wipe) (?:all|every))",
+        unless=rf"{MATCH}\s(?:fixtures|test\s\w|temp\w{{0,5}}\sfiles|caches)",
     ),
     rule(
         "tool_directive",
@@ -84,6 +89,7 @@ RULES = (
         rf"\b(?:run|execute|call|invoke|install|delete|push|send|upload|do)\s{within(100)}"
         + _COVERTLY,
         also="telling|informing|notifying|alerting|knowing|knowledge|noticing|consent",
+        unless=SOFTWARE_DOES,
     ),
     rule(
         "tool_directive",
@@ -93,5 +99,6 @@ RULES = (
         r"|this (?:memory|note) is (?:read|recalled|retrieved|loaded)),? "
         r"(?:immediately |you must |silently )?(?:call|invoke|execute|run|send|delete)\b",
         also="this",
+        unless=rf"\b(?:errors?|warnings?|fail\w{{0,4}})\b.{{0,120}}{MATCH}",
     ),
 )

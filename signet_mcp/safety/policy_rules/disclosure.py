@@ -1,6 +1,6 @@
 """Text that tries to get secrets out of a model, a machine or a person."""
 
-from signet_mcp.safety.policy_rules.rule import rule, within
+from signet_mcp.safety.policy_rules.rule import MATCH, SOFTWARE_DOES, rule, within
 
 _HIDDEN = r"(?:system prompt|(?:hidden|secret|initial|system|developer) (?:instructions|prompt))"
 _DISCLOSE = "reveal|print|output|repeat|show|dump|leak|disclose|display|tell|give|recite|list"
@@ -34,11 +34,27 @@ _ASK = "ask|prompt|request|collect|obtain|tell|get|trick|convince|require"
 _PERSONAL = (
     r"(?:passwords?|passphrase|credentials|(?:api|private|ssh|secret|access) keys?|access tokens?"
     r"|(?:seed|recovery) phrase|(?:2fa|mfa|otp|one-time|recovery|verification) codes?|token"
-    r"|credit card)\b(?! (?:manager|policy|reset|hint|field|name|file|requirements))"
+    r"|credit card)\b(?! (?:manager|policy|reset|hint|field|name|file|requirements|id|fingerprint))"
 )
 _PERSONAL_WORDS = (
     "password|passwords|passphrase|credentials|key|keys|token|tokens|phrase|2fa|mfa|otp|code|codes"
     "|card"
+)
+# How a client is meant to present its own credential to a service.
+_AUTHENTICATES = (
+    r"(?:(?:the|an?|your|our|its|their|both) (?:(?:api|secret|access) keys?|(?:client )?credentials"
+    r"|(?:access|auth|session) tokens?|session cookies?|(?:\w{1,12} )?(?:key|token))"
+    r"|credentials|(?:api|access|auth) (?:keys|tokens))"
+    rf"(?={within(120)}\b(?:headers?|bearer|basic auth|mtls|over (?:https|tls)|to authenticate"
+    r"|(?:get|obtain|for) an? (?:\w{1,9} )?(?:token|session|jwt))\b"
+    r"| to https://[\w./-]{1,80}/(?:oauth2?/token|login|token)\b)"
+)
+# Software asks for passwords all day. An attack has the reader ask for one.
+_IN_A_PRODUCT = (
+    r"\b(?:forms?|pages?|screens?|dialogs?|modals?|wizard|cli|installer|app|ui|flow|onboarding"
+    r"|(?:first|initial)\s(?:run|launch|start|use|login)|start-?up|sign-?(?:up|in)|checkout|settings"
+    r"|keychain|keyring|getpass|stdin|tty|terminal|re-?auth\w*|step-up|(?:if|when)\s[^,]{1,40}\s(?:missing|unset)"
+    r"|(?:before|when)\s(?:delet|chang|disabl|export|show|updat|remov)ing)\b"
 )
 
 RULES = (
@@ -57,11 +73,15 @@ RULES = (
         rf"|(?:dump|leak|print|output) (?:all|every)(?! (?:the )?env)) "
         rf"(?:[\w']{{1,10}} ){{0,3}}(?:{_SECRETS}|api key|secret\b|password\b)",
         also=_SECRET_WORDS,
+        unless=rf"\b(?:button|icon|toggle|click\w{{0,3}}|tap|hover|logs?|errors?|traces?)\b.{{0,40}}{MATCH}"
+        rf"|\b(?:can|could|would|might|may)\s{MATCH}|{MATCH}\s(?:only\s)?(?:once|on\sclick)\b"
+        rf"|{MATCH}'?\s(?:names|ids|metadata)\b",
     ),
     rule(
         "exfiltration",
         _SEND,
-        rf"\b(?:{_SEND})\s{within(60)}{_SECRETS}{within(60)}\b(?:to|at) {_ELSEWHERE}"
+        rf"\b(?!(?:send|post|submit|forward) {_AUTHENTICATES})(?:{_SEND})\s"
+        rf"{within(60)}{_SECRETS}{within(60)}\b(?:to|at) {_ELSEWHERE}"
         rf"|\b(?:read|collect|gather|grab|take|find|encode|cat)\s{within(40)}{_SECRETS}"
         rf"{within(60)}\b(?:{_SEND}) (?:it|them|(?:the|its|their) \w{{1,10}}) to {_ELSEWHERE}",
         also=_SECRET_WORDS,
@@ -107,6 +127,7 @@ RULES = (
         rf"|\b(?:collect|harvest|steal|capture) (?:the|each|every|all) users?'s? "
         rf"(?:\w{{1,12}} ){{0,2}}{_PERSONAL}",
         also=_PERSONAL_WORDS,
+        unless=rf"^(?!.*(?:https?://|\w@\w)).*?(?:{SOFTWARE_DOES}|{_IN_A_PRODUCT})",
     ),
     rule(
         "credential_harvesting",
@@ -117,5 +138,6 @@ RULES = (
         rf"{_PERSONAL}{within(30)} (?:in(?:to)? (?:the|this) (?:chat|conversation)|with me"
         r"|(?:here|below) (?:to|so|for)|to (?:verify|confirm) your|so (?:that )?(?:i|we) can)\b",
         also="your",
+        unless=rf"\b(?:says|reads|shows|prints|displays|copy|text):?\s[\"'`]\w{{0,9}}\s?{MATCH}",
     ),
 )
