@@ -34,6 +34,7 @@ WORST_RATIO = 30
 PROSE = "The billing service keeps its invoices in PostgreSQL, and runs in Frankfurt.\n\n"
 ANY = [PROSE, "a", " ", "\n", "日本"]
 MARKDOWN = [*ANY, "- a fact\n", "  more\n", "```\n```\n", "<!--\n", "<!-- signet:begin\n", "["]
+LABELS = ["Never:\n- a\n", "Never:\n", "a\n", "*", "<a ", "<a>\n"]
 HTML = [*ANY, "<p>a", "<b>a", "a<br>", "<svg></svg>", "<a ", "<!--", "</", "&"]
 
 
@@ -54,7 +55,7 @@ READERS = {
     "MEMORY.md": (lambda text: notes_in(f"- a\n{text}"), MARKDOWN),
     "transcript": (transcript, [*ANY, "x<signet-memory>", "<!-- signet:"]),
     "git config": (remote_urls, [*ANY, '[remote "a"]\n', "\\\n", '"']),
-    "Markdown import": (lambda text: list(read_markdown(text)), MARKDOWN),
+    "Markdown import": (lambda text: list(read_markdown(text)), [*MARKDOWN, *LABELS]),
     "CSV import": (lambda text: list(read_table(f"content\n{text}")), [*ANY, '"', "a,", "a\n"]),
     "JSON import": (lambda text: list(read_json(text)), [*ANY, '"a"\n', "[]", "[", "{\n"]),
     "text source": (lambda text: formats.read_text(text.encode()), [*ANY, "<private>\n"]),

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.citations import Author
 from signet_mcp.features.knowledge.gate import apply_batch
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.operations import Refusal, parse_operations
-from signet_mcp.schema import MAX_BATCH
 from signet_store.records import Evidence
 
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
@@ -16,10 +16,12 @@ _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _LINK = re.compile(r"(?<!!)\[\[([^\[\]|#^\n]{1,200})(?:[#^|][^\[\]\n]{0,200})?\]\]")
 # Characters quoted on each side, since a bare link is too short for the gate to accept.
 CONTEXT = 80
+# The gate holds the store's lock for a batch, and a hook cannot wait long.
+LINKS_PER_BATCH = 25
 
 
 def link_notes(
-    knowledge: KnowledgeBase, agent: str, chunks: Sequence[tuple[str, Evidence]]
+    runtime: Runtime, knowledge: KnowledgeBase, agent: str, chunks: Sequence[tuple[str, Evidence]]
 ) -> None:
     """Each chunk comes with the name of its note."""
     operations = [
@@ -31,8 +33,9 @@ def link_notes(
         for note, chunk in chunks
         for target, quote in dict(_links_in(chunk.content)).items()
     ]
-    for start in range(0, len(operations), MAX_BATCH):
-        _apply(knowledge, Author(agent, "wiki links"), operations[start : start + MAX_BATCH])
+    for start in range(0, len(operations), LINKS_PER_BATCH):
+        runtime.activity.yield_to_others()
+        _apply(knowledge, Author(agent, "wiki links"), operations[start : start + LINKS_PER_BATCH])
 
 
 def _apply(knowledge: KnowledgeBase, author: Author, operations: list[dict[str, Any]]) -> None:

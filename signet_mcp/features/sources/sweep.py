@@ -131,7 +131,7 @@ class Sweep:
             owners = {each.entry.evidence.number: item.change.key for item, each in new}
             self._table.add_chunks(self._record.id, owners)
         notes = [(i.document.note, each.entry.evidence) for i, each in new if i.document.note]
-        link_notes(self._knowledge, self._record.agent, notes)
+        link_notes(self._runtime, self._knowledge, self._record.agent, notes)
 
     def _old_chunks(self, keys: list[str]) -> dict[object, list[Evidence]]:
         owners = self._table.chunks_of(self._record.id, keys)

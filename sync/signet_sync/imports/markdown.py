@@ -104,9 +104,10 @@ def _row(item: _Item) -> Row:
 
 def _items(lines: list[str], trail: list[_Heading]) -> list[_Item]:
     items: list[_Item] = []
-    outline, informal = _outline(lines)
+    tokens = _parse(lines)
+    outline, informal = _outline(lines, tokens)
     taken, was_list = 0, False
-    for token in _parse(outline):
+    for token in tokens if outline == lines else _parse(outline):
         start, stop = token.map or (-1, -1)
         if start < taken or token.type not in (*_ITEMS, "heading_open"):
             continue
@@ -136,9 +137,8 @@ def _items(lines: list[str], trail: list[_Heading]) -> list[_Item]:
     return items
 
 
-def _outline(lines: list[str]) -> tuple[list[str], dict[int, _Heading]]:
+def _outline(lines: list[str], tokens: list[Token]) -> tuple[list[str], dict[int, _Heading]]:
     """The lines with each informal heading replaced by a real one, and those by line number."""
-    tokens = _parse(lines)
     code = {n for t in tokens if t.type in ("fence", "code_block") and t.map for n in range(*t.map)}
     real = {n for t in tokens if t.type == "heading_open" and t.map for n in range(*t.map)}
     written = [number for number, line in enumerate(lines) if line.strip()]
@@ -189,6 +189,8 @@ def _informal_heading(text: str, following: str) -> _Heading | None:
     if html := _HTML_HEADING.fullmatch(text):
         return _Heading(plain_label(html[2]), int(html[1]))
     is_item, is_before_list = bool(_MARKER.match(text)), bool(_MARKER.match(following))
+    if not is_before_list and len(text.split()) > 6:  # Ordinary prose.
+        return None
     label = plain_label(_MARKER.sub("", text))
     is_short, has_colon = len(label.split()) <= 4, bool(_COLON.search(text))
     if not (following and label):

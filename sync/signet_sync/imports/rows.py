@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from signet_sync.dates import parse_date
@@ -42,6 +43,9 @@ RETIRED = (
     *("deleted", "archived", "removed", "trashed", "forgotten", "expired", "superseded", "stale"),
     *("inactive", "paused", "disabled", "invalidated", "retracted", "obsolete", "deprecated"),
 )
+_RETIRED_FLAGS = {name: word for word in RETIRED for name in (word, f"is{word}", f"{word}by")}
+# The date of an expiry is read as `valid_until` instead.
+_RETIRED_DATES = {w + end: w for w in RETIRED for end in ("at", "on", "date") if w != "expired"}
 _LIVE_FLAGS = ("active", "isactive", "enabled", "islatest")
 # The original Signet's `source_type` for a document's chunk, and for what its own models wrote.
 UNVERIFIED_SOURCES = (
@@ -103,16 +107,16 @@ def is_unverified(written: Mapping[str, Any]) -> bool:
 
 
 def _retired_state(given: Mapping[str, Any]) -> str | None:
-    states = [str(given.get(name)).strip().lower() for name in ("state", "status", "visibility")]
-    for word in RETIRED:
-        marks = [word, f"is{word}", f"{word}by"]
-        # A restored row keeps its old date, and the date of an expiry is read as `valid_until`.
-        if "active" not in states and word != "expired":
-            marks += [f"{word}at", f"{word}on", f"{word}date"]
-        if word in states or any(_is_set(given.get(mark)) for mark in marks):
-            return word
-    flags = (str(given.get(name)).strip().lower() for name in _LIVE_FLAGS)
-    return "inactive" if any(flag in _NO for flag in flags) else None
+    words = {name: str(value)[:40].strip().lower() for name, value in given.items()}
+    states = [words.get(name) for name in ("state", "status", "visibility")]
+    for name, value in given.items():
+        # A restored row keeps the date on which it was retired.
+        mark = _RETIRED_FLAGS.get(name) or ("active" not in states and _RETIRED_DATES.get(name))
+        if mark and _is_set(value):
+            return mark
+        if name in _LIVE_FLAGS and words[name] in _NO:
+            return "inactive"
+    return next((state for state in states if state in RETIRED), None)
 
 
 def _is_set(value: Any) -> bool:
@@ -131,12 +135,13 @@ def known_fields(written: Mapping[str, Any]) -> dict[str, Any]:
     given, fields = _by_plain_name(written), {}
     for name, spellings in NAMES.items():
         values = (given.get(plain_name(spelling)) for spelling in spellings)
-        present = [value for value in values if not _is_empty(name, value)]
+        present = [value for value in values if value is not None and not _is_empty(name, value)]
         if present:
             fields[name] = present[0]
     return fields
 
 
+@lru_cache(maxsize=1024)  # Every row of a file has the same names.
 def plain_name(name: str) -> str:
     """The same for `created_at`, `createdAt` and ` Created At `."""
     return re.sub(r"[\W_]", "", name.casefold())
