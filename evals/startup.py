@@ -3,8 +3,10 @@
 import argparse
 import compileall
 import json
+import resource
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,14 +15,22 @@ import signet_mcp
 import signet_store
 import signet_sync
 from evals.speed.corpus import Corpus
-from evals.speed.sandbox import leave_the_network
+from evals.speed.sandbox import Sandbox, leave_the_network
 from evals.speed.signet import Signet
 from evals.speed.stdio import ServerFailed
+from signet_mcp import prefilter
 from signet_mcp.settings import EmbeddingSettings
 
 # Each as a multiple of the baseline.
 GOALS = {"prompt, any": 2.5, "prompt, injecting": 2.5, "serve to tools/list": 4.0}
+PRE_TOOL_GOAL = 1.5  # Of a bare Python's processor time.
 TURNS_PER_SESSION = 10
+TOOL_CALL = {
+    "session_id": "usual",
+    "hook_event_name": "PreToolUse",
+    "tool_name": "Bash",
+    "tool_input": {"command": "git status --short", "description": "List the changed files"},
+}
 
 Measure = Callable[[int], float]
 
@@ -105,6 +115,34 @@ def report_saves(signet: Signet, corpus: Corpus, runs: int) -> None:
         print(f"{f'save, {scope}':26} {spread(seconds)}")
 
 
+def report_pre_tool(programs: Path, runs: int) -> bool:
+    """The usual tool call, which none of 20 rules is about. It needs no leader, and so no store."""
+    with tempfile.TemporaryDirectory() as folder:
+        sandbox = Sandbox(Path(folder) / "home", programs, {})
+        words = Path(prefilter.path_of(str(sandbox.home / ".agents"), "pre-tool"))
+        words.parent.mkdir(parents=True)
+        words.write_text("".join(f"install {letter}pm\n" for letter in "abcdefghijklmnopqrst"))
+        commands = ("python", "-c", "pass"), ("signet", "hook", "pre-tool", "--harness=codex")
+        pairs = [[processor_time(sandbox, *each) for each in commands] for _ in range(runs)]
+        sandbox.end_processes()
+    bare, ours = zip(*pairs, strict=True)
+    floor = statistics.median(bare)
+    ratio = statistics.median(ours) / floor
+    verdict = f"at most {PRE_TOOL_GOAL}: {'met' if ratio <= PRE_TOOL_GOAL else 'MISSED'}"
+    print(f"{'pre-tool, CPU':26} {spread(ours)}, {ratio:.2f} times {floor * 1e3:.1f} ms, {verdict}")
+    return ratio <= PRE_TOOL_GOAL
+
+
+def processor_time(sandbox: Sandbox, *command: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    process = sandbox.spawn(*command)
+    output, _ = process.communicate(json.dumps(TOOL_CALL).encode())
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if process.returncode or output:
+        raise ServerFailed(f"{command} exited {process.returncode} and gave {output[:300]!r}")
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def spread(seconds: Sequence[float]) -> str:
     p95 = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
     return f"median {statistics.median(seconds) * 1000:6.1f} ms, p95 {p95 * 1000:6.1f} ms"
@@ -112,12 +150,16 @@ def spread(seconds: Sequence[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m evals.startup", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder with LongMemEval-S")
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--data", type=Path, help="the folder with LongMemEval-S")
+    what.add_argument("--pre-tool", type=Path, metavar="BIN", help="only that hook, of an install")
     parser.add_argument("--work", type=Path, default=".cache/speed", help="for filled stores")
     parser.add_argument("--rows", type=int, default=1000, help="the size of the store")
     parser.add_argument("--runs", type=int, default=60, help="of each warm measure")
     arguments = parser.parse_args()
     leave_the_network()
+    if arguments.pre_tool:
+        sys.exit(0 if report_pre_tool(arguments.pre_tool.absolute(), arguments.runs) else 1)
     for package in (signet_mcp, signet_store, signet_sync):
         compileall.compile_dir(package.__path__[0], quiet=1)  # As an install has it.
     corpus, runs = Corpus.read(arguments.data), arguments.runs
@@ -127,6 +169,7 @@ def main() -> None:
         met = [report(signet, *each, runs) for each in warm_hooks(signet, corpus).items()]
         report_saves(signet, corpus, runs)
         met += [report(signet, *each, max(runs // 5, 2)) for each in cold_starts(signet).items()]
+    met.append(report_pre_tool(Path(sys.executable).parent, runs))
     sys.exit(0 if all(met) else 1)
 
 

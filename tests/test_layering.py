@@ -28,7 +28,12 @@ LAYERS = [
     *("prefilter", "workspace", "errors", "__version__"),
 ]
 # Imported on one platform or version only, so perhaps not installed here.
-CONDITIONAL = {"backports": "backports-zstd", "secretstorage": "secretstorage"}
+CONDITIONAL = {
+    "backports": "backports-zstd",
+    "hnswlib": "hnswlib",
+    "secretstorage": "secretstorage",
+}
+ONLY_CONSTRAINED = {"cryptography"}
 LATER_STANDARD = {"compression"}
 
 
@@ -106,14 +111,15 @@ def test_language_stands_on_nothing_else_of_the_product(imports):
 
 def test_the_dependencies_are_what_is_imported_and_each_is_bounded(imports):
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
-    declared = [Requirement(each) for each in project["dependencies"]]
+    required = [*project["dependencies"], *project["optional-dependencies"]["hnsw"]]
+    declared = [Requirement(each) for each in required]
     outside = {imported.partition(".")[0] for _, imported in imports}
     outside -= {*PACKAGES, *sys.stdlib_module_names, *LATER_STANDARD}
     installed = packages_distributions()
 
     needed = {CONDITIONAL.get(name) or canonicalize_name(installed[name][0]) for name in outside}
 
-    assert needed == {canonicalize_name(each.name) for each in declared}
+    assert needed | ONLY_CONSTRAINED == {canonicalize_name(each.name) for each in declared}
     bounds = {each.name: {bound.operator for bound in each.specifier} for each in declared}
     assert [name for name, operators in bounds.items() if operators != {">=", "<"}] == []
 

@@ -125,7 +125,8 @@ def _open_session(files: ModelFiles) -> onnxruntime.InferenceSession:
     options.log_severity_level = ONLY_FATAL_LOGS
     # The hub's cache links each file to a blob in another folder, where onnxruntime will not look.
     mapped = [np.memmap(file.path, mode="c") for file in files.external.values()]
-    if mapped:
+    # A release that lacks this method does look there.
+    if mapped and hasattr(options, "add_external_initializers_from_files_in_memory"):
         sizes = [len(each) for each in mapped]
         options.add_external_initializers_from_files_in_memory([*files.external], mapped, sizes)
     path = str(files.weights.path)

@@ -34,6 +34,10 @@ from signet_sync.harnesses.installation import Installation
 
 # These pass by themselves, or were chosen.
 HARMLESS = {"model_loading", "vectors_pending", "vectors_disabled"}
+ADD_HNSWLIB = (
+    "hnswlib would be quicker: with a C++ compiler, run scripts/install again or install Signet "
+    "with its `hnsw` extra, then run `signet stop`."
+)
 COMMAND_DEADLINE_SECONDS = 20
 CATCH_UP_SECONDS = 3
 
@@ -133,6 +137,8 @@ class Doctor:
             yield Check("log", f"Some writes are not in the store, but only in the damaged {log}.")
         faults = {code: text for code, text in status["advice"].items() if code not in HARMLESS}
         yield self._model(faults.pop("model_unavailable", None))
+        if vectors := status["counts"].get("vectors_without_graph"):
+            yield Check("index", f"{vectors:,} vectors are searched one by one. {ADD_HNSWLIB}")
         for source in map(SourceStatus.model_validate, status.get("sources", [])):
             yield Check("source", f"{source.location}: {source.state()}.")
         for code, advice in faults.items():

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import hnswlib
 import numpy as np
 from numpy.typing import NDArray
 
 from signet_store.arrays import file_checksum
 from signet_store.files import publishing
 
+try:
+    import hnswlib
+except ImportError:  # An extra, since it needs a compiler.
+    hnswlib = None
+
+HAS_HNSWLIB = hnswlib is not None
 LINKS = 16
 BUILD_BREADTH = 128
 FIRST_CAPACITY = 1 << 15
@@ -20,7 +25,7 @@ FIRST_CAPACITY = 1 << 15
 class VectorGraph:
     """Thread-safe: hnswlib lets no search overlap an insertion, so they take turns."""
 
-    def __init__(self, index: hnswlib.Index) -> None:
+    def __init__(self, index: "hnswlib.Index") -> None:
         self._index = index
         self._lock = threading.Lock()
         self._queue = threading.Lock()

@@ -2,6 +2,7 @@
 
 Small and narrow scopes are searched exactly. In large ones a graph proposes the candidates, and
 whatever it does not hold yet is still searched exactly, so building it is never urgent.
+Without hnswlib there is no graph, and one that was saved is left for when it is back.
 """
 
 import math
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signet_store.arrays import load_arrays, save_arrays, with_room
-from signet_store.hnsw import VectorGraph
+from signet_store.hnsw import HAS_HNSWLIB, VectorGraph
 
 Numbers = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -102,6 +103,10 @@ class VectorIndex:
         return int(np.count_nonzero(self._table.held))
 
     @property
+    def wants_hnswlib(self) -> bool:
+        return len(self) >= GRAPH_FROM and not HAS_HNSWLIB
+
+    @property
     def has_unsaved_graph(self) -> bool:
         """Its file is large, so a graph is due only once it is built and has outgrown the file."""
         built = len(self._graph or ())
@@ -150,7 +155,7 @@ class VectorIndex:
         """Do a short slice of graph building. Return False if there was none left to do."""
         with self._maintaining:
             table = self._table
-            if len(self) < GRAPH_FROM:
+            if len(self) < GRAPH_FROM or not HAS_HNSWLIB:
                 return False
             if self._graph is None:
                 self._open_graph()

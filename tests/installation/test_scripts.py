@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+import venv
 
 import pytest
+
+from tests.conftest import REPOSITORY
 
 PROFILE = "alias ll='ls -l'\n"
 
@@ -60,18 +63,55 @@ def test_another_program_named_signet_is_neither_replaced_nor_removed(script, ho
     assert other.read_text() == "another program"
 
 
-def test_a_missing_compiler_is_reported_with_how_to_get_one(script, home, tmp_path):
+def program(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def in_common(command, **environment):
+    return subprocess.run(
+        ["bash", "-euc", f'source "{REPOSITORY}/scripts/common.sh"; {command}'],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize(("compiler", "advice"), [(127, "C++ compiler"), (0, "hnswlib-build.log")])
+def test_an_install_goes_on_if_hnswlib_cannot_be_built(tmp_path, compiler, advice):
+    venv.create(tmp_path / "venv", symlinks=True)  # With no pip, so any build fails.
     for name in "c++", "g++":
-        (tmp_path / name).write_text("#!/bin/sh\nexit 127\n")
-        (tmp_path / name).chmod(0o755)
-    refused = script("install", PATH=f"{tmp_path}:/usr/bin:/bin")
-    [line] = refused.stderr.splitlines()
-    assert refused.returncode == 1
-    assert "needs a C++ compiler" in line
-    assert "apt install g++" in line or "xcode-select" in line
-    assert not (home / ".local").exists()
+        program(tmp_path / name, f"exit {compiler}")
+    done = in_common(f"add_hnswlib {tmp_path}/venv", PATH=f"{tmp_path}:/usr/bin:/bin")
+    [line] = done.stdout.splitlines()
+    assert done.returncode == 0
+    assert "works without hnswlib" in line and advice in line
 
 
-def test_a_missing_python_is_reported(script):
+@pytest.mark.parametrize(
+    ("system", "release", "machine", "chosen"),
+    [
+        ("Linux", "", "x86_64", "python3.14"),
+        ("Darwin", "14.0", "arm64", "python3.14"),
+        ("Darwin", "15.1", "x86_64", "python3.13"),
+        ("Darwin", "13.6", "arm64", "python3.13"),
+        ("Darwin", "12.7", "x86_64", "python3.12"),
+    ],
+)
+def test_the_newest_python_that_has_wheels_is_chosen(tmp_path, system, release, machine, chosen):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, platform, sys\n"
+        "sys.version_info = (3, int(os.environ['MINOR']), 0)\n"
+        f"platform.system, platform.machine = lambda: {system!r}, lambda: {machine!r}\n"
+        f"platform.mac_ver = lambda: [{release!r}]\n"
+    )
+    for name, minor in {"python3": 15, **{f"python3.{n}": n for n in range(11, 15)}}.items():
+        program(tmp_path / name, f'MINOR={minor} exec "{sys.executable}" "$@"')
+    found = in_common("find_python", PATH=f"{tmp_path}:/usr/bin:/bin", PYTHONPATH=str(tmp_path))
+    assert found.stdout.split() == [chosen]
+
+
+def test_a_missing_python_is_reported(script, home):
     refused = script("install", PYTHON="no-such-python")
-    assert (refused.returncode, "Python 3.11 or newer" in refused.stderr) == (1, True)
+    assert (refused.returncode, "Python 3.11 to 3.14" in refused.stderr) == (1, True)
+    assert not (home / ".local").exists()

@@ -84,6 +84,7 @@ def test_a_small_index_is_exact_for_any_order_gaps_and_mask(batches, visible, k)
 
 
 @pytest.mark.parametrize(("share", "by_graph"), [(1, True), (0.5, True), (0.01, False)])
+@pytest.mark.hnswlib
 def test_a_large_index_finds_what_exact_search_does(large, graph_searches, share, by_graph):
     visible = np.random.default_rng(1).random(LARGE) < share
     found = 0
@@ -94,12 +95,14 @@ def test_a_large_index_finds_what_exact_search_does(large, graph_searches, share
     assert bool(graph_searches) == by_graph
 
 
+@pytest.mark.hnswlib
 def test_a_filter_that_hides_everything_near_the_query_still_finds_the_best(large):
     query = VECTORS[0]
     visible = VECTORS @ query < 0.3
     assert large.nearest(query, visible, 10)[0].tolist() == exact(query, visible.nonzero()[0], 10)
 
 
+@pytest.mark.hnswlib
 def test_a_new_vector_is_found_before_and_after_it_joins_the_graph(large):
     [vector] = unit_vectors(1, seed=3)
     large.add([LARGE + 9], vector[np.newaxis], watermark=1)
@@ -109,6 +112,7 @@ def test_a_new_vector_is_found_before_and_after_it_joins_the_graph(large):
     assert large.nearest(vector, EVERYTHING, 5)[0].tolist() == before
 
 
+@pytest.mark.hnswlib
 def test_searches_are_right_while_other_threads_add_build_and_save(tmp_path, monkeypatch):
     monkeypatch.setattr(vector_index, "GRAPH_FROM", 100)
     monkeypatch.setattr(vector_index, "STEP_COST", 1)
@@ -156,6 +160,7 @@ def test_missing_foreign_or_damaged_vectors_are_never_loaded(tmp_path):
 
 
 @pytest.mark.parametrize("harm", [damage, lambda path: path.unlink()])
+@pytest.mark.hnswlib
 def test_a_damaged_graph_is_built_again_while_searches_stay_right(large, tmp_path, harm):
     large.save(tmp_path, "model")
     harm(tmp_path / GRAPH_FILE)
@@ -164,8 +169,34 @@ def test_a_damaged_graph_is_built_again_while_searches_stay_right(large, tmp_pat
     assert index.nearest(VECTORS[-1], EVERYTHING, 1)[0].tolist() == [LARGE - 1]
 
 
+@pytest.mark.hnswlib
 def test_saving_a_fresh_index_removes_the_graph_of_the_old_one(large, tmp_path):
     large.save(tmp_path, "model")
     assert (tmp_path / GRAPH_FILE).exists()
     filled(5).save(tmp_path, "model")
     assert [path.name for path in tmp_path.iterdir()] == [VECTORS_FILE]
+
+
+def test_without_hnswlib_a_large_index_is_exact_and_asks_for_it(monkeypatch):
+    monkeypatch.setattr(vector_index, "HAS_HNSWLIB", False)
+    index, query = filled(LARGE), VECTORS[5]
+    assert not index.extend_graph() and not index.has_unsaved_graph
+    assert index.nearest(query, EVERYTHING, 10)[0].tolist() == exact(query, range(LARGE), 10)
+    assert index.wants_hnswlib and not filled(GRAPH_FROM - 1).wants_hnswlib
+
+
+@pytest.mark.hnswlib
+def test_a_saved_graph_outlasts_a_time_without_hnswlib(large, tmp_path, monkeypatch):
+    large.save(tmp_path, "model")
+    [vector] = unit_vectors(1, seed=3)
+    with monkeypatch.context() as patch:
+        patch.setattr(vector_index, "HAS_HNSWLIB", False)
+        index = VectorIndex.load(tmp_path, "model", DIMENSION)
+        index.add([LARGE], vector[np.newaxis], watermark=1)
+        assert finish_graph(index) == 0
+        assert index.nearest(vector, EVERYTHING, 1)[0].tolist() == [LARGE]
+        index.save(tmp_path, "model")
+    index = VectorIndex.load(tmp_path, "model", DIMENSION)
+    assert finish_graph(index) == 2, "one slice to load the graph, and one for the new vector"
+    assert index.nearest(vector, EVERYTHING, 1)[0].tolist() == [LARGE]
+    assert not index.wants_hnswlib

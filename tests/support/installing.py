@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import venv
+from importlib.util import find_spec
 from pathlib import Path
 
 import hatchling
@@ -11,6 +12,11 @@ import pytest
 from tests.conftest import REPOSITORY, clean_environment
 
 OFFLINE = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}  # pip reads the last backwards.
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("hnswlib") and not find_spec("hnswlib"):
+        pytest.skip("hnswlib is not installed")
 
 
 def make_environment(folder):

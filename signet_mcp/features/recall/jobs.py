@@ -86,6 +86,8 @@ def _report(call: Call, status: Status, model: Model) -> None:
         status.pending["embedding"] = int(np.count_nonzero(pending & vectors.missing()))
         if refused := int(np.count_nonzero(pending[vectors.refused])):
             status.counts["refused_by_embedder"] = refused
+        if vectors.index.wants_hnswlib:
+            status.counts["vectors_without_graph"] = len(vectors.index)
         vectors.check()
         if vectors.failure:
             status.degrade(UNAVAILABLE, f"Search is by keyword only. {vectors.failure}")
