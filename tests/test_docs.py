@@ -24,6 +24,17 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert set(PAGES[1:]) - targets(PAGES[0]) == set()
 
 
+def test_every_promise_names_a_test_that_exists():
+    text = (ROOT / "docs" / "security.md").read_text()
+    promises = text.partition("## Promises and their tests")[2]
+    rows = [row for row in promises.splitlines() if row.startswith("| ") and "| Test |" not in row]
+    named = [re.findall(r"`([\w/]+\.py)::(\w+)`", row) for row in rows]
+
+    assert len(rows) > 20 and all(named)
+    for file, test in (each for tests in named for each in tests):
+        assert f"def {test}(" in (ROOT / "tests" / file).read_text(), f"{file} has no {test}"
+
+
 def test_every_command_and_flag_in_an_example_exists():
     commands = dict(reference.commands())
     text = "\n".join(page.read_text() for page in PAGES)

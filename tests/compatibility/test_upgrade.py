@@ -1,5 +1,6 @@
 """A server outlives an upgrade, and what it loads late then comes from the new code."""
 
+import json
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -69,3 +70,30 @@ def test_todays_code_takes_over_a_workspace_that_the_release_has_just_used(old_s
     leader.kill()  # What it saved is then only in the write-ahead log.
 
     assert signet.client().search("staging") == [saved]
+
+
+def test_doctor_adds_the_tool_hooks_behind_the_old_ones_and_history_gives_rules(
+    old_signet, signet, home
+):
+    hooks = home / ".codex" / "hooks.json"
+    hooks.parent.mkdir()
+    old_signet.json("connect", "codex")
+    said = {
+        "session_key": "s",
+        "messages": [{"role": "user", "content": "never log request bodies"}],
+    }
+    (signet.project / "chat.jsonl").write_text(json.dumps(said))
+    old_signet.json("import", "transcripts", "chat.jsonl")
+    old_signet.stop()
+    # An upgrade keeps the command's path, and Codex trusts a hook by its place and its content.
+    hooks.write_text(hooks.read_text().replace(old_signet.command, signet.command))
+    before = json.loads(hooks.read_text())["hooks"]
+
+    signet.run("doctor", "--fix")
+
+    after = json.loads(hooks.read_text())["hooks"]
+    assert after.keys() - before.keys() == {"PreToolUse", "PostToolUse"}
+    assert {event: after[event] for event in before} == before
+    assert [rule["text"] for rule in signet.json("rules", "list")["rules"]] == [
+        "Never log request bodies"
+    ]
