@@ -22,6 +22,7 @@ _NOT_THE_CAUSE = re.compile(
     r"\d+\s*[|│]|(?:at|raise|except|throw|catch|return|if|def|import|from) |File \")"
     r"|^\W*(?:warn(?:ing)?|hint|note|help|info)\b|\bwarning:|\.{5,}"
     r"|exit(?:ed)?(?: with)?(?: exit)? (?:code|status)|non-zero|\*\*\* \[|ELIFECYCLE"
+    r"|: line \d+: (?:alias|export|complete|compdef|bind):"  # From a shell's start-up files.
     r"|exited \(\d+\)"
     r"|could not compile|aborting due|(?:command|script|task|build|hook|run)\b.{0,40}\bfailed\W*$"
     r"|failed to push some|complete log|for more information"
@@ -49,7 +50,7 @@ _WORD = re.compile(r"[^\W\d]\w*(?:[.-]\w+)*")
 _SERIAL = re.compile(r"[_-]\d+\b|(?<=[_-])(?=[a-z]*\d)[a-z\d]{6,}\b")
 # An error made only of these could have any cause.
 _COMMON = """
-    aborted killed terminated
+    aborted eof killed looking matching terminated
     alias because cp create finished indent mv regular rm tobe toequal
     abort access actual address already argument arguments assert assertion attribute bad
     bash build call called cannot cd check checks close closed code command compilation compile
