@@ -13,7 +13,8 @@ from signet_mcp.language.tasks import subject_terms
 from signet_store.catalog import Mask
 from signet_store.records import Evidence
 
-MOST_SESSIONS, MOST_READ = 300, 6
+# Short sessions are cheap to read, and a run of questions must not hide the work before them.
+MOST_SESSIONS, MOST_READ, MOST_LONG, SHORT_ROWS = 300, 20, 5, 8
 # Work that was left for this long, while other work was finished, has been given up.
 SET_ASIDE = timedelta(days=7)
 # A handoff that names no branch has that of a session which was going on this near to it.
@@ -38,7 +39,11 @@ def sessions_at(sessions: Sessions, among: Mask, here: Checkout) -> Iterator[Dig
         for threads, there in zip(latest, places, strict=True)
         if not there or any(_is_same_place(each, here) for each in there)
     )
-    return map(sessions.digest, islice(matching, MOST_READ))
+    long_ones = 0
+    for digest in map(sessions.digest, islice(matching, MOST_READ)):
+        yield digest
+        if (long_ones := long_ones + (len(digest.numbers) > SHORT_ROWS)) == MOST_LONG:
+            return
 
 
 def place_of(checkout: GitCheckout | None) -> Checkout:
@@ -50,6 +55,8 @@ def unfinished_work(sessions: Sessions, among: Mask, here: Checkout) -> list[Dig
     finished, unclear = list[Digest](), list[Digest]()
     earlier = sessions_at(sessions, among, here)
     for digest in earlier:
+        if finished and finished[0].ended - digest.ended > SET_ASIDE:
+            break
         if digest.status == "finished":
             finished.append(digest)
         elif digest.status == "unclear" and not finished:
@@ -67,7 +74,7 @@ def branch_of(sessions: Sessions, handoff: Evidence) -> str | None:
     if handoff.locator and handoff.locator.startswith(BRANCH_LOCATOR):
         return handoff.locator.removeprefix(BRANCH_LOCATOR)
     apart = abs(sessions.store.catalog.rows["occurred_at"] - handoff.occurred_at.timestamp())
-    near = list(islice(sessions.latest(apart < NEAR_SECONDS), MOST_READ))
+    near = list(islice(sessions.latest(apart < NEAR_SECONDS), MOST_LONG))
     branches = {checkout_of(each).branch for each in near}
     return branches.pop() if len(branches) == 1 else None
 

@@ -86,7 +86,8 @@ def _on_subject(recipient: Recipient, sessions: Sessions) -> list[Digest]:
     call, others = recipient.call, ~recipient.said_here
     if not (subject := tasks.subject_terms(recipient.prompt) - _ASKING):
         here = place_of(checkout_at(Path(call.caller.cwd)))
-        return [each for each in sessions_at(sessions, others, here) if each.status != "talk"][:1]
+        worked = (each for each in sessions_at(sessions, others, here) if each.status != "talk")
+        return list(islice(worked, 1))
     turns, engine = Filters.model_validate({"kind": "turn"}), recipient.parts.engine
     with ranking(call, engine, recipient.prompt, turns, None, 30, PATIENCE_SECONDS) as (fusion, _):
         best = sessions.mask_of(each.best.row for each in fusion.sessions(MOST_SEARCHED + 1))
