@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from signet_mcp.core.operation import Call
 from signet_mcp.core.projects import project_name
-from signet_mcp.core.visibility import deliverable_text
+from signet_mcp.core.visibility import UNKNOWN_PROJECT, deliverable_text
 from signet_mcp.schema import Record, Timestamp
 from signet_mcp.text import unbroken
 from signet_store.catalog import Catalog
@@ -21,6 +21,18 @@ from signet_store.store import Store
 REPLY_BUDGET = 24_000
 LONGEST_EXCERPT = 1_200
 SHORTEST_EXCERPT = 120
+
+DEFAULT_IMPORTANCE = 0.8
+HALF_LIFE_DAYS = 60
+
+# What each `degraded` code means for a reply, and what to do about it.
+_DEGRADED = {
+    "model_loading": "Only keywords were matched while the embedding model loads: try again soon.",
+    "model_unavailable": "Only keywords were matched: `signet status` says what the model lacks.",
+    "vectors_disabled": "Only keywords are matched here, so try other wordings too.",
+    "vectors_pending": "The newest text is matched by keyword only, until it has been embedded.",
+    UNKNOWN_PROJECT: "No project has that name, so only global memory was searched.",
+}
 
 
 class Summary(Record):
@@ -96,12 +108,9 @@ def footnotes(rows: Sequence[Summary], degraded: list[str]) -> list[str]:
     if any(row.truncated for row in rows):
         notes.append("Text cut with … is whole in memory_get (`signet show ID`).")
     if degraded:
-        notes.append(f"Degraded, so this may be incomplete: {', '.join(degraded)}.")
+        codes = f"Degraded, so this may be incomplete: {', '.join(degraded)}."
+        notes.append(" ".join([codes, *filter(None, map(_DEGRADED.get, degraded))]))
     return notes
-
-
-DEFAULT_IMPORTANCE = 0.8
-HALF_LIFE_DAYS = 60
 
 
 def current_importance(

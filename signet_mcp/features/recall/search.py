@@ -1,20 +1,20 @@
 """The `memory_search` and `session_search` operations."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.summary import Summary, count_accesses, excerpt_length, footnotes, summarise
+from signet_mcp.core.summary import Summary, count_accesses, footnotes, summarise
 from signet_mcp.core.visibility import Filters
 from signet_mcp.features.knowledge.claims import Claim
 from signet_mcp.features.knowledge.outdated import outdated_note
 from signet_mcp.features.knowledge.view import view_of
 from signet_mcp.features.recall.claims import answering, is_told_by, summarise_claim
+from signet_mcp.features.recall.excerpts import best_start, lengths_of
 from signet_mcp.features.recall.ranking import TURNS_PER_SESSION, Ranked, SearchEngine, ranking
-from signet_mcp.language.passages import PASSAGE_BYTES
 from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.text import unbroken
 from signet_store.records import Evidence, Kind
@@ -22,6 +22,12 @@ from signet_store.records import Evidence, Kind
 MOST_CLAIMS = 3  # Beside evidence.
 # Of the query's words, by rarity: enough for a claim to be shown, and to take a weak hit's place.
 FAIR_SHARE, STRONG_SHARE = 0.4, 0.75
+CLAIM_LENGTH = 400
+# Sessions past the first few are shown by their best turn alone.
+SESSIONS_IN_FULL = 3
+
+MORE_HITS = "There may be more: raise `limit`. A lower one shows more of each."
+MORE_TURNS = "memory_get with an id and `context` shows the turns around it."
 
 
 class SearchRequest(Filters):
@@ -54,10 +60,12 @@ class Hit(Summary):
 class Found(Reply):
     hits: list[Hit]
     degraded: list[str]
+    # What the text says besides the hits, since some harnesses show a model only the structure.
+    notes: list[str] | None = None
 
     def text(self) -> str:
         lines = [hit.line() for hit in self.hits] or ["Nothing found."]
-        return "\n".join([*lines, *footnotes(self.hits, self.degraded)])
+        return "\n".join([*lines, *(self.notes or ())])
 
 
 @operation("memory_search", "free", "readonly")
@@ -86,10 +94,11 @@ def find_hits(
         ranked = fusion.rows(request.limit)
         if counted:
             count_accesses(call, [each.best.row for each in ranked])
-        hits = as_hits(call, engine, ranked, explained=explained)
+        hits = as_hits(call, engine, request.query, ranked, explained=explained)
         if with_claims and request.kind in (None, "claim"):
             hits = _with_claims(call, engine, request, ranked, hits)
-        return Found(hits=hits, degraded=degraded)
+        notes = [MORE_HITS] * (len(hits) == request.limit) + footnotes(hits, degraded)
+        return Found(hits=hits, degraded=degraded, notes=notes or None)
 
 
 def _with_claims(
@@ -109,9 +118,9 @@ def _with_claims(
     kept, strong = len(hits), sum(share >= STRONG_SHARE for _, share in found)
     while kept > max(request.limit - strong, 1) and not ranked[kept - 1].points["words"]:
         kept -= 1
-    ceiling, length = hits[kept - 1].score if kept else 1.0, excerpt_length(request.limit)
+    ceiling = hits[kept - 1].score if kept else 1.0
     claims = [
-        Hit(**summarise_claim(call.store, claim, length), score=round(ceiling * share, 4))
+        Hit(**summarise_claim(call.store, claim, CLAIM_LENGTH), score=round(ceiling * share, 4))
         for claim, share in found
     ]
     return [*hits[:kept], *claims][: request.limit]
@@ -128,19 +137,28 @@ def _answering(
 
 
 def as_hits(
-    call: Call, engine: SearchEngine, ranked: Sequence[Ranked], *, explained: bool = False
+    call: Call,
+    engine: SearchEngine,
+    query: str,
+    ranked: Sequence[Ranked],
+    *,
+    explained: bool = False,
 ) -> list[Hit]:
     rows = call.store.evidence.fetch(each.best.row for each in ranked)
-    length, graph = excerpt_length(len(rows)), engine.knowledge.graph()
+    lengths, graph = lengths_of(rows, len(rows)), engine.knowledge.graph()
     return [
         Hit(
-            **summarise(call.store, row, length, each.best.start),
+            **_excerpt(call, row, each.best.start, length, query),
             score=each.score,
             outdated=outdated_note(graph, row.number),
             points=each.explanation() if explained else None,
         )
-        for row, each in zip(rows, ranked, strict=True)
+        for row, each, length in zip(rows, ranked, lengths, strict=True)
     ]
+
+
+def _excerpt(call: Call, row: Evidence, start: int, length: int, query: str) -> dict[str, Any]:
+    return summarise(call.store, row, length, best_start(call.store, row, start, length, query))
 
 
 class SessionsRequest(Request):
@@ -181,13 +199,11 @@ class Session(Record):
 class Sessions(Reply):
     sessions: list[Session]
     degraded: list[str]
+    notes: list[str] | None = None
 
     def text(self) -> str:
-        lines = [session.line() for session in self.sessions]
-        more = "memory_get with an id and `context` shows the turns around it."
-        return "\n".join(
-            [*lines, more if lines else "Nothing found.", *footnotes([], self.degraded)]
-        )
+        lines = [session.line() for session in self.sessions] or ["Nothing found."]
+        return "\n".join([*lines, *(self.notes or ())])
 
 
 @operation("session_search", "free", "readonly")
@@ -197,26 +213,33 @@ def search_sessions(call: Call, request: SessionsRequest, engine: SearchEngine) 
     )
     turns = request.limit * TURNS_PER_SESSION
     with ranking(call, engine, request.query, filters, request.now, turns) as (fusion, degraded):
-        return Sessions(sessions=_sessions(call, fusion.sessions(request.limit)), degraded=degraded)
+        sessions = _sessions(call, request.query, fusion.sessions(request.limit))
+    notes = [MORE_TURNS] * bool(sessions) + [MORE_HITS] * (len(sessions) == request.limit)
+    notes += footnotes([], degraded)
+    return Sessions(sessions=sessions, degraded=degraded, notes=notes or None)
 
 
-def _sessions(call: Call, ranked: Sequence[Ranked]) -> list[Session]:
-    fetched = call.store.evidence.fetch(match.row for each in ranked for match in each.matches)
-    turns = {turn.number: turn for turn in fetched}
-    length = min(excerpt_length(len(turns)), PASSAGE_BYTES)
-    return [_session(call, each, turns, length) for each in ranked]
-
-
-def _session(call: Call, ranked: Ranked, turns: dict[int, Evidence], length: int) -> Session:
-    shown = [
-        Summary(**summarise(call.store, turns[match.row], length, match.start))
-        for match in ranked.matches
+def _sessions(call: Call, query: str, ranked: Sequence[Ranked]) -> list[Session]:
+    shown = [each.matches if n < SESSIONS_IN_FULL else [each.best] for n, each in enumerate(ranked)]
+    # Every session's best turn has a larger share than any further one.
+    matches = [*(each[0] for each in shown), *(match for each in shown for match in each[1:])]
+    turns = call.store.evidence.fetch(match.row for match in matches)
+    excerpts = {
+        turn.number: Summary(**_excerpt(call, turn, match.start, length, query))
+        for turn, match, length in zip(turns, matches, lengths_of(turns, len(shown)), strict=True)
+    }
+    return [
+        _session([excerpts[match.row] for match in its_matches], best.harness, each.score)
+        for each, its_matches, best in zip(ranked, shown, turns, strict=False)
     ]
+
+
+def _session(turns: list[Summary], harness: str | None, score: float) -> Session:
     return Session(
-        session_key=shown[0].session_key,
-        harness=turns[ranked.best.row].harness,
-        time=shown[0].time,
-        project=shown[0].project,
-        score=ranked.score,
-        excerpts=[Excerpt.model_validate(turn, from_attributes=True) for turn in shown],
+        session_key=turns[0].session_key,
+        harness=harness,
+        time=turns[0].time,
+        project=turns[0].project,
+        score=score,
+        excerpts=[Excerpt.model_validate(turn, from_attributes=True) for turn in turns],
     )
