@@ -8,6 +8,7 @@ import time
 import click
 
 from signet_mcp.cli.common import CliClient, agent_option, pass_client, workspace_option
+from signet_mcp.cli.memory import project_option
 from signet_mcp.cli.workspace import follow_sidecar
 from signet_mcp.hooks.launch import SECONDS, run_hook
 from signet_mcp.text import printable
@@ -41,6 +42,22 @@ def context(client: CliClient, session_key: str | None, limit: int | None) -> No
 
 
 @click.command()
+@click.option(
+    "--days", type=int, help="How far back to count what was given. Default and most: 30."
+)
+@project_option
+@click.option("--all-projects", is_flag=True, help="Those of every project.")
+@pass_client
+def stats(client: CliClient, **options: object) -> None:
+    """Show what Signet has learned, what it gave your sessions, and what you had to say again.
+
+    \b
+    signet stats --all-projects
+    """
+    client.run("stats", **options)
+
+
+@click.command()
 @pass_client
 def watch(client: CliClient) -> None:
     """Keep the sidecar running and show what it does, until interrupted.
@@ -55,4 +72,4 @@ def watch(client: CliClient) -> None:
         click.echo(json.dumps(event) if client.as_json else printable(f"{clock} {event['event']}"))
 
 
-COMMANDS = [hook, context, watch]
+COMMANDS = [hook, context, stats, watch]

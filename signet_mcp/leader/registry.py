@@ -96,7 +96,7 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
         CAPTURE.given(capture),
         RULES.given(keywords, knowledge, learner, prompts),
         SESSIONS.given(knowledge, failures, AnchorChecker(runtime, knowledge)),
-        CONTEXT.given(context, engine, epochs, hooks),
+        CONTEXT.given(context, engine, epochs, learner, hooks),
         SOURCES.given(sources),
         TRANSFER.given(
             keywords, knowledge, carry_over, Syncer(runtime, knowledge), Committer(runtime)

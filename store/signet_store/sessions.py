@@ -140,6 +140,11 @@ class Injections:
             *(agent, session_key, limit),
         )
 
+    def since(self, agent: str | None, moment: datetime) -> list[Injection]:
+        """Those that gave something. None stands for any agent."""
+        condition = "size > 0 AND agent = coalesce(?, agent) AND given_at >= ?"
+        return self._select(condition, agent, moment)
+
     def prune(self, before: datetime) -> None:
         self._database.execute("DELETE FROM injections WHERE given_at < ?", before)
 

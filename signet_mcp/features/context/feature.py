@@ -17,6 +17,7 @@ from signet_mcp.features.context.sidecar import (
     sync_identity,
     sync_memory,
 )
+from signet_mcp.features.context.stats import stats
 from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.recall.search import SearchRequest, search_memory
 from signet_mcp.safety.framing import defused, framed
@@ -83,7 +84,7 @@ CONTEXT = Feature(
         Prompt("memory", recall_prompt),
         Prompt("memory", handoff_prompt),
     ],
-    operations=[answer_hook, list_injections],
+    operations=[answer_hook, list_injections, stats],
     jobs=[Job("injections", prune_injections, interval=6 * 3600)],
 )
 
