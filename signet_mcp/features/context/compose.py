@@ -21,7 +21,7 @@ from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.features.context.blocks import ManagedBlocks
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.outdated import outdated_note, wholly_outdated
-from signet_mcp.features.recall.ranking import Match, SearchEngine
+from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.rules.rulebook import Rulebook, RuleStatus
 from signet_mcp.safety.framing import RECALLED, framed, size_of
 from signet_mcp.templates import render
@@ -30,6 +30,8 @@ from signet_store.catalog import Mask
 from signet_store.messages import MessageTable
 from signet_store.records import Evidence
 
+Spans = tuple[tuple[int, int], ...]
+
 
 class Ref(NamedTuple):
     """What an item was made from. This is recorded, and its text never is."""
@@ -37,6 +39,17 @@ class Ref(NamedTuple):
     id: str
     start: int = 0
     length: int = 0
+    spans: Spans = ()
+    note: str = ""
+
+
+class Quote(NamedTuple):
+    """A row that bears on a prompt: from `start` on, or only the sentences at `spans`."""
+
+    row: int
+    start: int
+    spans: Spans = ()
+    note: str = ""
 
 
 class Item(NamedTuple):
@@ -72,7 +85,7 @@ class Recipient:
     # When the hook's process started, in seconds since 1970. None outside a hook.
     launched_at: float | None = None
     # What bears on the prompt, best first.
-    matches: Sequence[Match] = ()
+    matches: Sequence[Quote] = ()
     # What the user typed, and whether to ask the agent to save it as a rule.
     prompt: str = ""
     is_correction: bool = False
@@ -116,10 +129,14 @@ class Recipient:
         return rows
 
     @cached_property
+    def visible(self) -> Mask:
+        return visible_rows(self.call.store.catalog, self.viewer)
+
+    @cached_property
     def rows(self) -> Mask:
         """The evidence that may be shown here, and that holds today."""
         catalog, now = self.call.store.catalog, self.call.now.timestamp()
-        rows = visible_rows(catalog, self.viewer)
+        rows = self.visible.copy()
         rows &= ~((catalog.rows["valid_until"] < now) | (catalog.rows["valid_from"] > now))
         rows &= ~wholly_outdated(self.parts.knowledge.graph(), catalog)
         if self.public:
@@ -249,6 +266,17 @@ def item_of(recipient: Recipient, evidence: Evidence, length: int, start: int = 
     return Item(Ref(evidence.id, start, length), f"- [{_labels(recipient, evidence)}] {text}")
 
 
+def quotation_of(recipient: Recipient, evidence: Evidence, spans: Spans, note: str) -> Item:
+    """Some sentences of a row, with … where words between or after them are left out."""
+    text, quoted = deliverable_text(recipient.call.store, evidence), ""
+    for (start, stop), following in zip(spans, [*(s for s, _ in spans[1:]), None], strict=True):
+        is_cut = any(map(str.isalpha, text[stop:following]))
+        quoted += text[start:stop] + (" … " if is_cut else text[stop:following] or " ")
+    labels = ", ".join(filter(None, [_labels(recipient, evidence), note]))
+    line = f"- [{labels}] {' '.join(quoted.split())}"
+    return Item(Ref(evidence.id, spans=spans, note=note), line)
+
+
 def show_evidence(recipient: Recipient, ref: Ref) -> str | None:
     call = recipient.call
     evidence = call.store.evidence.find(ref.id)
@@ -256,6 +284,8 @@ def show_evidence(recipient: Recipient, ref: Ref) -> str | None:
     visible = visible_rows(call.store.catalog, viewer, ("active", "superseded"))
     if evidence is None or not visible[evidence.number]:
         return None
+    if ref.spans:
+        return quotation_of(recipient, evidence, ref.spans, ref.note).text
     return item_of(recipient, evidence, ref.length, ref.start).text
 
 

@@ -63,6 +63,7 @@ class Epoch:
     started: bool = False
     # The start context came too late for its hook, so the next prompt should bring it.
     owed: bool = False
+    prompted: bool = False
     # Each id that was given, with its row once that has been looked up.
     ids: dict[str, int | None] = field(default_factory=dict)
 
@@ -165,7 +166,9 @@ def with_prompt(
     with store.lock:
         given = epochs.rows_given(recipient)
         recipient = replace(recipient, prompt=prompt, given=set(epochs.epoch(recipient).ids))
-    recipient, degraded = with_matches(recipient, prompt, given)
+        epoch = epochs.epoch(recipient)
+        is_follow_up, epoch.prompted = epoch.prompted, True
+    recipient, degraded = with_matches(recipient, prompt, given, is_follow_up=is_follow_up)
     with store.lock:
         start = COMPACTED_WITH_PROMPT if epochs.epoch(recipient).number else START_WITH_PROMPT
         context = compose([*(start if starting else WITH_PROMPT), fix], recipient)

@@ -171,7 +171,8 @@ def _injections(call: Call, epochs: Epochs, viewer: Viewer, since: datetime) -> 
     found = epochs.table.since(None if call.caller.person else call.caller.agent, since)
     if viewer.projects is None:
         return found
-    return [each for each in found if each.project in (viewer.projects or [None])]
+    homes: set[str | None] = set(viewer.projects) or {None}
+    return [each for each in found if each.project in homes]
 
 
 def _given(injections: Sequence[Injection]) -> Given:

@@ -1,9 +1,9 @@
-"""Ranking: fuse the arms' scores, prefer the newer of two like statements, judge relevance.
+"""Ranking: fuse the arms' scores, and prefer the newer of two like statements.
 
 There is no blanket boost for recent text, which would bury an old answer under new chatter.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,15 +16,8 @@ from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.recall.arms import Scored, by_origin, score_candidates
 from signet_mcp.features.recall.corpus import Corpus, Numbers, Scores
 from signet_mcp.features.recall.indexes import Keywords, Model
-from signet_mcp.features.recall.query import (
-    COMMONPLACE_TERMS,
-    SMALL_TALK_TERMS,
-    Query,
-    names_in,
-    read_query,
-)
+from signet_mcp.features.recall.query import Query, names_in, read_query
 from signet_mcp.features.recall.semantic import Baselines, SemanticQuery, semantic_query
-from signet_mcp.language.terms import query_terms
 from signet_mcp.settings import Weights
 from signet_store.catalog import Mask
 
@@ -39,6 +32,13 @@ TURN_SLACK, NOTE_SLACK = 0.25, 0.1
 WHOLE_QUERY, WHOLE_QUERY_REACH = 0.95, 2.5
 STANDING_SLACK = 0.3
 STEP = 0.01
+
+HALF_SCORE_POINTS = 10.0  # About what a fair match earns.
+TURNS_PER_SESSION = 3
+COMPARED = 30  # The best this many are compared with each other, to put newer before older.
+STANDING = ("importance", "feedback", "validity", "outdated", "speaker")
+# A model loads in well under this; past it, keywords answer alone.
+MODEL_PATIENCE_SECONDS = 1.0
 
 
 def restatements(scored: Scored, meaning: SemanticQuery, leads: Numbers, standing: Scores) -> Mask:
@@ -76,12 +76,6 @@ def gains_for_newer(totals: Scores, oldest_first: Numbers, restates: Mask, reach
     return gains
 
 
-HALF_SCORE_POINTS = 10.0  # About what a fair match earns.
-TURNS_PER_SESSION = 3
-COMPARED = 30  # The best this many are compared with each other, to put newer before older.
-STANDING = ("importance", "feedback", "validity", "outdated", "speaker")
-
-
 @dataclass(frozen=True)
 class Match:
     row: int
@@ -113,7 +107,8 @@ class Fusion:
         self, scored: Scored, query: Query, meaning: SemanticQuery, weights: Weights
     ) -> None:
         self.scored = scored
-        self._query, self._meaning, self._weights = query, meaning, weights
+        self.meaning = meaning
+        self._query, self._weights = query, weights
         self._points = {arm: getattr(weights, arm) * each for arm, each in scored.arms.items()}
         self._totals: Scores = np.sum(list(self._points.values()), axis=0)
 
@@ -159,7 +154,7 @@ class Fusion:
             pool, best = self.scored.pool, leads[:COMPARED]
             oldest_first = np.lexsort((pool.rows[best], pool.column("occurred_at")[best]))
             standing = np.sum([self._points[arm][best] for arm in STANDING], axis=0)
-            restates = restatements(self.scored, self._meaning, best, standing)
+            restates = restatements(self.scored, self.meaning, best, standing)
             reach = reaches(self.scored, best, self._weights.newer)
             gains[:COMPARED] = gains_for_newer(totals[:COMPARED], oldest_first, restates, reach)
         return gains
@@ -179,10 +174,6 @@ class SearchEngine:
     model: Model
     knowledge: KnowledgeBase
     baselines: Baselines = field(default_factory=Baselines)
-
-
-# A model loads in well under this; past it, keywords answer alone.
-MODEL_PATIENCE_SECONDS = 1.0
 
 
 @contextmanager
@@ -223,49 +214,3 @@ def _current_rows(call: Call, filters: Filters, query: Query) -> Mask:
     earliest = min(filter(None, (query.now, filters.since, filters.until)))
     expired = call.store.catalog.rows["valid_until"] < earliest.timestamp()
     return filters.rows(call) & np.logical_not(expired)
-
-
-# Relevance is likeness in meaning, plus this much for holding all of the prompt's words.
-WORDS_WORTH = 0.4
-NOTE_FLOOR = 0.46
-# The more chatter there is, the closer some of it comes to any prompt by chance.
-TURN_FLOOR, RISE_PER_TENFOLD = 0.48, 0.04
-SHORTEST_TURN_TERMS = 6
-# With no vector, words alone must make the case.
-UNKNOWN_LIKENESS = 0.3
-PATIENCE_SECONDS = 0.3  # For a model that is loading: the user is waiting too.
-
-
-def relevant_matches(
-    call: Call, engine: SearchEngine, prompt: str, limit: int, skip: Collection[int]
-) -> tuple[list[Match], list[str]]:
-    """The best rows that clear the floor, but for those in `skip`, and what was degraded."""
-    subject = set(query_terms(prompt, or_stop_words=False)) - SMALL_TALK_TERMS
-    if not subject:
-        return [], []
-    everything = Filters.model_validate({})
-    with ranking(call, engine, prompt, everything, None, limit, PATIENCE_SECONDS) as (
-        fusion,
-        degraded,
-    ):
-        scored = fusion.scored
-        wanted = _relevant(scored, subject) & ~np.isin(scored.pool.rows, list(skip))
-        return [each.best for each in fusion.rows(limit, wanted)], degraded
-
-
-def _relevant(scored: Scored, subject: set[str]) -> Mask:
-    """A note on running tests helps "run the tests". An old turn that said the same does not."""
-    pool, relevance = scored.pool, _relevance(scored)
-    telling = subject.intersection(scored.terms) - COMMONPLACE_TERMS
-    substantial = pool.corpus.index.lengths[pool.passages] >= SHORTEST_TURN_TERMS
-    substantial &= ~pool.corpus.asides(pool.passages)
-    turn_floor = TURN_FLOOR + RISE_PER_TENFOLD * np.log10(max(pool.corpus.size, 1))
-    good_turn = (relevance >= turn_floor) & substantial & pool.holding(*telling)
-    holds = (scored.arms["validity"] == 0) & (scored.arms["feedback"] >= 0)
-    good = np.where(pool.where("kind", "memory"), relevance >= NOTE_FLOOR, good_turn)
-    return np.where(holds, good, False)
-
-
-def _relevance(scored: Scored) -> Scores:
-    likeness = np.nan_to_num(scored.likeness, nan=UNKNOWN_LIKENESS)
-    return likeness + WORDS_WORTH * np.minimum(scored.word_share, 1)
