@@ -12,6 +12,7 @@ from signet_mcp.core.operation import Call
 from signet_mcp.core.projects import project_name
 from signet_mcp.core.visibility import UNKNOWN_PROJECT, deliverable_text
 from signet_mcp.schema import Record, Timestamp
+from signet_mcp.templates import render
 from signet_mcp.text import unbroken
 from signet_store.catalog import Catalog
 from signet_store.records import Evidence
@@ -50,6 +51,7 @@ class Summary(Record):
     locator: str | None = None
     valid_from: Timestamp | None = None
     valid_until: Timestamp | None = None
+    missing: list[str] | None = None  # What it names that its repository no longer has.
 
     def labels(self) -> list[str]:
         labels = [
@@ -63,6 +65,7 @@ class Summary(Record):
             self.locator if self.kind == "document" else None,
             f"valid from {self.valid_from:%Y-%m-%d}" if self.valid_from else None,
             f"valid until {self.valid_until:%Y-%m-%d}" if self.valid_until else None,
+            render("context/missing", names=", ".join(self.missing)) if self.missing else None,
         ]
         return [label for label in labels if label]
 
@@ -84,6 +87,8 @@ def summarise(store: Store, evidence: Evidence, length: int, start: int = 0) -> 
         evidence = replace(
             evidence, type=None, tags=[], speaker=None, role=None, session_key=None, locator=None
         )
+    gone = store.catalog.missing.get(evidence.number, ())
+    shown = deliverable_text(store, evidence) if gone else ""  # The marks may predate a forgetting.
     content = "…" * (start > 0) + text[:length].strip() + "…" * (len(text) > length)
     return {
         "id": evidence.id,
@@ -100,6 +105,7 @@ def summarise(store: Store, evidence: Evidence, length: int, start: int = 0) -> 
         "locator": evidence.locator,
         "valid_from": evidence.valid_from,
         "valid_until": evidence.valid_until,
+        "missing": [name for name in gone if name in shown] or None,
     }
 
 

@@ -1,6 +1,7 @@
 """Knowing the code: a file's history, and memories of code that is gone."""
 
 from tests.support.hooks import Session
+from tests.support.product import eventually
 from tests.support.work import Work, commit, git
 
 OLD, NEW = "src/db/engine.py", "src/ledger/db/engine.py"
@@ -44,3 +45,30 @@ def test_a_files_history_crosses_worktrees_and_renames(signet, agent, repository
     assert "Check the path" in signet.run("why", "nothing.py").stdout
     assert "not a file in a repository" in signet.refusal("why", repository.parent / "x.py")
     assert "Pool the database" in Session(signet).prompt(f"what touched {OLD}?")
+
+
+def test_a_memory_of_code_that_is_gone_is_marked_and_demoted(signet, agent, repository):
+    commit(repository, "Add", one=(OLD, CODE), two=("src/pool.py", "def close_pool(): ...\n"))
+    sound = agent.store("Connections are tuned in src/pool.py, with close_pool")
+    by_path = agent.store(f"Connections are tuned in {OLD}")
+    by_name = agent.store("Connections are tuned with open_pool()")
+    plan = agent.store("Sharding will go in src/shards.py, as pick_shard")
+    record = agent.store(f"We deleted {OLD} in March")
+    agent.store("Always warm up open_pool first", applies_to=["pytest"])
+    git(repository, "rm", "-q", OLD)
+    commit(repository, "Drop the engine")
+
+    def missing(memory):
+        return agent.call("memory_get", id=memory).get("missing")
+
+    signet.stop()  # A new leader checks at once.
+    assert eventually(lambda: missing(by_path)) == [OLD]
+    assert eventually(lambda: missing(by_name)) == ["open_pool"]
+    assert not any(map(missing, (sound, plan, record)))
+    first, *rest = agent.search("connections are tuned")
+    assert first == sound and {by_path, by_name} <= set(rest)
+    assert "no longer has" in signet.run("recall", "connections are tuned").stdout
+    given = Session(signet).start()
+    assert f"no longer has {OLD}] Connections" in given
+    assert "no longer has open_pool] Always warm up" in given
+    assert given.index(sound) < given.index(by_path)

@@ -297,6 +297,10 @@ def _labels(recipient: Recipient, evidence: Evidence) -> str:
         labels.append(evidence.locator)
     if evidence.valid_until:
         labels.append(f"until {evidence.valid_until:%Y-%m-%d}")
+    store = recipient.call.store
+    gone = store.catalog.missing.get(evidence.number, ())
+    if names := ", ".join(name for name in gone if name in deliverable_text(store, evidence)):
+        labels.append(render("context/missing", names=names))
     if note := outdated_note(recipient.parts.knowledge.graph(), evidence.number):
         labels += ["partly outdated", note]
     return ", ".join(one_line(label, 120).replace("]", ")") for label in labels)
