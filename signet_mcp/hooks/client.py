@@ -8,6 +8,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.features.context.events import POST_TOOL, PRE_TOOL, PROMPT, START
 from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import Workspace, agent_name
+from signet_sync.harnesses.borrowed import is_borrowed
 
 # A hand-over that the leader has received is done, even if nobody waits for its reply.
 HAND_OVER_SECONDS = 0.25
@@ -20,6 +21,8 @@ def ask(
 ) -> str:
     """What the hook should print."""
     workspace, harness = Workspace.locate(options.get("workspace")), options["harness"]
+    if is_borrowed(harness, payload):
+        return ""
     if os.environ.get("SIGNET_BYPASS", "").lower() not in ("", "0", "false", "no"):
         _keep_out(workspace, harness, payload)
         return ""

@@ -25,7 +25,10 @@ def serve(
 ) -> None:
     # Claude Code ends its servers with SIGINT, which deserves no traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    leader = LeaderClient(Workspace.locate(workspace), agent_name(agent), harness=harness)
+    folder = _cursors_folder() if harness == "cursor" else None
+    leader = LeaderClient(
+        Workspace.locate(workspace), agent_name(agent), harness=harness, cwd=folder
+    )
     chosen = None if tools is None else tools.replace(",", " ").split()
     offer = Offer(leader.workspace, [] if _is_dreaming() else chosen)
     wire = Wire(Opening(offer))
@@ -40,6 +43,12 @@ def serve(
 
     serve_wire(wire, leader, offer)
     os._exit(0)  # A call that is still waiting on the leader has nobody to answer to.
+
+
+def _cursors_folder() -> str:
+    """Cursor may start a server in the home folder, but tells it the window's folders."""
+    first = os.environ.get("WORKSPACE_FOLDER_PATHS", "").split(",/")[0]
+    return first if first.startswith("/") else ""
 
 
 def _is_dreaming() -> bool:

@@ -19,11 +19,13 @@ _MOST_CLOSING_LINES = 15  # Where there is room left.
 # Tool names, in lower case and without underscores.
 _TOOLS: dict[Kind, str] = {
     "command": "bash shell powershell terminal exec execcommand shellcommand runshellcommand "
-    "localshellcall",
+    "localshellcall runinterminal runterminalcommand",
     "edit": "edit multiedit write notebookedit applypatch patch multipatch replace writefile "
-    "editfile strreplacefile remove",
-    "read": "read readfile viewimage",
-    "todo": "todo todowrite writetodos todolist settodolist updateplan taskcreate taskupdate",
+    "editfile strreplacefile remove create createfile strreplace delete replacestringinfile "
+    "multireplacestringinfile inserteditintofile",
+    "read": "read readfile view viewimage",
+    "todo": "todo todowrite writetodos todolist settodolist updateplan taskcreate taskupdate "
+    "managetodolist",
 }
 _KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
 _QUESTION_TOOLS = ("askuserquestion", "askuser", "question", "requestuserinput", "clarify")
@@ -42,13 +44,14 @@ _NOT_RUN: dict[Outcome, re.Pattern[str]] = {
         r"|(?:exec command|patch) rejected by user|The user (?:rejected permission|dismissed this)"
         r"|\[Operation Cancelled\] Reason: User (?:denied|did not allow)|BLOCKED: User denied"
         r'|Tool "[^"\n]{1,200}" was not run because the user rejected|User has denied the perm'
-        r"|Plan rejected\."
+        r"|Plan rejected\.|The user rejected this tool call"
     ),
     "blocked": re.compile(
         r"PreToolUse:\S+ hook|Hook PreToolUse|(?:Command|Tool call) blocked by|BLOCKED\b|Blocked: "
         r"|Tool execution (?:blocked|denied|for .{1,200} denied)|Claude requested permissions to"
         r"|Permission (?:to use|for this action) |The user has specified a rule which prevents"
-        r"|This command requires approval"
+        r"|This command requires approval|Denied by preToolUse hook|Permission to run this tool"
+        r"|Permission denied and could not request permission"
     ),
     "interrupted": re.compile(
         r"\[Request interrupted by user|\[Operation Cancelled\]|\[cancelled\]|Interrupted by user"
@@ -71,8 +74,9 @@ _EXIT_HEADER = re.compile(
     r"\n?(?:(?:Wall time|Original token count|Total output lines): .*\n){0,3}(?:Output:\n)?"
 )
 _EXIT_TRAILER = re.compile(
-    r"(?:^|\n)\(?(?:Command (?:exited with code|failed with exit code:)|Exit Code:) (-?\d{1,9})"
-    r"[.)]?(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*$"
+    r"(?:^|\n)\(?(?:Command (?:exited with code|failed with exit code:)|Exit Code:"
+    r"|<(?:shellId: \S+ completed|exited) with exit code) (-?\d{1,9})"
+    r"[.)>]?(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*\s*$"
 )
 _INTERRUPTED_TRAILER = re.compile(
     r"(?:\[Request interrupted by user[^\]]*\]|Command aborted|\[Command interrupted\]"
@@ -209,7 +213,9 @@ def _paths(fields: dict[str, Any], bare: str) -> tuple[str, ...]:
     is_path = "\n" not in bare and not bare.startswith(("{", "*** "))
     given = next(filter(None, map(fields.get, _PATH_ARGUMENTS)), bare if is_path else "")
     paths = given if isinstance(given, list) else [given]
-    return tuple(path for path in paths if path and isinstance(path, str))
+    if isinstance(edits := fields.get("replacements"), list):  # VS Code's, each with its file.
+        paths = [*paths, *(as_fields(edit).get("filePath") for edit in edits)]
+    return tuple(dict.fromkeys(path for path in paths if path and isinstance(path, str)))
 
 
 def _patched_files(patch: str) -> tuple[str, ...]:
@@ -218,7 +224,8 @@ def _patched_files(patch: str) -> tuple[str, ...]:
 
 def _todo_call(name: str, fields: dict[str, Any]) -> Call:
     is_single = name in ("taskcreate", "taskupdate")
-    items = [fields] if is_single and fields else fields.get("todos", fields.get("plan"))
+    listed = next((fields[key] for key in ("todos", "plan", "todoList") if key in fields), None)
+    items = [fields] if is_single and fields else listed
     if not isinstance(items, list):
         return Call()
     todos = tuple(_todo(item) for item in items if isinstance(item, dict))

@@ -19,16 +19,17 @@ JSON = st.recursive(
 )
 
 
-def test_all_ten_harnesses_are_described():
+def test_all_harnesses_are_described():
     assert {harness.name for harness in all_harnesses()} == {
         *("claude-code", "codex", "gemini-cli", "opencode", "openclaw"),
         *("kimi-code", "hermes", "pi", "oh-my-pi", "forgecode"),
+        *("copilot-cli", "cursor", "vscode", "claude-desktop"),
     }
 
 
 def test_an_unknown_harness_is_refused_with_the_choices():
-    with pytest.raises(SyncError, match=r"'cursor'.*claude-code, codex"):
-        locate("cursor")
+    with pytest.raises(SyncError, match=r"'emacs'.*claude-code, claude-desktop"):
+        locate("emacs")
 
 
 def test_a_harness_variable_moves_its_files(home, monkeypatch):

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from signet_sync.harnesses.descriptor import all_harnesses
+from signet_sync.harnesses.hook_io import hook_table
 from tests.capture.chats import said, say, settled
 from tests.support.hooks import injected
 from tests.support.product import COMMAND, eventually
@@ -17,7 +18,8 @@ HOOKED = [harness for harness in all_harnesses() if harness.hook]
 
 
 def hook(signet, event, harness="claude-code", env=None, **payload):
-    payload = json.dumps({"session_id": "s1", "cwd": str(signet.project)} | payload)
+    fields = hook_table(harness)["fields"]
+    payload = json.dumps({fields["session"]: "s1", fields["cwd"]: str(signet.project)} | payload)
     done = signet.run("hook", event, "--harness", harness, stdin=payload, cwd="/", env=env)
     assert done.returncode == 0, done.stderr
     return injected(done.stdout)

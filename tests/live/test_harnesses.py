@@ -103,3 +103,32 @@ def test_what_was_said_in_one_harness_is_known_in_the_other(agent, connected, na
     assert EARLIER in first
     (id,) = agent.listed(kind="memory")
     assert id in told[-1] and last.count(id) > first.count(id)
+
+
+@pytest.mark.parametrize("name", ["copilot-cli"])
+def test_copilot_cli_is_not_answered_by_vs_codes_hooks_which_it_also_runs(signet, agent, harness):
+    signet.json("connect", "vscode")
+    first = harness.say(PROMPT)[0]
+
+    assert counts(STANDING, first) == dict.fromkeys(STANDING, 1)
+    assert {each["harness"] for each in agent.call("context_injections")["injections"]} == {
+        "copilot-cli"
+    }
+    eventually(lambda: ANSWER in captured(agent))
+    assert captured(agent).count(PROMPT) == 1
+
+
+@pytest.mark.parametrize("name", ["copilot-cli"])
+def test_a_failed_command_brings_the_fix_that_worked_before(signet, agent, connected, name):
+    script = signet.project / "build"
+    script.write_text(
+        "#!/bin/sh\n[ -e ready ] || { echo 'Error: libfrob.so.5 is missing'; exit 2; }\n"
+    )
+    script.chmod(0o755)
+    harness = connected(name)
+    agent.call("status")  # Starts the leader.
+    for number, command in enumerate(["./build", "cp build ready", "./build"]):
+        harness.say("build it", harness.shell(command), resume=number > 0)
+    (signet.project / "ready").unlink()
+
+    assert "It passed after" in harness.say("go", harness.shell("./build"))[-1]

@@ -36,7 +36,9 @@ class Session:
 def injected(stdout):
     """The text that a model gets from a hook's output, in any harness's shape."""
     if stdout.startswith("{"):
-        return json.loads(stdout)["hookSpecificOutput"]["additionalContext"]
+        reply = json.loads(stdout)
+        reply = reply.get("hookSpecificOutput", reply)
+        return reply.get("additional_context") or reply["additionalContext"]
     return stdout
 
 

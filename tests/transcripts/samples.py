@@ -45,6 +45,7 @@ def tabs(*tools):
 
 
 THANKS, NOTED, HELLO = "person: Thanks. Remember that.", "assistant: Noted.", "assistant: Hello."
+UNDERSTOOD = "assistant: Understood, and duly noted."
 CARRY_ON = ["person: Carry on.", NOTED]
 LONG_PROMPT = "person: I drink green tea every morning. I drink green tea e"
 
@@ -119,6 +120,19 @@ SAMPLES = [
     Sample(
         "forgecode", "forge.sql", "c0ffee00-1", [*tea("mcp_signet_tool_recall"), "person: Thanks."]
     ),
+    Sample(
+        "copilot-cli",
+        "events.jsonl",
+        "7ba6c518-17c1-4867-a823-a9468845a464",
+        [
+            *("person: Run the tests.", "tool: bash: echo 'Error: no module named shop'; exit 3"),
+            *("tool: Error: no module named shop", UNDERSTOOD),
+            *("person: Carry on.", "tool: bash: echo forbidden", UNDERSTOOD),
+            *("person: Write a note.", "tool: create: /home/dev/proj/a.txt", UNDERSTOOD),
+        ],
+    ),
+    Sample("vscode", "chat.jsonl", "chat", tea("run_in_terminal: cat tea.txt")),
+    Sample("cursor", "chat.jsonl", "chat", tea("user-signet_memory_search"), cwd=""),
     Sample(
         "import",
         "sessions.jsonl",

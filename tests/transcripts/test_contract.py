@@ -54,7 +54,7 @@ def assert_storable(turns):
 
 def test_every_harness_has_a_sample():
     assert {sample.harness for sample in SAMPLES} == {*HARNESSES, "import"}
-    assert len(HARNESSES) == 10
+    assert len(HARNESSES) == 13
 
 
 @every_sample
@@ -219,7 +219,10 @@ def test_a_long_file_streams_in_bounded_memory_and_resumes_at_any_batch(tmp_path
     assert resumed == [str(n) for n in range(count, 3000)]
 
 
-@every_sample
-def test_turns_keep_the_keys_that_the_first_release_stored(sample, tmp_path):
-    released = json.loads((FIXTURES / "released" / "keys.json").read_text())[str(sample)]
+RELEASED_KEYS = json.loads((FIXTURES / "released" / "keys.json").read_text())
+
+
+@pytest.mark.parametrize("name", RELEASED_KEYS)
+def test_turns_keep_the_keys_that_the_first_release_stored(name, tmp_path):
+    [sample], released = [each for each in SAMPLES if str(each) == name], RELEASED_KEYS[name]
     assert [turn.key[:8] for turn in Follower(sample.copy_to(tmp_path)).read()] == released.split()

@@ -19,7 +19,7 @@ class Connection:
 
     def holds(self, path: Path) -> bool:
         inner = path.relative_to(self.installation.transcript_root)
-        globs = self.installation.harness.transcripts.globs
+        globs = self.installation.transcripts.globs
         return any(inner.match(glob) and len(inner.parts) == glob.count("/") + 1 for glob in globs)
 
 
@@ -27,6 +27,7 @@ def connections(workspace: Workspace, settings: Settings) -> dict[str, Connectio
     return {
         each.name: Connection(each, each.connected_at or _settings_written_at(workspace))
         for each in locate_all(settings.harnesses)
+        if each.harness.transcripts
     }
 
 

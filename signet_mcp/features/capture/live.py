@@ -224,7 +224,7 @@ class LiveCapture:
             [installation.transcript_root],
             partial(self._changed, connection),
             debounce=QUIET_SECONDS,
-            recursive=any("/" in glob for glob in installation.harness.transcripts.globs),
+            recursive=any("/" in glob for glob in installation.transcripts.globs),
         )
 
     def _changed(self, connection: Connection, paths: set[Path]) -> None:

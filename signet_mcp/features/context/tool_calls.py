@@ -31,7 +31,7 @@ from signet_mcp.templates import render
 from signet_sync.tool_calls import Ending, as_fields, excerpt, read_result
 
 MOST_RULES = 2
-OUTPUT_FIELDS = ("llmContent", "output", "stdout", "stderr")
+OUTPUT_FIELDS = ("llmContent", "textResultForLlm", "output", "stdout", "stderr")
 
 
 class Advice(NamedTuple):
@@ -88,7 +88,7 @@ def _ending(result: object) -> Ending:
     fields = as_fields(result)
     texts = [text for name in OUTPUT_FIELDS if isinstance(text := fields.get(name), str)]
     output = "\n".join(texts) if texts or not isinstance(result, str) else result
-    return read_result(output, None, fields.get("exit_code"))
+    return read_result(output, None, fields.get("exit_code", fields.get("exitCode")))
 
 
 def _say(

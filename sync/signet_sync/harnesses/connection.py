@@ -106,7 +106,10 @@ class Connection:
         document = Document(path, config.format, content)
         Entries(config, self.templates).remove(document, Document(path, config.format, backup))
         created = backup is None and path in receipt.written
-        return None if created and not document.content.strip(b"{} \r\n") else document.content
+        is_bare = not document.content.strip(b"{} \r\n") or (
+            config.initial and document.get(()) == config.initial
+        )
+        return None if created and is_bare else document.content
 
     def _plugins(self) -> Iterator[tuple[Path, tuple[str, ...]]]:
         for template, sources in self.installation.harness.files.items():

@@ -33,6 +33,7 @@ class Config(Table):
 
     path: Candidates
     format: Format
+    initial: dict[str, Any] = {}  # What a file that has no settings yet must start with.
     set: dict[str, dict[str, Any]] = {}
     append: dict[str, list[Any]] = {}
     append_if_present: dict[str, list[Any]] = {}
@@ -41,7 +42,7 @@ class Config(Table):
 
 
 class Instructions(Table):
-    path: Candidates
+    path: Candidates | None = None
     also_reads: Candidates | None = None
     follows_imports: bool = False
 
@@ -82,7 +83,7 @@ class Harness(Table):
     configs: tuple[Config, ...]
     files: dict[str, tuple[str, ...]] = {}
     instructions: Instructions | None = None
-    transcripts: Transcripts
+    transcripts: Transcripts | None = None
     hook: Hook | None = None
 
 

@@ -22,6 +22,7 @@ def key_path(dotted: str) -> KeyPath:
 class Entries:
     def __init__(self, config: Config, templates: Templates) -> None:
         self._tables = {key_path(key): templates.fill(value) for key, value in config.set.items()}
+        self._initial = config.initial
         self._optional = {key_path(key) for key in config.append_if_present}
         self._items = [
             (key_path(key), templates.fill(item))
@@ -30,6 +31,8 @@ class Entries:
         ]
 
     def add(self, document: Document) -> None:
+        if not document.get(()):
+            _merge(document, (), self._initial)
         for path, table in self._tables.items():
             if _is_foreign(document.get(path), table):
                 raise SyncError(

@@ -15,8 +15,9 @@ EVENTS: tuple[str, ...] = (
     "pre-compaction",
     "checkpoint",
     "session-end",
+    "pre-tool",
+    "post-tool",
 )
-EVENTS += ("pre-tool", "post-tool")
 
 
 class HookInput(NamedTuple):
@@ -58,8 +59,10 @@ def read_payload(table: HookTable, payload: object) -> HookInput:
     """Pick the fields out of a decoded payload, whatever shape it has."""
     if not isinstance(payload, dict):
         return HookInput()
-    fields = table.get("fields", {})
-    return HookInput(**{name: _text(payload.get(key)) for name, key in fields.items()})
+    sent = {name: payload.get(key) for name, key in table.get("fields", {}).items()}
+    if isinstance(folders := sent.get("cwd"), list):  # An editor's window may have several.
+        sent["cwd"] = next(iter(folders), "")
+    return HookInput(**{name: _text(value) for name, value in sent.items()})
 
 
 def read_call(table: HookTable, payload: object) -> ToolCall:

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from signet_sync.errors import SyncError
-from signet_sync.harnesses.descriptor import Harness, all_harnesses, harness_named
+from signet_sync.harnesses.descriptor import Harness, Transcripts, all_harnesses, harness_named
 from signet_sync.harnesses.hook_io import EVENTS, descriptor_folder
 
 _START = re.compile(r"~|\$(?P<variable>\w+)|\{(?P<place>\w+)\}")
+_NO_TRANSCRIPTS = Transcripts(root="{folder}", globs=())
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,20 @@ class Installation:
         return self.places["folder"]
 
     @property
+    def transcripts(self) -> Transcripts:
+        return self.harness.transcripts or _NO_TRANSCRIPTS
+
+    @property
     def transcript_root(self) -> Path:
-        return self.path(self.harness.transcripts.root)
+        return self.path(self.transcripts.root)
 
     def transcript_files(self) -> list[Path]:
-        root, globs = self.transcript_root, self.harness.transcripts.globs
+        root, globs = self.transcript_root, self.transcripts.globs
         return sorted({path for glob in globs for path in root.glob(glob) if path.is_file()})
 
     def history_files(self) -> list[Path]:
         """Every transcript, archived ones and those in older layouts included."""
-        patterns = (pattern.partition("/") for pattern in self.harness.transcripts.history)
+        patterns = (pattern.partition("/") for pattern in self.transcripts.history)
         found = {
             path
             for folder, _, glob in patterns

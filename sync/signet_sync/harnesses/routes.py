@@ -43,12 +43,12 @@ def identity_routes(connected: Sequence[Installation], sources: Sequence[Path]) 
 
 def instruction_file(installation: Installation) -> Path | None:
     instructions = installation.harness.instructions
-    return installation.path(*instructions.path) if instructions else None
+    return installation.path(*instructions.path) if instructions and instructions.path else None
 
 
 def possible_instruction_files(installation: Installation) -> list[Path]:
     instructions = installation.harness.instructions
-    return installation.every_path(instructions.path) if instructions else []
+    return installation.every_path(instructions.path or ()) if instructions else []
 
 
 def _unused(installation: Installation, carried: Mapping[Path, object]) -> tuple[Path, ...]:
@@ -66,7 +66,7 @@ def _files_read(installation: Installation) -> set[Path]:
     instructions = installation.harness.instructions
     if instructions is None:
         return set()
-    files = [installation.path(*instructions.path)]
+    files = [own] if (own := instruction_file(installation)) else []
     if instructions.also_reads:
         files.append(installation.path(*instructions.also_reads))
     if instructions.follows_imports:

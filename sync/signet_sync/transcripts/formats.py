@@ -9,6 +9,8 @@ from signet_sync.errors import SyncError
 from signet_sync.transcripts.arrays import ArrayReader
 from signet_sync.transcripts.claude_code import ClaudeCode
 from signet_sync.transcripts.codex import Codex
+from signet_sync.transcripts.copilot import CopilotCli, VsCode
+from signet_sync.transcripts.cursor import CursorAgent
 from signet_sync.transcripts.databases import DatabaseReader, is_database
 from signet_sync.transcripts.forgecode import ForgeCode
 from signet_sync.transcripts.gemini_cli import GeminiCli, GeminiDocument
@@ -37,6 +39,9 @@ _READERS: dict[str, tuple[Reader, ...]] = {
     "opencode": (OpenCode(), OpenCodeStorage()),
     "hermes": (Hermes(),),
     "forgecode": (ForgeCode(),),
+    "vscode": (LineReader(VsCode),),
+    "copilot-cli": (LineReader(CopilotCli),),
+    "cursor": (LineReader(CursorAgent),),
 }
 HARNESSES = tuple(sorted(_READERS.keys() - {NEUTRAL}))
 

@@ -149,6 +149,9 @@ class Session:
             result = replace(result, commit=self._follow_git(without_terminal_codes(output)))
         return [*(replace(turn, result_of=key) for turn in turns), *([result] if key else [])]
 
+    def awaits_command(self, call_id: str) -> bool:
+        return self.open_calls.get(call_id, ("", ""))[1] in ("command", "git")
+
     def interrupted(self) -> list[Item]:
         """The person stopped the agent, so calls that have no result yet will get none."""
         calls, self.open_calls = self.open_calls.values(), {}
