@@ -160,7 +160,7 @@ class Doctor:
         for installation in connected:
             for check in check_harness(Connection(installation, self._connector.launch)):
                 yield installation.name, check
-            if status:
+            if status and installation.harness.transcripts:
                 yield installation.name, _last_capture(installation, status)
         for found in unconnected:
             advice = f"Installed but not connected; `signet connect {found.name}` would connect it."

@@ -135,5 +135,5 @@ def test_doctor_says_when_there_is_no_harness_to_check(signet, home):
 def test_doctor_reports_a_store_or_settings_that_cannot_be_used(signet):
     signet.workspace.database.write_bytes(b"not a database" * 1000)
     assert list(failures(signet.run("doctor", "--json"))) == [("signet", "leader")]
-    signet.workspace.settings_file.write_text("[harnesses.cursor]\n")
+    signet.workspace.settings_file.write_text("[harnesses.emacs]\n")
     assert list(failures(signet.run("doctor", "--json"))) == [("signet", "settings")]

@@ -279,7 +279,10 @@ def test_checks_notice_untrusted_and_switched_off_hooks(home):
     connect(locate("codex"))
     assert "accept Signet's hooks" in fixes(locate("codex"))["hook trust"]
     with (home / ".codex/config.toml").open("a") as config:
-        for event in ("session_start", "user_prompt_submit", "stop", "pre_compact", "session_end"):
+        for event in (
+            *("session_start", "user_prompt_submit", "stop", "pre_compact", "session_end"),
+            *("pre_tool_use", "post_tool_use"),
+        ):
             config.write(
                 f'[hooks.state."{home}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "x"\n'
             )
