@@ -80,6 +80,7 @@ _WORK = (
 )
 
 MOMENTARY = _any(
+    r"\bnot (?:this|right this) (?:second|minute)\b|\bnot while\b|\bhang on\b|\bfor a quick\b",
     r"\b(?:for|right|just|not) now\b|\byet\b|\b(?:for|at) the mo+m+ent\b|\bfor the time being\b",
     r"\b(?:this|that) (?:once|time|round|run|pass|morning|afternoon|evening|session|ticket)\b",
     r"\b(?:for|in|on) this (?:one|pr|task|test|case|change|fix|commit|demo|step|bug|issue)\b",
@@ -117,6 +118,7 @@ _STANDING = _any(
     r"\bfrom (?:now|here) on\b|\b(?:going|moving) forwards?\b|\bin (?:the )?future,? (?:please|pls"
     rf"|always|never|dont|when|if|{_VERB})\b|\bfuture reference\b|\bnext time,? (?:you"
     rf"|please|use|dont|ask)\b|\bhenceforth\b",
+    r"\bhouse style\b",
     r"\b(?:as an?|house|general|golden|ground|standing|team|new|hard"
     r"|one) rules?\b(?! (?:for|to|in))",
     r"\brule of thumb\b|\bfor the record\b|\bgeneral matter\b|\bby convention\b|^(?:rule|policy):",
@@ -262,6 +264,11 @@ CHANGE = _any(
     r"|upgraded|renamed|stopped using|no longer)\b|\b(?:anymore|any more|no longer)\b",
     r"\b(?:moved|switched|migrated) (?:over )?to\b|\bis (?:gone|history|deprecated|dead)\b",
     r"\b(?:have|has|ve) (?:replaced|changed|upgraded)\b|\bnow (?:means|uses|lives|runs)\b",
+)
+GIVEN_UP = _any(
+    CHANGE.pattern,
+    r"\b(?:gone off|going away|rid of|replac(?:es|ed)|disregard|forget (?:what|about)|scrap|ditch)",
+    r"(?:s| is| are) (?:out|gone|dead)(?:[,.;!]|$)|\b(?:lost|abandoned|retired|dropped)\b",
 )
 OBJECTION = _any(
     r"^\W*(?:\w+\W+){0,2}?(?:n+o+|nope|nah|stop|wait|ugh+|whoa|woah|argh|wtf|no+pe|oops|ah+|eh)\b",

@@ -19,6 +19,8 @@ _WRAPPERS = frozenset(
 _SHELLS = frozenset({"sh", "bash", "zsh"})
 # These only move about or print, so no correction is of them unless it names them.
 _INCIDENTAL = frozenset({"cd", "pushd", "echo", "export", "source", "set", "tail", "head", "tee"})
+_LOOKS = frozenset({"ls", "cat", "wc", "pwd", "which", "list", "show", "view", "status", "log"})
+_LOOKS |= {"diff", "info", "help", "version", "--help", "--version"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Command:
     @property
     def is_incidental(self) -> bool:
         return self.program in _INCIDENTAL or self.program.startswith("$")
+
+    @property
+    def reads(self) -> bool:
+        """Whether it only looks at something."""
+        return self.program in _LOOKS or not _LOOKS.isdisjoint(self.words[1:2])
 
     @cached_property
     def flags(self) -> list[str]:

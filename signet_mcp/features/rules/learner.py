@@ -17,11 +17,12 @@ from signet_mcp.features.knowledge.gate import apply_batch
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import RULE, RULE_LEARNER, Quote, Words
 from signet_mcp.features.knowledge.operations import Refusal, parse_operations
-from signet_mcp.features.knowledge.support import content_terms
+from signet_mcp.features.knowledge.support import content_terms, is_negative
 from signet_mcp.features.rules import triggers
 from signet_mcp.features.rules.noticing import LONG_PROMPT, LONGEST_QUOTE, Act, Noticed, notice
 from signet_mcp.features.rules.rulebook import EVERYWHERE, Rulebook
 from signet_mcp.language import instructions as english
+from signet_mcp.language.lasting import rare_words
 from signet_mcp.language.reversals import reverses
 from signet_store.evidence import Transition
 from signet_store.records import Entry, Evidence
@@ -195,8 +196,8 @@ class RuleLearner:
             for old in earlier:
                 # An exception for one project leaves a global rule standing.
                 is_exception = is_local and old.project is None and row.project is not None
-                if words & old.terms and not is_exception and reverses(quote, old.quote):
-                    is_news = old.is_active or bool(english.CHANGE.search(each.plain))
+                if words & old.terms and not is_exception and _takes_back(quote, old):
+                    is_news = old.is_active or english.CHANGE.search(each.plain) is not None
                     yield replace(own, is_clear=own.is_clear or is_news), old
                     unpaired = [n for n in unpaired if n is not own]
         yield from ((noticed, None) for noticed in unpaired)
@@ -262,6 +263,17 @@ class RuleLearner:
         if transition in ("active", "released") and numbers:
             self._cursor = min(self._cursor, *numbers)
             self._runtime.wake(JOB)
+
+
+def _takes_back(quote: str, old: _Known) -> bool:
+    """A choice also ends when its name comes with any word of change, as the newer words are
+    given in its place. A ban does not, since "axios is out" only says it again."""
+    if reverses(quote, old.quote):
+        return True
+    if not old.is_active or is_negative(old.quote) or old.words.corrected:
+        return False
+    names = rare_words(quote) & rare_words(old.quote)
+    return bool(names) and english.GIVEN_UP.search(english.normalised(quote)) is not None
 
 
 def _tidied(quote: str) -> str:

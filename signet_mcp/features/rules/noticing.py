@@ -13,14 +13,22 @@ from signet_mcp.features.rules.commands import Command, commands_in
 from signet_mcp.features.rules.triggers import Mentions
 from signet_mcp.language import instructions as english
 from signet_mcp.language.instructions import Sentence
+from signet_mcp.language.lasting import lastingness
 
-ACTIVE, CANDIDATE = 3, 1
-# A correction also earns points from its action, so it needs more.
-ACTIVE_CORRECTION = 4
+# Points for cue words: an explicit statement is a rule, whatever its shape.
+EXPLICIT = 3
+# How lasting words must seem to be a rule by themselves, and a candidate. The first keeps wrong
+# rules to a few in a thousand real prompts.
+CLEAR, POSSIBLE = 0.96, 0.6
+# Enough for an explicit statement, and for a sentence that goes on from a rule.
+PLAUSIBLE = 0.2
+# The same for a correction, by its points. The more plainly an action was corrected, the less the
+# words need to say.
+CLEAR_AT_ACTION = {2: 0.8, 3: 0.5, 4: 0.1, 5: 0.0}
 # A longer prompt is a plan or a paste, whose "must" and "never" specify its own task.
-LONG_PROMPT, LONGEST_PROMPT = 900, 20_000
+BRIEF, LONG_PROMPT, LONGEST_PROMPT = 260, 900, 20_000
 LONGEST_CORRECTION, LONGEST_QUOTE = 320, 400
-MOST_PER_PROMPT = 3
+MOST_PER_PROMPT, MOST_LINES = 3, 4
 # How many actions back, and ahead, a correction is looked for.
 ACTIONS_BACK, ACTIONS_AHEAD = 6, 4
 
@@ -31,7 +39,13 @@ _KEEP_OUT = re.compile(
     r"|overwrit\w+|wiped|rebuilt|regenerat\w+|dumped|synced|frozen|immutable|read-?only|legacy"
     r"|by hand|hand-?edit\w*|manually|hands off|off[- ]limits|not yours|ha(?:s"
     r"|ve) to stay|must stay"
+    r"|evaporat\w+|spits|writes over|stays as|remain|only read|comes? out of|not th(?:at|is) file"
+    r"|this folder|alter|clobber\w*|lock ?file"
     r"|(?:dont|never|not|stop) (?:ever )?(?:touch|edit|modif|chang|patch)\w*|leave \S+ alone)\b"
+)
+_POINTS_BACK = re.compile(r"^(?:\S+ ){0,2}(?:that|this)\b(?! (?:repo|project|is for))|\bon that\b")
+_PASTED = re.compile(
+    r"^\s*[-+]\S* |[{}|]|=>|\w\(\w|(?:^|\s)@[\w-]+/|https?:|(?i:\b(?:error|failed)\b.{0,30}:)"
 )
 _UNDOES = re.compile(
     r"git (?:checkout|restore|reset|revert|stash)\b|rm\b|\S+ (?:uninstall|remove)\b"
@@ -62,28 +76,24 @@ class _Target(NamedTuple):
 def notice(prompt: str, before: Sequence[Act] = (), after: Sequence[Act] = ()) -> list[Noticed]:
     """`before` and `after` are the actions between this prompt and its neighbours."""
     sentences = english.sentences_in(prompt[:LONGEST_PROMPT])
-    found, rest = [], sentences
-    if len(prompt) <= LONG_PROMPT and (lead := _lead(prompt, sentences)):
+    if len(prompt) > LONG_PROMPT:
+        plain = [each for each in sentences if english.generality(each.plain) >= EXPLICIT + 2]
+        return _statements(prompt, plain)[:MOST_PER_PROMPT]
+    found = []
+    if prompt.count("\n") <= MOST_LINES and (lead := _lead(prompt, sentences)):
         correction = _correction(prompt, lead, before[-ACTIONS_BACK:], after[:ACTIONS_AHEAD])
         if correction:
-            found, rest = [correction], [each for each in sentences if each not in lead]
-    # What is added in the same breath as a correction is meant as it is.
-    bonus = 2 if any(each.is_clear for each in found) else -2 * (len(prompt) > LONG_PROMPT)
-    found += _statements(prompt, rest, bonus)
-    if not found and len(prompt) <= LONG_PROMPT:
+            found, sentences = [correction], [each for each in sentences if each not in lead]
+    found += _statements(prompt, sentences)
+    if not found:
         found = _worth_a_look(prompt, sentences)[:1]
     return sorted(found, key=lambda each: not each.is_clear)[:MOST_PER_PROMPT]
 
 
 def looks_like_correction(prompt: str) -> bool:
     """From its words alone, as a hook has them: whether it is worth asking the agent to save it."""
-    if len(prompt) > LONG_PROMPT:
-        return False
-    objects = bool(english.OBJECTION.search(english.normalised(prompt)))
-    return any(
-        english.generality(each.plain) + objects >= 2 and not english.is_momentary(each.plain)
-        for each in english.sentences_in(prompt)
-    )
+    sentences = english.sentences_in(prompt) if len(prompt) <= LONG_PROMPT else []
+    return any(_strength(prompt[s.start : s.stop], s) >= 0.5 for s in sentences)
 
 
 def is_worth_judging(prompt: str) -> bool:
@@ -95,24 +105,49 @@ def is_worth_judging(prompt: str) -> bool:
     return not all(each.is_clear for each in found) if found else bool(objects)
 
 
-def _statements(prompt: str, sentences: list[Sentence], bonus: int) -> list[Noticed]:
-    found: list[Noticed] = []
-    start = stop = -1
+def _strength(typed: str, sentence: Sentence) -> float:
+    if english.is_momentary(typed) or len(typed) > LONGEST_QUOTE:
+        return 0.0
+    seeming = lastingness(typed) if len(sentence.plain.split()) > 1 else 0.0
+    if english.generality(sentence.plain) >= EXPLICIT and seeming >= PLAUSIBLE:
+        return max(seeming, CLEAR)
+    is_unfit = english.is_request(sentence.plain) or _PASTED.search(typed)
+    return min(seeming, PLAUSIBLE) if is_unfit else seeming
+
+
+def _statements(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
+    """A rule is a run of sentences: what is asked, with its reason or its remedy."""
+    runs: list[tuple[int, int, float]] = []
     for each in sentences:
         typed = prompt[each.start : each.stop]
-        if english.is_momentary(typed) or len(typed) > LONGEST_QUOTE:
-            continue
-        points, is_aside = english.generality(each.plain), _is_aside(typed, each)
-        points += bonus * (bonus < 0 or points > 0) + (is_aside and points > 0)
-        is_next = found and not prompt[stop : each.start].strip(" ,")
-        if is_next and each.stop - start <= LONGEST_QUOTE and _goes_on(found[-1], each, points):
-            whole = prompt[start : each.stop]
-            is_clear = found[-1].is_clear or points >= ACTIVE
-            found[-1], stop = _noticed(whole, is_clear), each.stop
-        elif points >= CANDIDATE + _is_plain_order(each) or (is_aside and bonus >= 0):
-            found.append(_noticed(typed, points >= ACTIVE))
-            start, stop = each.start, each.stop
-    return found
+        strength = _strength(typed, each)
+        start, stop, earlier = runs[-1] if runs else (0, 0, 0.0)
+        is_next = runs and not prompt[stop : each.start].strip(" ,")
+        is_next = is_next and each.stop - start <= LONGEST_QUOTE and not _NEW_POINT.match(typed)
+        are_two = english.generality(each.plain) >= EXPLICIT and _is_explicit(prompt[start:stop])
+        is_reason = _GOES_ON.match(each.plain) or english.generality(each.plain) > 0
+        goes_on = strength >= 2 * PLAUSIBLE or (strength and is_reason)
+        if (
+            is_next
+            and goes_on
+            and earlier > POSSIBLE
+            and not (are_two or english.is_request(each.plain))
+        ):
+            # Of two sentences that each seem lasting, both together seem so even more.
+            together = lastingness(prompt[start : each.stop]) * (min(earlier, strength) > POSSIBLE)
+            runs[-1] = start, each.stop, max(earlier, strength, together)
+        elif strength >= POSSIBLE:
+            runs.append((each.start, each.stop, strength))
+    # People state a rule briefly. In a longer prompt, the same words are usually about its task.
+    return [
+        _noticed(quote, strength >= CLEAR and (len(prompt) <= BRIEF or _is_explicit(quote)))
+        for start, stop, strength in runs
+        for quote in [prompt[start:stop]]
+    ]
+
+
+def _is_explicit(text: str) -> bool:
+    return any(english.generality(each.plain) >= EXPLICIT for each in english.sentences_in(text))
 
 
 def _worth_a_look(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
@@ -126,25 +161,6 @@ def _worth_a_look(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
 
 def _noticed(quote: str, is_clear: bool) -> Noticed:
     return Noticed(quote, is_clear, bool(english.EVERYWHERE.search(english.normalised(quote))))
-
-
-def _is_aside(typed: str, sentence: Sentence) -> bool:
-    plain = english.normalised(typed)
-    is_marked = english.ASIDE.search(plain) or english.CHANGE.search(plain)
-    return bool(is_marked) and not english.is_request(sentence.plain)
-
-
-def _is_plain_order(sentence: Sentence) -> bool:
-    """Most tasks begin with a verb, so that alone is no reason to look."""
-    return bool(english.IMPERATIVE.search(sentence.plain)) and not sentence.plain.startswith("use")
-
-
-def _goes_on(last: Noticed, sentence: Sentence, points: int) -> bool:
-    """Whether a sentence gives the remedy or the reason for the one before it."""
-    if english.is_request(sentence.plain):
-        return False
-    is_remedy = points > 0 or english.FORBIDS.search(english.normalised(last.quote))
-    return bool(_GOES_ON.match(sentence.plain) or (is_remedy and last.is_clear and points < ACTIVE))
 
 
 def _lead(prompt: str, sentences: list[Sentence]) -> list[Sentence]:
@@ -165,70 +181,93 @@ def _correction(
     prompt: str, lead: list[Sentence], before: Sequence[Act], after: Sequence[Act]
 ) -> Noticed | None:
     quote = prompt[lead[0].start : lead[-1].stop]
-    said, plain = Mentions(quote), english.normalised(quote)
-    objects = bool(english.OBJECTION.search(english.normalised(prompt[: lead[-1].stop])))
+    said, plain = Mentions(quote), english.normalised(prompt[: lead[-1].stop])
     if before and before[-1].stopped:
         before = [act for act in before if act.stopped]
     targets = [
-        target._replace(points=target.points + act.stopped - (age > 0 and not act.stopped))
+        target._replace(points=target.points + 2 * act.stopped - (age > 0 and not act.stopped))
         for age, act in enumerate(reversed(before))
         for target in _targets(act, after, said, plain)
     ]
     target = max(targets, key=lambda each: each.points, default=None)
-    if target is None or target.points < 1 or not target.triggers:
+    if target is None or target.points < min(CLEAR_AT_ACTION) or not target.triggers:
         return None
-    statements = [each.plain for each in lead if not english.is_request(each.plain)]
-    general = max(map(english.generality, statements), default=0)
-    forbids = any(map(english.FORBIDS.search, statements))
-    forbids |= target.triggers[0].startswith(triggers.EDIT) and target.points >= 2
-    explains = any(map(english.PRESENT.search, statements))
-    is_stopped = any(act.stopped for act in before[-2:])
-    if not (objects or forbids or is_stopped or general >= 2 or (target.points > 2 and explains)):
+    if _PASTED.search(quote) or all(english.is_request(each.plain) for each in lead):
         return None
-    points = min(target.points, 3) + objects + forbids + explains + max(min(general, 3) - 1, 0)
-    is_clear = points >= ACTIVE_CORRECTION and (forbids or explains or general >= 2)
-    if points < 2:
-        return None
-    # A candidate is quoted at its action, which must then be more than a guess.
-    is_tied = is_clear or (target.points >= 2 and (objects or forbids))
-    return replace(_noticed(quote, is_clear), corrected=target.triggers if is_tied else [])
+    strengths = (_strength(prompt[each.start : each.stop], each) for each in lead)
+    strength = max(lastingness(prompt[: lead[-1].stop]), *strengths)
+    is_clear = strength >= CLEAR_AT_ACTION[min(target.points, max(CLEAR_AT_ACTION))]
+    if is_clear or strength >= 2 * PLAUSIBLE:
+        return replace(_noticed(quote, is_clear), corrected=target.triggers)
+    return None
 
 
 def _targets(act: Act, after: Sequence[Act], said: Mentions, plain: str) -> list[_Target]:
-    """The points are for how surely the words are about this action."""
-    is_undone = any(_UNDOES.match(each.command) for each in after[:2])
+    """The points are for how surely the words correct this action."""
+    points = any(_UNDOES.match(each.command) for each in after[:2]) + bool(
+        _POINTS_BACK.search(plain)
+    )
     if act.paths:
         edited = [path for each in after for path in each.paths]
-        return [_edit(path, edited, said, plain, is_undone) for path in act.paths]
+        # People name the file just edited all day. Only words about keeping out of it count.
+        if not (_KEEP_OUT.search(plain) or (act.stopped and edited)):
+            return []
+        points += 2 * bool(_KEEP_OUT.search(plain))
+        paths = [path for path in act.paths if path not in edited and not path.startswith("/")]
+        return [_edit(path, edited, said, points) for path in paths]
     later = [c for each in after if not _UNDOES.match(each.command) for c in _run_by(each)]
     later += [c for span in re.findall("`([^`]+)`", plain) for c in commands_in(span)]
-    commands = [each for each in commands_in(act.command) if not each.is_incidental]
-    return [_command(each, later, said, is_undone) for each in commands[:6]]
+    commands = [each for each in commands_in(act.command) if not (each.is_incidental or each.reads)]
+    objects = act.stopped or bool(english.NEGATES.search(plain) or english.OBJECTION.search(plain))
+    banned = Mentions(" ".join(triggers.banned_in(plain)))
+    return [
+        _command(each, later, said, points + 2 * bool(banned.count(each)), objects)
+        for each in commands[:6]
+        if each not in later  # One that was run again as it was cannot have been the fault.
+    ]
 
 
 def _run_by(act: Act) -> list[Command]:
     return [each for each in commands_in(act.command) if not each.is_incidental][:1]
 
 
-def _edit(path: str, later: list[str], said: Mentions, plain: str, is_undone: bool) -> _Target:
-    """People name the file just edited all day. Only words about keeping out of it count."""
-    if not _KEEP_OUT.search(plain) or path in later or path.startswith("/"):
-        return _Target(-9, [])
-    parts = path.split("/")
-    is_named = any(part in said for part in (*parts, *re.split(r"[._-]", parts[-1])[:-1]) if part)
-    return _Target(1 + is_named + is_undone, triggers.of_edit(path, later, said))
+def _edit(path: str, later: list[str], said: Mentions, points: int) -> _Target:
+    def is_named(path: str) -> bool:
+        return any(part in said for part in (*path.split("/"), *re.split(r"[/._-]", path)[:-1]))
+
+    points += is_named(path) + any(map(is_named, later[:1]))
+    return _Target(points, triggers.of_edit(path, later, said))
 
 
-def _command(wrong: Command, later: list[Command], said: Mentions, is_undone: bool) -> _Target:
-    if wrong in later:  # It was run again as it was, so it was not the fault.
-        return _Target(-9, [])
-    remedies = [each for each in later if _does_same_job(wrong, each, said)]
-    remedy = remedies[0] if remedies else None
-    names_remedy = remedy and any(w in said for w in set(remedy.words) - set(wrong.words))
-    points = (said.count(wrong) > 0) + bool(remedy) + bool(names_remedy) + is_undone
+def _command(
+    wrong: Command, later: list[Command], said: Mentions, points: int, objects: bool
+) -> _Target:
+    is_named = said.count(wrong) > 0
+    remedy = next((each for each in later if _redoes(wrong, each)), None)
+    new = {remedy.program, *remedy.pieces} - {wrong.program, *wrong.pieces} if remedy else set()
+    if any(word in said for word in new):
+        points += 4 + is_named
+    elif objects or points:
+        # Another way of doing it, which the user named or the same program offers.
+        others = (
+            c for c in later if c.program in said or (c.program == wrong.program and is_named)
+        )
+        points += is_named + 2 * bool(remedy)
+        if remedy is None and (remedy := next((c for c in others if not c.reads), None)):
+            points += 1
     return _Target(points, triggers.of_command(wrong, remedy, said))
 
 
-def _does_same_job(wrong: Command, other: Command, said: Mentions) -> bool:
-    shared = {*wrong.operands, wrong.program} & {*other.operands, other.program}
-    return bool(shared) or other.program in said
+def _redoes(wrong: Command, other: Command) -> bool:
+    """The same job, and not the next step: `git pull origin` does not redo `git push origin`."""
+    if other.reads:
+        return False
+    if wrong.program != other.program:
+        return not {wrong.program, *wrong.operands}.isdisjoint(other.operands)
+    if other.subcommands[:1] != wrong.subcommands[:1]:
+        return bool(other.subcommands) and not triggers.is_ordinary(other.subcommands[0])
+    # With other files or arguments in place of the old ones, it is other work.
+    is_replaced = set(wrong.operands) - set(other.operands) and set(other.operands) - set(
+        wrong.operands
+    )
+    return not is_replaced

@@ -22,7 +22,7 @@ _INSTALLS = frozenset({"add", "install", "i", "get", "require"})
 _ACTS = _INSTALLS | {"push", "pull", "test", "build", "commit", "apply", "deploy", "remove", "rm"}
 _ACTS |= {"uninstall", "delete", "update", "upgrade", "checkout", "merge", "rebase", "publish"}
 # These turn a safeguard off, so they are what is wrong with a command unless more is said.
-_OVERRIDES = re.compile(r"--(?:no-\w+|force\S*|hard|all|amend|global|skip\S*|break\S*)|-f")
+_OVERRIDES = re.compile(r"--(?:no-\w+|force\S*|hard|all|amend|global|skip\S*|break\S*)")
 _ORDINARY = STOP_WORDS | {*SMALL_TALK.split(), *ROUTINE_WORK.split(), "ever", "anymore", "directly"}
 _ORDINARY |= {"touch", "edit", "modify", "put", "call", "using", "hand", "repo", "project", "new"}
 _WORD = re.compile(r"[\w.@/*:+-]*[\w/*]")
@@ -32,6 +32,7 @@ _BANNED = re.compile(
     r"(?<!r use)|$)"
 )
 _PATH = re.compile(r"[\w.*-]+/[\w.*/-]*|[\w*-]*(?:\.[a-z][\w-]*)+")
+_SCRIPT = re.compile(r"[\w./-]+\.(?:py|js|ts|rb|sh|php)")
 _EDITS = re.compile(r"\b(?:touch|edit|modif|chang|patch|writ|put)")
 
 
@@ -50,6 +51,8 @@ class Mentions:
             return word not in STOP_WORDS
         if word.startswith("-") and len(bare := word.lstrip("-")) > 3:
             return bare in self.words or bare.replace("-", " ") in self._plain
+        if "-" in word.strip("-") and any(len(w) > 7 and word.startswith(w) for w in self.words):
+            return True
         if "/" in word:  # A package by the end of its address.
             return "/".join(word.split("/")[-2:]) in self.words
         stems = query_terms(last := re.split("[:.]", word)[-1]) if is_subcommand(word) else []
@@ -57,6 +60,11 @@ class Mentions:
 
     def count(self, command: Command) -> int:
         return sum(word in self for word in {command.program, *command.pieces})
+
+
+def is_ordinary(word: str) -> bool:
+    """Whether it is a verb that any task may hold, and so names no tool."""
+    return word in _ACTS or word in _ORDINARY or word in ("fetch", "switch", "stash", "reset")
 
 
 def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[str]:
@@ -80,16 +88,28 @@ def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[s
     elif remedy.program != wrong.program:
         if len(kind) > 2 and kind[1] in said and kind[2] not in said:
             kind = kind[:2]
+        elif wrong.words[1:] and " ".join(remedy.words).endswith(" ".join(wrong.words[1:])):
+            # The same work through a wrapper, so the tool itself was wrong, whatever it does.
+            is_wrapped = wrong.program in remedy.words or remedy.program.startswith(wrong.program)
+            kind = kind[:1] if is_wrapped else kind
         is_about_tool = wrong.program in said or remedy.program in said
         words = [f"+{piece}" for piece in named[:1] if not is_about_tool]
         words += [f"!{remedy.program}"] * (wrong.program in remedy.words)
     elif _kind_of(remedy) != kind:
-        words = []
+        words = [] if any(word in said for word in kind[1:]) else _named_operands(wrong, said)
     else:
-        added = [w for w in (*remedy.flags, *remedy.subcommands) if w not in wrong.words][:1]
-        words = (flags or dropped)[:1] or [f"+{p}" for p in named[:1]] or [f"!{w}" for w in added]
+        settings = [word.partition("=")[0] for word in remedy.operands if "=" in word]
+        options = (*remedy.flags, *remedy.subcommands, *settings)
+        added = [w for w in options if w not in wrong.words and w not in wrong.flags][:1]
+        words = flags[:1] or [f"+{p}" for p in named[:1]] or dropped[:1] or [f"!{w}" for w in added]
         words = words or [f"+{piece}" for piece in sorted(wrong.pieces - kept)[:1]]
-    triggers = [RUN + " ".join([*kind, *words])]
+    if len(kind) == 1 and not (
+        is_kind_named or (remedy and remedy.program in (wrong.program, *said.words))
+    ):
+        words = [f"+{plain_word(word)}" for word in wrong.operands[:1]] or words
+    if len(kind) == 1 and wrong.words[1:2] and _SCRIPT.fullmatch(wrong.words[1]):
+        words.insert(0, f"+{plain_word(wrong.words[1])}")  # An interpreter, and what it runs.
+    triggers = [RUN + " ".join(dict.fromkeys([*kind, *words]))]
     if _INSTALLS.intersection(kind):
         triggers += [f"{RUN}* +{piece}" for piece in named[:2]]
     return _fit(triggers)
@@ -102,19 +122,31 @@ def _named_operands(command: Command, said: Mentions) -> list[str]:
 def of_edit(wrong: str, remedies: Sequence[str], said: Mentions) -> list[str]:
     """The folder, if the user named it and went on to work elsewhere; otherwise the file."""
     *folders, name = wrong.split("/")
-    deepest = max((at + 1 for at, part in enumerate(folders) if part in said), default=0)
+    deepest = max((at + 1 for at, part in enumerate(folders) if _is_said(part, said)), default=0)
     folder = "/".join(folders[:deepest]) + "/"
     is_about_file = name in said or name.partition(".")[0] in said
     is_about_file |= any("_" in word and word in name for word in said.words)
     if deepest and not is_about_file and not any(path.startswith(folder) for path in remedies):
         return _fit([f"{EDIT}{folder}*"])
-    return _fit([EDIT + wrong])
+    _, *marks, extension = [*name.split("."), ""][: max(name.count(".") + 1, 2)]
+    # `*.pb.go`, where the user spoke of such files.
+    kinds = [f"{EDIT}*.{mark}.{extension}" for mark in marks[-1:] if mark in said]
+    return _fit([EDIT + wrong, *kinds])
+
+
+def _is_said(folder: str, said: Mentions) -> bool:
+    return any(part in said for part in (folder, *re.split("[_.]", folder)) if part)
+
+
+def banned_in(plain: str) -> list[str]:
+    """The words that follow each "never" or "not", to the end of its clause."""
+    return _BANNED.findall(plain)
 
 
 def of_words(text: str) -> list[str]:
     """What a sentence forbids, as far as it is spelt like a command, a package or a path."""
     plain, triggers = normalised(text), list[str]()
-    for clause in _BANNED.findall(plain):
+    for clause in banned_in(plain):
         spans = re.findall(r"`([^`]+)`", clause)
         words = [word for word in _WORD.findall(clause) if word not in _ORDINARY]
         paths = [word for word in words if _PATH.fullmatch(word)] if _EDITS.search(clause) else []
@@ -200,7 +232,11 @@ def _runs(command: Command, wanted: list[str]) -> bool:
         return False
     leading = list(takewhile(lambda word: word[0] not in "+-", rest))
     own = command.subcommands if all(map(is_subcommand, leading)) else command.operands
-    if len(own) < len(leading) or not all(map(_is_same, leading, own)):
+    # In `kubectl -n staging apply`, the first plain word is a flag's value.
+    readings = [own, own[1:]] if command.words[1:2] == tuple(command.flags[:1]) else [own]
+    if not any(len(o) >= len(leading) and all(map(_is_same, leading, o)) for o in readings):
+        return False
+    if not rest and command.reads and command.subcommands:
         return False
     return all(_has(command, word) for word in rest[len(leading) :])
 
