@@ -25,7 +25,7 @@ def offer_dreamer(
     title = chosen.harness.title
     say(
         f"Signet learns your plainer corrections for free. {title} could judge the unclear ones, "
-        "in the background: about one prompt in four, with the reply or command before it, and "
+        "in the background: about one prompt in five, with the reply or command before it, and "
         "what is saved.\n"
         f"  That uses your own {title} plan: some 2,000 tokens a request plus the harness's own "
         f"overhead, and at most {dreaming.daily_tokens:,} a day (dreaming.daily_tokens)."

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from tests.support.installing import install, make_environment
+from tests.support.product import COMMAND
 from tests.support.released import InstalledSignet
 
 SECRET = "not-a-real-secret-value"
@@ -86,7 +87,7 @@ def test_doctor_adds_the_tool_hooks_behind_the_old_ones_and_history_gives_rules(
     old_signet.json("import", "transcripts", "chat.jsonl")
     old_signet.stop()
     # An upgrade keeps the command's path, and Codex trusts a hook by its place and its content.
-    hooks.write_text(hooks.read_text().replace(old_signet.command, signet.command))
+    hooks.write_text(hooks.read_text().replace(old_signet.command, COMMAND))
     before = json.loads(hooks.read_text())["hooks"]
 
     signet.run("doctor", "--fix")

@@ -127,7 +127,7 @@ def test_a_session_that_has_just_ended_starts_the_next_in_another_harness(signet
 
     assert hook(signet, "session-end", session_id="first", transcript_path=str(transcript)) == ""
     text = hook(signet, "session-start", "codex")
-    assert "user in claude-code] Move the billing tests to pytest" in text
+    assert "in claude-code] Goal: Move the billing tests to pytest" in text
 
 
 def test_a_bypassed_session_is_given_nothing_and_is_not_captured(signet, agent, home):

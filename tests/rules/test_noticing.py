@@ -132,6 +132,13 @@ def test_a_correction_takes_its_triggers_from_the_action(wrong, said, remedy, re
     assert [call for call in (*repeats, *innocent) if is_hit(rule.corrected, call)] == repeats
 
 
+def test_a_correction_needs_no_cue_word_but_the_next_step_is_none():
+    [rule] = notice("pnpm!! its a workspce", [act("npm install zod")], [act("pnpm add zod")])
+
+    assert (rule.is_clear, rule.corrected) == (True, ["run:npm install"])
+    assert clear("pull from origin", [act("git push origin")], [act("git pull origin")]) == []
+
+
 def test_refusing_a_call_for_the_moment_teaches_nothing():
     refused = [act("git push", stopped=True)]
 

@@ -121,7 +121,12 @@ def test_a_rule_is_global_when_the_user_says_so_or_says_it_twice(signet, agent, 
 
 
 def test_a_permission_and_an_unclear_remark_wait_for_a_decision(signet, agent, session):
-    say(signet, session, "always push to main when you are done", "errors should be wrapped better")
+    say(
+        signet,
+        session,
+        "always push to main when you are done",
+        "i think that should be wrapped better",
+    )
     remark, grant = sorted(rules(agent, "candidate"), key=lambda rule: rule["text"], reverse=True)
 
     assert rules(agent) == []

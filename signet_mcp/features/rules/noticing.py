@@ -98,11 +98,7 @@ def looks_like_correction(prompt: str) -> bool:
 
 def is_worth_judging(prompt: str) -> bool:
     """Whether it may hold something lasting that the patterns cannot be sure of."""
-    found = notice(prompt)
-    objects = len(prompt) <= LONGEST_CORRECTION and english.OBJECTION.search(
-        english.normalised(prompt)
-    )
-    return not all(each.is_clear for each in found) if found else bool(objects)
+    return not all(each.is_clear for each in notice(prompt))
 
 
 def _strength(typed: str, sentence: Sentence) -> float:
@@ -127,12 +123,7 @@ def _statements(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
         are_two = english.generality(each.plain) >= EXPLICIT and _is_explicit(prompt[start:stop])
         is_reason = _GOES_ON.match(each.plain) or english.generality(each.plain) > 0
         goes_on = strength >= 2 * PLAUSIBLE or (strength and is_reason)
-        if (
-            is_next
-            and goes_on
-            and earlier > POSSIBLE
-            and not (are_two or english.is_request(each.plain))
-        ):
+        if is_next and goes_on and not (are_two or english.is_request(each.plain)):
             # Of two sentences that each seem lasting, both together seem so even more.
             together = lastingness(prompt[start : each.stop]) * (min(earlier, strength) > POSSIBLE)
             runs[-1] = start, each.stop, max(earlier, strength, together)
