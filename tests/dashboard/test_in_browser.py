@@ -49,10 +49,10 @@ def test_a_memory_is_added_found_corrected_pinned_forgotten_and_recovered(agent,
     expect(page.get_by_text("since May")).to_be_visible()
     assert len(agent.search("staging")) == 2
     click(page, "Forget")
-    expect(page.get_by_text("recoverable until")).to_be_visible()
+    expect(page.get_by_text("recoverable until")).to_have_count(2)  # With its earlier version.
     assert agent.search("staging") == []
 
-    click(page, "Recover")
+    page.get_by_role("button", name="Recover").first.click()
     expect(page.get_by_role("status")).to_have_text("Recovered.")
     assert set(agent.search("staging")) == {hit["id"], echo}
 

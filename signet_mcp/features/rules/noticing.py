@@ -20,6 +20,7 @@ EXPLICIT = 3
 # How lasting words must seem to be a rule by themselves, and a candidate. The first keeps wrong
 # rules to a few in a thousand real prompts.
 CLEAR, POSSIBLE = 0.96, 0.6
+WORTH_ASKING = 0.9
 # Enough for an explicit statement, and for a sentence that goes on from a rule.
 PLAUSIBLE = 0.2
 # The same for a correction, by its points. The more plainly an action was corrected, the less the
@@ -93,7 +94,7 @@ def notice(prompt: str, before: Sequence[Act] = (), after: Sequence[Act] = ()) -
 def looks_like_correction(prompt: str) -> bool:
     """From its words alone, as a hook has them: whether it is worth asking the agent to save it."""
     sentences = english.sentences_in(prompt) if len(prompt) <= LONG_PROMPT else []
-    return any(_strength(prompt[s.start : s.stop], s) >= 0.5 for s in sentences)
+    return any(_strength(prompt[s.start : s.stop], s) >= WORTH_ASKING for s in sentences)
 
 
 def is_worth_judging(prompt: str) -> bool:

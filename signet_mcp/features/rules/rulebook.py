@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from signet_mcp.core.visibility import Viewer
@@ -85,7 +85,7 @@ class Rule:
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        return frozenset(content_terms(self.text))
+        return _terms_of(self.text)
 
 
 class Rulebook:
@@ -184,6 +184,11 @@ class Rulebook:
         return _listed(self._store, _ACCEPTED)
 
 
+@lru_cache(maxsize=16_384)  # The rules are read afresh for each hook.
+def _terms_of(text: str) -> frozenset[str]:
+    return frozenset(content_terms(text))
+
+
 def enforced_entries(store: Store) -> set[str]:
     return _listed(store, _ENFORCED)
 
@@ -232,15 +237,14 @@ def _merged(rules: Iterable[Rule]) -> list[Rule]:
 
 
 def _repeats(rule: Rule, earlier: Rule) -> bool:
-    if rule.is_users != earlier.is_users or is_negative(rule.text) != is_negative(earlier.text):
+    if rule.terms.isdisjoint(earlier.terms) or rule.is_users != earlier.is_users:
         return False
-    if rule.project != earlier.project and not (rule.is_users and _travels(rule, earlier)):
-        return False
-    is_same_saying = rule.project == earlier.project and rule.quote in earlier.quote
-    is_same_saying |= rule.project == earlier.project and earlier.quote in rule.quote
-    if is_same_saying and len(rule.rows | earlier.rows) > 2:  # An agent saved it, quoting the user.
-        return True
-    return len(rule.terms & earlier.terms) >= _SAME * len(rule.terms | earlier.terms) > 0
+    is_alike = len(rule.terms & earlier.terms) >= _SAME * len(rule.terms | earlier.terms)
+    if rule.project != earlier.project:
+        is_alike = is_alike and rule.is_users and _travels(rule, earlier)
+    elif rule.quote in earlier.quote or earlier.quote in rule.quote:
+        is_alike |= len(rule.rows | earlier.rows) > 2  # An agent saved it, quoting the user.
+    return is_alike and is_negative(rule.text) == is_negative(earlier.text)
 
 
 def _travels(*rules: Rule) -> bool:
