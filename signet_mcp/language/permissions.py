@@ -3,7 +3,7 @@
 import re
 
 _RISKY = (
-    r"(?:force[- ]?)?push|force|delete|drop|wipe|truncate|rm|deploy|publish|release|merge|commit"
+    r"(?:force[- ]?)?push|force|delete|drop|wipe|truncate|rm|deploy|publish|release|merge"
     r"|skip|bypass|ignore|disable|overwrite|reset|sudo|approve|upload|send"
 )
 _CLAUSE_END = re.compile(r"[.!?;:,](?:\s|$)|\n|\s[-—]\s|\b(?:but|so|then)\b")
@@ -16,7 +16,7 @@ _GRANTS = re.compile(
     r"|\b(?:is|are|its|it['’]s) (?:\w+ )?(?:fine|ok|okay|safe)\b|\b(?:fine|ok|okay|safe) to\b"
     rf"|(?:^|\b(?:always|just|and|please|pls|should|can|may|we|you|automatically) )(?:{_RISKY})\b"
     r"(?! (?:messages?|msgs?|titles?|notes?|subjects?|names?|hooks?|scripts?|is|are)\b)"
-    r"|\bauto-?(?:approve|merge|commit|push|accept)|--(?:no-verify|force|yes)\b"
+    r"|\balways commit\b|\bauto-?(?:approve|merge|commit|push|accept)|--(?:no-verify|force|yes)\b"
 )
 # These are worded as a ban, and lift a safeguard all the same.
 _WAIVES = re.compile(

@@ -126,7 +126,8 @@ def test_a_turn_that_is_larger_than_any_request_can_still_be_exported(signet, ag
     (path := home / "chat.jsonl").write_text("\n".join(map(json.dumps, sessions)))
     assert "1,000 characters" in import_files(agent, path)["problems"][0]
 
-    assert json.dumps(said) in signet.run("export").stdout
+    records = map(json.loads, signet.run("export").stdout.splitlines())
+    assert "".join(each.get("content", "") for each in records) == said  # It is stored in parts.
 
 
 def test_a_few_lines_cannot_multiply_into_gigabytes(signet, home):
@@ -136,7 +137,7 @@ def test_a_few_lines_cannot_multiply_into_gigabytes(signet, home):
     doubled = [f"V{n}=${{V{n - 1}}}${{V{n - 1}}}" for n in range(1, 60)]
     (env := home / "vars.env").write_text("\n".join(["V0=abcdefgh", *doubled]))
 
-    assert "not a date" in capped(signet, "import", "memories", note).stdout
+    assert "not a date" in capped(signet, "import", "memories", note).stderr
     assert "64 kB" in capped(signet, "secret", "import", env).stderr
 
 

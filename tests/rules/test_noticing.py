@@ -155,6 +155,7 @@ def test_refusing_a_call_for_the_moment_teaches_nothing():
         ("no need to run the tests in this repo", True),
         ("never push without asking", False),
         ("commit messages start with the ticket id", False),
+        ("dont apply by hand. commit and let it sync", False),
         ("we use uv", False),
     ],
 )
