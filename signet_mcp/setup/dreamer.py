@@ -27,7 +27,7 @@ def offer_dreamer(
         f"Signet learns your plainer corrections for free. {title} could judge the unclear ones, "
         "in the background: about one prompt in five, with the reply or command before it, and "
         "what is saved.\n"
-        f"  That uses your own {title} plan: some 2,000 tokens a request plus the harness's own "
+        f"  That uses your own {title} plan: some 1,500 tokens a request plus the harness's own "
         f"overhead, and at most {dreaming.daily_tokens:,} a day (dreaming.daily_tokens)."
     )
     if agrees(f"Let {title} do that?"):

@@ -173,6 +173,6 @@ def test_a_model_judges_the_candidates_in_their_surroundings_and_may_reword(agen
     [sent] = model.prompts
     assert asked in sent and "I rewrote page.tsx." in sent
     assert "add a footer" not in sent and ids["never log request bodies"] not in sent
-    assert planned["requests"] == 1 and planned["tokens"] > 10 * planned["evidence_tokens"]
+    assert planned["requests"] == 1 and planned["tokens"] > 5 * planned["evidence_tokens"]
     active = {each["text"] for each in agent.call("rules_list")["rules"]}
     assert active == {reworded, "Never log request bodies"}

@@ -62,7 +62,7 @@ class Window:
 class GraphAccess(Protocol):
     """What a dreamer may consult. Nothing here changes the graph."""
 
-    def runbook(self, *, tidying: bool) -> str:
+    def runbook(self, *chapters: str) -> str:
         """The rules for a model, and the user's DREAMING.md."""
 
     def related(self, text: str) -> list[Words]:

@@ -100,8 +100,8 @@ class ScopedGraphAccess:
         budget = Budget(runtime, on_spend)
         self.reserve, self.settle = budget.reserve, budget.settle
 
-    def runbook(self, *, tidying: bool) -> str:
-        return runbook(self._runtime, self._scope.agent, tidying=tidying)
+    def runbook(self, *chapters: str) -> str:
+        return runbook(self._runtime, self._scope.agent, chapters)
 
     def waiting(self) -> list[Words]:
         with self._runtime.store.lock:

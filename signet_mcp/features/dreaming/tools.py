@@ -1,5 +1,6 @@
 """Dreaming by the agent of a session: it reads evidence and the runbook, then sends operations."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -129,14 +130,18 @@ def read_runbook(call: Call, request: RunbookRequest) -> Text:
     return Text(content=runbook(call.runtime, call.caller.agent))
 
 
-def runbook(runtime: Runtime, agent: str, *, tidying: bool = True) -> str:
+def runbook(
+    runtime: Runtime, agent: str, chapters: Sequence[str] = ("operations", "tidying")
+) -> str:
     """The rules for any model that dreams, followed by the agent's DREAMING.md."""
     path = runtime.workspace.identity_file(agent, "DREAMING.md")
     guidance = read_scrubbed(path, vault_values(runtime).values).strip()
     if len(guidance) > LONGEST_GUIDANCE:
         raise SignetError(f"{path} is over {LONGEST_GUIDANCE:,} characters. Shorten it.")
     own = render("runbook_guidance", guidance=guidance) if guidance else ""
-    return "\n\n".join([render("runbook"), *[render("runbook_tidying")] * tidying, own]).strip()
+    return "\n\n".join(
+        [render("runbook"), *(render(f"runbook_{c}") for c in chapters), own]
+    ).strip()
 
 
 class DreamPrompt(Request):

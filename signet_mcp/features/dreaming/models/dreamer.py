@@ -18,7 +18,14 @@ from signet_mcp.features.dreaming.models.acp import AcpAgent
 from signet_mcp.features.dreaming.models.anthropic import Anthropic
 from signet_mcp.features.dreaming.models.claude_code import ClaudeCode
 from signet_mcp.features.dreaming.models.codex import Codex
-from signet_mcp.features.dreaming.models.model import CONTENT, HYGIENE, Model, Question, read_answer
+from signet_mcp.features.dreaming.models.model import (
+    CLAIMS,
+    CONTENT,
+    HYGIENE,
+    Model,
+    Question,
+    read_answer,
+)
 from signet_mcp.features.dreaming.models.openai import OpenAI
 from signet_mcp.features.knowledge.claims import fact_quote
 from signet_mcp.features.knowledge.operations import (
@@ -80,7 +87,9 @@ def _whole(question: Question) -> str:
 
 
 def _question(window: Window, access: GraphAccess) -> Question:
-    system = render("dreaming/system", runbook=access.runbook(tidying=not window.excerpts))
+    are_prompts = all(each.kind == "turn" and not each.speaker for each in window.excerpts)
+    chapter = "tidying" if not window.excerpts else "claims" if are_prompts else "operations"
+    system = render("dreaming/system", runbook=access.runbook(chapter))
     project = json.dumps(window.project, ensure_ascii=False)
     if not window.excerpts:
         flags = _lines(flag.model_dump(mode="json") for flag in window.flags)
@@ -95,7 +104,7 @@ def _question(window: Window, access: GraphAccess) -> Question:
     sessions = list(dict.fromkeys([None, *(each.session for each in window.excerpts)]))
     evidence = _lines(_shown(each, sessions.index(each.session)) for each in window.excerpts)
     request = render("dreaming/content", project=project, claims=claims, evidence=evidence)
-    return Question(system, request, CONTENT)
+    return Question(system, request, CLAIMS if are_prompts else CONTENT)
 
 
 def _shown(excerpt: Excerpt, session: int) -> dict[str, object]:

@@ -20,6 +20,7 @@ from signet_mcp.schema import MAX_BATCH
 Json = dict[str, Any]
 
 _TEXT: Json = {"type": "string"}
+_CLAIM_FIELDS = ("entity", "aspect", "group", "claim", "value", "old_value")
 # Providers share no code for these, so they are known by their wording.
 _ERRORS: dict[Flaw, str] = {
     "too_long": r"context.(?:length|size|window)|prompt is too long",
@@ -89,7 +90,19 @@ def _answer(verbs: tuple[str, ...], **envelope: Json) -> Json:
     return _object(operations=_list({"anyOf": variants}))
 
 
-CONTENT = _answer(get_args(ContentVerb), evidence=_list(_object(source_ref=_TEXT, quote=_TEXT)))
+_CITED = _list(_object(source_ref=_TEXT, quote=_TEXT))
+CONTENT = _answer(get_args(ContentVerb), evidence=_CITED)
+# For prompts alone, which give rules and facts. Instructions are most of what a request costs.
+CLAIMS = _object(
+    operations=_list(
+        _object(
+            operation=_choice("add_claim_value", "set_claim_value", "supersede_claim_value"),
+            payload=_object(**dict.fromkeys(_CLAIM_FIELDS, _TEXT)),
+            evidence=_CITED,
+            risk=_choice("low", "review_required"),
+        )
+    )
+)
 HYGIENE = _answer(get_args(HygieneVerb), provenance=_TEXT, reason=_TEXT)
 
 
