@@ -3,4 +3,4 @@
 The public interface is the `signet` command and its MCP server. No module here is a public API.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

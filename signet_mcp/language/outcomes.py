@@ -4,6 +4,7 @@ import re
 
 from signet_mcp.language import instructions as english
 from signet_mcp.language.instructions import Sentence
+from signet_mcp.language.reports import is_chatter
 
 LONGEST_TURN = 8000
 # A longer sentence that says "later" or "today" describes something, and orders nothing.
@@ -11,16 +12,11 @@ LONGEST_MOMENTARY_WORDS = 30
 FEWEST_CHARACTERS = 20
 
 _MARKUP = re.compile(r"[*_`]")
-_NARRATION = re.compile(
-    r"^(?:(?:now|next|first|then|finally|alright|perfect|excellent|right)\W+)*"
-    r"(?:let me|lets|ill|i will|i (?:need|want|have|am going) to|i (?:can )?see|i can|i should"
-    r"|im (?!not\b)|i am \w+ing|my (?:plan|goal)|time to)\b"
-    r"|^(?:now|next)\b.*:$|^(?:checking|looking|reading|running|searching|starting)\b[^:,;]*[.:…]$"
-)
-_COURTESY = re.compile(
-    r"\b(?:let me know|anything else|youre (?:\w+ )?(?:welcome|right)|happy to|glad|feel free"
-    r"|if youd? (?:want|like)|want me to|apolog\w+|my mistake|good (?:question|catch|point))\b"
-    r"|^heres? (?:is )?(?:a |the |what|how)|^(?:summary|changes|key changes)\b.{0,30}:$"
+# Beyond narration and courtesies, these only lead up to a result or offer more.
+_PREAMBLE = re.compile(
+    r"^(?:i (?:can|see|have to)|my (?:plan|goal)|heres? (?:is )?(?:a|the|what|how))\b"
+    r"|\b(?:let me know|anything else|if youd? (?:want|like)|want me to|apolog\w+|my mistake)\b"
+    r"|\b(?:good (?:question|catch|point)|youre (?:\w+ )?right)\b"
 )
 # True on the day, and of no use after it.
 _PROGRESS = re.compile(
@@ -73,7 +69,7 @@ def results_in(reply: str) -> list[Sentence]:
     results = []
     for each in english.sentences_in(reply[:LONGEST_TURN]):
         plain = _MARKUP.sub("", each.plain).strip()
-        if _NARRATION.search(plain) or _COURTESY.search(plain) or plain.endswith(("?", "？")):
+        if is_chatter(plain) or _PREAMBLE.search(plain) or plain.endswith(("?", "？")):
             continue
         if plain.endswith(":") and (snippet := _SNIPPET.match(reply, each.stop)):
             results.append(each._replace(stop=snippet.end()))

@@ -79,6 +79,11 @@ def statements_in(reply: str) -> list[str]:
     ]
 
 
+def is_chatter(plain: str) -> bool:
+    """Whether a sentence only narrates, or is a courtesy."""
+    return bool(_NARRATION.search(plain) or _COURTESY.search(plain))
+
+
 def gist_of(reply: str, length: int) -> str:
     """Its opening, and then what it says is left, which a cut would otherwise lose."""
     said = statements_in(reply)
