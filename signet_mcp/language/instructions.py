@@ -121,9 +121,11 @@ _STANDING = _any(
     r"\bhouse style\b",
     r"\b(?:as an?|house|general|golden|ground|standing|team|new|hard"
     r"|one) rules?\b(?! (?:for|to|in))",
-    r"\brule of thumb\b|\bfor the record\b|\bgeneral matter\b|\bby convention\b|^(?:rule|policy):",
+    r"\brule of thumb\b|\bfor the record\b|\bgeneral matter\b|\bby convention\b"
+    r"|^(?:rule|policy|convention)\b[\w ]{0,24}:",
     r"\b(?:our|the|team) (?:convention|policy|standard|style|rule) (?:here )?is\b",
-    r"^(?:remember|keep in mind|note to self)(?::|,| that| this| we| i)|\bmake a note\b",
+    r"^(?:remember|keep in mind|note to self)(?: also)?(?::|,| that| this| we| i"
+    r"| \w+ things)|\bmake a note\b",
     r"\b(?:sick|tired) of (?:saying|telling|repeating)|\bhow many times\b|\bkeep telling\b",
     r"\byou keep (?:forgetting|ignoring|using|adding)\b",
     r"\b(?:already|ive|i have|i) told you\b|\b(?:ever|never) again\b",

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import psutil
 
 from signet_mcp.features.transfer.backup import DAY_SECONDS, back_up_daily
-from signet_mcp.leader.dispatch import PRUNING
+from signet_mcp.leader.housekeeping import PRUNING
 from signet_mcp.transport.address import Address
 from signet_mcp.transport.client import LeaderClient
 from signet_store.store import Store

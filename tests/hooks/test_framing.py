@@ -33,7 +33,7 @@ def test_context_fits_its_cap_and_accounts_for_every_item(groups, cap):
         return Section(name, lambda _: Offer(items), lambda *_: None, share=0.3)
 
     sections = list(map(section, ("pinned", "project", "global"), groups))
-    context = compose(sections, SimpleNamespace(cap=cap))
+    context = compose(sections, SimpleNamespace(cap=cap, public=False))
     kept = sum(len(items) for _, items in context.parts)
     assert len(context.text().encode()) <= cap
     assert kept + sum(context.left_out.values()) == sum(map(len, groups))

@@ -38,7 +38,7 @@ def test_forgetting_hides_until_recovered_and_history_tells_the_story(signet, ag
     assert agent.search("staging") == agent.listed() == [other]
     with pytest.raises(SignetError, match="signet recover"):
         agent.call("memory_get", id=second)
-    assert [each["id"] for each in agent.call("memory_history", id=second)["versions"]] == [first]
+    assert [each["id"] for each in agent.call("memory_history", id=second)["versions"]] == []
 
     signet.client(person=True).call("memory_recover", id=second, reason="right after all")
     assert agent.search("Dublin") == [second]

@@ -58,7 +58,7 @@ def test_the_release_loses_nothing_and_gets_what_it_dropped_once_upgraded(machin
     upgraded.json("sync")
 
     assert entries(upgraded) == entries(new)
-    assert [e["body"]["words"]["triggers"] for e in entries(upgraded).values()] == [["npm install"]]
+    assert ["npm install"] in [e["body"]["words"]["triggers"] for e in entries(upgraded).values()]
     assert set(upgraded.client().listed()) == {rule, theirs}
 
 

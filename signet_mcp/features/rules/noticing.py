@@ -41,13 +41,14 @@ _KEEP_OUT = re.compile(
     r"|by hand|hand-?edit\w*|manually|hands off|off[- ]limits|not yours|ha(?:s"
     r"|ve) to stay|must stay"
     r"|evaporat\w+|spits|writes over|stays as|remain|only read|comes? out of|not th(?:at|is) file"
-    r"|this folder|alter|clobber\w*|lock ?file"
+    r"|made by|this folder|alter|clobber\w*|lock ?file"
     r"|(?:dont|never|not|stop) (?:ever )?(?:touch|edit|modif|chang|patch)\w*|leave \S+ alone)\b"
 )
 _POINTS_BACK = re.compile(r"^(?:\S+ ){0,2}(?:that|this)\b(?! (?:repo|project|is for))|\bon that\b")
 _PASTED = re.compile(
     r"^\s*[-+]\S* |[{}|]|=>|\w\(\w|(?:^|\s)@[\w-]+/|https?:|(?i:\b(?:error|failed)\b.{0,30}:)"
 )
+_NO = re.compile(r"(?:n+o+|nope|nah)\b")
 _UNDOES = re.compile(
     r"git (?:checkout|restore|reset|revert|stash)\b|rm\b|\S+ (?:uninstall|remove)\b"
 )
@@ -202,7 +203,10 @@ def _targets(act: Act, after: Sequence[Act], said: Mentions, plain: str) -> list
     if act.paths:
         edited = [path for each in after for path in each.paths]
         # People name the file just edited all day. Only words about keeping out of it count.
-        if not (_KEEP_OUT.search(plain) or (act.stopped and edited)):
+        is_sent_away = edited and (act.stopped or _NO.match(plain))
+        if not (
+            _KEEP_OUT.search(plain) or is_sent_away or (after and _UNDOES.match(after[0].command))
+        ):
             return []
         points += 2 * bool(_KEEP_OUT.search(plain))
         paths = [path for path in act.paths if path not in edited and not path.startswith("/")]

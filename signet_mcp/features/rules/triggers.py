@@ -21,6 +21,8 @@ _INSTALLS = frozenset({"add", "install", "i", "get", "require"})
 # After one of these comes what it acts on, and not a further subcommand.
 _ACTS = _INSTALLS | {"push", "pull", "test", "build", "commit", "apply", "deploy", "remove", "rm"}
 _ACTS |= {"uninstall", "delete", "update", "upgrade", "checkout", "merge", "rebase", "publish"}
+_ACTS |= {"edit", "create", "scale", "restart", "destroy"}
+_SYNONYMS = ({"--force", "-f"}, {"--all", "-A"})
 # These turn a safeguard off, so they are what is wrong with a command unless more is said.
 _OVERRIDES = re.compile(r"--(?:no-\w+|force\S*|hard|all|amend|global|skip\S*|break\S*)")
 _ORDINARY = STOP_WORDS | {*SMALL_TALK.split(), *ROUTINE_WORK.split(), "ever", "anymore", "directly"}
@@ -83,8 +85,8 @@ def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[s
     is_kind_named = any(word in said for word in kind)
     if remedy is None:
         words = [*(flags or dropped * (not is_kind_named))[:1], *(f"+{p}" for p in named[:1])]
-    elif len(kind) == 1 and not is_kind_named and (objects := _named_operands(wrong, said)):
-        words = objects
+    elif remedy.program != wrong.program and len(kind) == 1 and not is_kind_named:
+        words = _named_operands(wrong, said)
     elif remedy.program != wrong.program:
         if len(kind) > 2 and kind[1] in said and kind[2] not in said:
             kind = kind[:2]
@@ -96,7 +98,8 @@ def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[s
         words = [f"+{piece}" for piece in named[:1] if not is_about_tool]
         words += [f"!{remedy.program}"] * (wrong.program in remedy.words)
     elif _kind_of(remedy) != kind:
-        words = [] if any(word in said for word in kind[1:]) else _named_operands(wrong, said)
+        words = [f"+{piece}" for piece in named[:1]]
+        words = words or _named_operands(wrong, said) * all(w not in said for w in kind[1:])
     else:
         settings = [word.partition("=")[0] for word in remedy.operands if "=" in word]
         options = (*remedy.flags, *remedy.subcommands, *settings)
@@ -122,7 +125,9 @@ def _named_operands(command: Command, said: Mentions) -> list[str]:
 def of_edit(wrong: str, remedies: Sequence[str], said: Mentions) -> list[str]:
     """The folder, if the user named it and went on to work elsewhere; otherwise the file."""
     *folders, name = wrong.split("/")
-    deepest = max((at + 1 for at, part in enumerate(folders) if _is_said(part, said)), default=0)
+    named = [at + 1 for at, part in enumerate(folders) if part in said]
+    named = named or [at + 1 for at, part in enumerate(folders) if _is_partly_said(part, said)]
+    deepest = max(named, default=0)
     folder = "/".join(folders[:deepest]) + "/"
     is_about_file = name in said or name.partition(".")[0] in said
     is_about_file |= any("_" in word and word in name for word in said.words)
@@ -134,8 +139,8 @@ def of_edit(wrong: str, remedies: Sequence[str], said: Mentions) -> list[str]:
     return _fit([EDIT + wrong, *kinds])
 
 
-def _is_said(folder: str, said: Mentions) -> bool:
-    return any(part in said for part in (folder, *re.split("[_.]", folder)) if part)
+def _is_partly_said(folder: str, said: Mentions) -> bool:
+    return any(part in said for part in re.split("[_.]", folder) if part)
 
 
 def banned_in(plain: str) -> list[str]:
@@ -249,8 +254,8 @@ def _has(command: Command, word: str) -> bool:
     if not word.startswith("-"):
         name = plain_word(word.lstrip("+"))
         return any(piece == name or piece.endswith(f":{name}") for piece in command.pieces)
-    if word in ("--force", "-f"):
-        return not {"--force", "-f"}.isdisjoint(command.flags)
+    if spellings := next((each for each in _SYNONYMS if word in each), None):
+        return not spellings.isdisjoint(command.flags)
     clusters = [flag for flag in command.flags if re.fullmatch("-[A-Za-z]{1,4}", flag)]
     is_short = re.fullmatch("-[A-Za-z]{1,4}", word)
     return word in command.flags or bool(is_short and set(word) <= set("".join(clusters)))
