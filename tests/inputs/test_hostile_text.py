@@ -111,7 +111,8 @@ def test_no_command_prints_a_control_code_or_a_forged_row(signet, planted, monke
 
 def test_neither_progress_nor_an_error_repeats_a_files_control_codes(signet, home):
     (notes := home / "notes").mkdir()
-    (notes / f"walrus{CODES}.md").write_text("- A fact")
+    # Progress is shown between batches, and names the file that it has reached.
+    (notes / f"walrus{CODES}.md").write_text("".join(f"- Fact {n}\n" for n in range(201)))
     screen, terminal = pty.openpty()
     environment = signet.environment({"TERM": "xterm"})
     for path in (notes, notes / f"missing{CODES}"):

@@ -48,7 +48,9 @@ def test_forgetting_hides_until_recovered_and_history_tells_the_story(signet, ag
         (second, "stored", "agent:default", "changed"),
         (first, "superseded", "agent:default", "changed"),
         (second, "forgotten", "agent:default", "wrong"),
+        (first, "forgotten", "agent:default", None),
         (second, "recovered", "person", "right after all"),
+        (first, "recovered", "person", None),
     ]
 
 

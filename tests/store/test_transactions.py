@@ -42,6 +42,6 @@ def test_a_project_can_be_found_while_the_projects_are_being_read_again(store, m
         return rows(*query)
 
     monkeypatch.setattr(store.database, "rows", looking)
-    store.projects.save("p_2", "api", ["name:api"])
+    store.projects.set_excluded(store.projects.find("p_1"), True)
 
     assert {project and project.name for project in found} == {"app"}

@@ -69,15 +69,16 @@ def is_taken_back(graph: Graph, claim: Claim) -> bool:
     return not (claim.is_protected or claim.rivals) and ending_of(graph, claim) is not None
 
 
-def gave_way_to_a_choice(graph: Graph, statement: Statement) -> bool:
-    """Whether the user's "we switched to X" replaced it. No pair of sentences alone shows that."""
+def replacing_choice(graph: Graph, statement: Statement) -> tuple[int, str] | None:
+    """The row and words of a user's "we switched to X" that replaced it, which no pair shows."""
     row, quote = statement.rows[0], statement.said.quotes[0].text
     for newer in reversed_by(graph, row):
         is_users = graph.catalog.label("origin", newer) in ("user", "person")
         wording = graph.reversals.wording(newer, row) if is_users else None
         if wording and unexplained_choice(wording.newer):
-            return quote in wording.older or wording.older in quote
-    return False
+            is_same = quote in wording.older or wording.older in quote
+            return (newer, wording.newer) if is_same else None
+    return None
 
 
 def outdated_note(graph: Graph, row: int) -> str | None:

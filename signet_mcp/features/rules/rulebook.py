@@ -16,7 +16,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.claims import Statement, replaces
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import ENTRY, Words, as_id
-from signet_mcp.features.knowledge.outdated import gave_way_to_a_choice
+from signet_mcp.features.knowledge.outdated import replacing_choice
 from signet_mcp.features.knowledge.support import content_terms, is_negative
 from signet_mcp.features.knowledge.view import View
 from signet_mcp.features.rules import triggers
@@ -156,16 +156,29 @@ class Rulebook:
         if statement.rejected or not statement.holds or self._is_taken_back(statement):
             return "retired"
         is_grant = statement.said.held == "review_required"
+        if statement.is_pending and not is_grant and self._is_a_new_choice(statement):
+            return "active"
         if statement.is_pending or (is_grant and statement.entry.id not in self._vouched):
             return "candidate"
         claim = self._graph.claim_of(statement)
         return "active" if claim and statement in claim.current else "retired"
 
+    def _is_a_new_choice(self, statement: Statement) -> bool:
+        """Words that end a rule are given in its place, though alone they make only a candidate."""
+        quote, words = statement.said.quotes[0].text, self._choices.get(statement.rows[0])
+        return words is not None and (quote in words or words in quote)
+
+    @cached_property
+    def _choices(self) -> dict[int, str]:
+        ended = (s for s in self._statements if not (s.is_pending or s.rejected or s.pinned))
+        ended = (s for s in ended if s.entry.id not in self._enforced)
+        return dict(filter(None, (replacing_choice(self._graph, each) for each in ended)))
+
     def _is_taken_back(self, statement: Statement) -> bool:
         """Words that wait for a person still end what they take back: ending grants nothing."""
         if statement.pinned or statement.entry.id in self._enforced:
             return False
-        if gave_way_to_a_choice(self._graph, statement):
+        if replacing_choice(self._graph, statement):
             return True
         homes = (None, statement.standing.scope.project)
         is_global = statement.said.words is not None and statement.said.words.group == EVERYWHERE
