@@ -49,8 +49,8 @@ def test_forgetting_hides_until_recovered_and_history_tells_the_story(signet, ag
         (first, "superseded", "agent:default", "changed"),
         (second, "forgotten", "agent:default", "wrong"),
         (first, "forgotten", "agent:default", None),
-        (second, "recovered", "person", "right after all"),
         (first, "recovered", "person", None),
+        (second, "recovered", "person", "right after all"),
     ]
 
 
