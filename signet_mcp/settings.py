@@ -184,6 +184,12 @@ class SecretsSettings(BaseModel):
         le=600,
         description="How long a command waits for the keychain, its unlock prompt included.",
     )
+    manager_timeout_seconds: float = Field(
+        default=25,
+        gt=0,
+        le=600,
+        description="How long a linked secret waits for `op` or `bw`, an approval prompt included.",
+    )
     offer_tools: bool = Field(
         default=True,
         description="Whether servers add the `secrets` toolset once the vault holds something.",

@@ -66,6 +66,24 @@ def import_(client: CliClient, file: Path, names: tuple[str, ...], allow: tuple[
     _show(client, with_earlier_copies(kept, client.leader))
 
 
+@secret.command()
+@click.argument("name")
+@click.argument("reference")
+@allow_option
+@pass_client
+def link(client: CliClient, name: str, reference: str, allow: tuple[str, ...]) -> None:
+    """Name a value that stays in 1Password or Bitwarden, and is fetched at each use.
+
+    \b
+    signet secret link STRIPE_KEY op://Work/Stripe/credential
+    signet secret link NPM_TOKEN bw://npm/password --allow npm
+    """
+    from signet_mcp.secrets.keeping import link_secret, open_vault
+
+    vault = open_vault(client.workspace)
+    _show(client, link_secret(vault, name, reference, allow, by_person=client.is_person))
+
+
 @secret.command("list")
 @pass_client
 def list_(client: CliClient) -> None:

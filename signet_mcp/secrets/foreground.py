@@ -6,8 +6,7 @@ import sys
 from typing import BinaryIO
 
 from signet_mcp.secrets.jobs import ExecResult, RunningCommand
-from signet_mcp.secrets.launch import Launch
-from signet_mcp.secrets.run import CommandOutcome, Run, Sink
+from signet_mcp.secrets.run import CommandOutcome, Launch, Run, Sink
 
 
 def run_streaming(launch: Launch, seconds: float | None) -> CommandOutcome:

@@ -7,8 +7,7 @@ from typing import Literal
 
 from signet_mcp.errors import SignetError
 from signet_mcp.schema import Reply
-from signet_mcp.secrets.launch import Launch
-from signet_mcp.secrets.run import CommandOutcome, Run
+from signet_mcp.secrets.run import CommandOutcome, Launch, Run
 
 KEPT_BYTES = 8 * 1024  # At each end of each stream.
 MAX_RUNNING = 8

@@ -1,4 +1,4 @@
-"""Putting, importing, listing and deleting secrets. None returns a value."""
+"""Putting, importing, linking, listing and deleting secrets. None returns a value."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,8 @@ from signet_mcp.errors import SignetError
 from signet_mcp.schema import Record, Reply, Timestamp
 from signet_mcp.secrets.env_file import read_env_file
 from signet_mcp.secrets.known_values import SHORTEST_RECOGNISED
-from signet_mcp.secrets.launch import allowed_program
+from signet_mcp.secrets.launch import allowed_program, fetch_linked
+from signet_mcp.secrets.managers import check_reference
 from signet_mcp.secrets.vault import Vault
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.transport.client import LeaderClient
@@ -21,6 +22,7 @@ class Listed(Record):
     name: str
     allow: list[str]
     updated_at: Timestamp
+    linked: bool | None = None
 
 
 class SecretList(Reply):
@@ -28,7 +30,9 @@ class SecretList(Reply):
 
     def text(self) -> str:
         lines = [
-            secret.name + (f" (only for {', '.join(secret.allow)})" if secret.allow else "")
+            secret.name
+            + (" (linked)" if secret.linked else "")
+            + (f" (only for {', '.join(secret.allow)})" if secret.allow else "")
             for secret in self.secrets
         ]
         return "\n".join(lines) or "The vault is empty. Add to it with `signet secret put NAME`."
@@ -44,6 +48,16 @@ class Kept(Reply):
         return "\n".join([*lines, *self.warnings])
 
 
+class Linked(Reply):
+    linked: str
+    replaced: bool
+    warnings: list[str]
+
+    def text(self) -> str:
+        done = f"Linked {self.linked}" + (", in place of what it held" if self.replaced else "")
+        return "\n".join([done, *self.warnings])
+
+
 class Deleted(Reply):
     deleted: str
 
@@ -56,9 +70,12 @@ def open_vault(workspace: Workspace) -> Vault:
 
 
 def list_secrets(vault: Vault) -> SecretList:
+    linked = dict.fromkeys(vault.linked_names(), True)
     return SecretList(
         secrets=[
-            Listed(name=name, allow=entry.allow, updated_at=entry.updated_at)
+            Listed(
+                name=name, allow=entry.allow, updated_at=entry.updated_at, linked=linked.get(name)
+            )
             for name, entry in vault.entries().items()
         ]
     )
@@ -78,6 +95,24 @@ def import_secrets(vault: Vault, path: Path, names: Sequence[str], allow: Sequen
         raise SignetError(f"{path} has no NAME=value line, so nothing was imported. Check it.")
     values = {name: found.values[name] for name in names or found.values}
     return _keep(vault, values, allow, found.warnings)
+
+
+def link_secret(
+    vault: Vault, name: str, reference: str, allow: Sequence[str], *, by_person: bool
+) -> Linked:
+    """The link is tried once, while someone is there to mend it, and kept in any case."""
+    if not by_person:
+        raise SignetError(
+            "Only a person can link a secret. Ask the user to run this command at a terminal."
+        )
+    reference = reference.strip().strip('"')  # 1Password's app copies it with quotes.
+    check_reference(reference)
+    replaced = vault.link(name, reference, [allowed_program(program) for program in allow])
+    try:
+        fetch_linked(vault, name)
+    except SignetError as error:
+        return Linked(linked=name, replaced=bool(replaced), warnings=[str(error)])
+    return Linked(linked=name, replaced=bool(replaced), warnings=[])
 
 
 def with_earlier_copies(kept: Kept, leader: LeaderClient) -> Kept:

@@ -2,24 +2,33 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal
 
 from pydantic import BaseModel
 
-from signet_mcp.secrets.launch import Launch
 from signet_mcp.secrets.redaction import Redactor
 
 SUPERVISOR = Path(__file__).with_name("supervisor.py")
 DRAIN_SECONDS = 5
 
 Sink = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Launch:
+    program: Path
+    command: Sequence[str]
+    environment: Mapping[str, str] = field(repr=False)
+    redacted: Mapping[str, str] = field(repr=False)
 
 
 class CommandOutcome(BaseModel):
@@ -71,6 +80,15 @@ class Run:
         for pump in self._pumps:
             pump.join(drain_seconds)  # A process that we may not signal can hold a pipe open.
         return CommandOutcome.model_validate_json(self._report or '{"status": "stopped"}')
+
+
+def locate(named: str) -> Path | None:
+    """Relative PATH entries are skipped, so a project's own `gh` cannot pass for the real one.
+
+    A link keeps its own name, because multi-call programs such as busybox act on it.
+    """
+    found = shutil.which(named, path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+    return Path(found).parent.resolve() / Path(found).name if found else None
 
 
 def _request(launch: Launch, seconds: float) -> bytes:

@@ -37,14 +37,19 @@ class Secret:
 
 class Vault:
     def __init__(self, folder: Path, settings: SecretsSettings, *, attended: bool = True) -> None:
+        self.settings = settings
         self._folder = folder
         self._keys = MasterKeys(folder, settings, attended)
         self._found: dict[str, bytes] = {}
 
     def entries(self) -> dict[str, SealedSecret]:
-        """Every secret, still sealed, by name. Needs no key."""
+        """Every secret and link, still sealed, by name. Needs no key."""
         contents = read_contents(self._folder)
-        return dict(sorted(contents.secrets.items())) if contents else {}
+        return dict(sorted((contents.secrets | contents.links).items())) if contents else {}
+
+    def linked_names(self) -> set[str]:
+        contents = read_contents(self._folder)
+        return set(contents.links) if contents else set()
 
     def put(self, values: Mapping[str, str], allow: Sequence[str] = ()) -> list[str]:
         """Store all of `values` or none, and return the names whose value was replaced.
@@ -53,33 +58,50 @@ class Vault:
         """
         for name, value in values.items():
             check_name(name)
-            _check_value(name, value)
-        with changing(self._folder) as found:
-            key, contents = (self._key(found.key), found) if found else self._start()
-            replaced = [name for name in values if name in contents.secrets]
-            for name, value in values.items():
-                kept = contents.secrets[name].allow if name in replaced else []
-                contents.secrets[name] = _seal(key, name, Secret(value, allow or kept))
-            if contents.key.source == "keychain":
-                contents.key.session_bus = os.environ.get(SESSION_BUS, contents.key.session_bus)
-            write_contents(self._folder, contents)
-        return replaced
+            check_value(name, value)
+        return self._keep(values, allow, linked=False)
+
+    def link(self, name: str, reference: str, allow: Sequence[str] = ()) -> list[str]:
+        """As `put`, for a reference to a value in a password manager."""
+        check_name(name)
+        return self._keep({name: reference}, allow, linked=True)
 
     def delete(self, name: str) -> None:
         """Needs no key, so a vault whose key is lost can still be emptied."""
         check_name(name)
         with changing(self._folder) as contents:
-            if contents is None or contents.secrets.pop(name, None) is None:
+            if contents is None or _take_out(contents, name) is None:
                 raise unknown_secret(name)
             write_contents(self._folder, contents)
 
     def unseal(self) -> dict[str, Secret]:
         """Every secret in the clear: for a command's environment and for redaction only."""
+        return self._opened(linked=False)
+
+    def links(self) -> dict[str, Secret]:
+        """Every link, with its reference as the value."""
+        return self._opened(linked=True)
+
+    def _keep(self, values: Mapping[str, str], allow: Sequence[str], *, linked: bool) -> list[str]:
+        with changing(self._folder) as found:
+            key, contents = (self._key(found.key), found) if found else self._start()
+            earlier = {name: _take_out(contents, name) for name in values}
+            for name, value in values.items():
+                kept = old.allow if (old := earlier[name]) else []
+                sealed = _seal(key, _label(name, linked), Secret(value, allow or kept))
+                (contents.links if linked else contents.secrets)[name] = sealed
+            if contents.key.source == "keychain":
+                contents.key.session_bus = os.environ.get(SESSION_BUS, contents.key.session_bus)
+            write_contents(self._folder, contents)
+        return [name for name in values if earlier[name]]
+
+    def _opened(self, *, linked: bool) -> dict[str, Secret]:
         contents = read_contents(self._folder)
         if contents is None:
             return {}
         key = self._key(contents.key)
-        return {name: _unseal(key, name, sealed) for name, sealed in contents.secrets.items()}
+        entries = contents.links if linked else contents.secrets
+        return {name: _unseal(key, _label(name, linked), each) for name, each in entries.items()}
 
     def _key(self, reference: KeyReference) -> bytes:
         if reference.fingerprint not in self._found:
@@ -92,6 +114,11 @@ class Vault:
 
 
 def unknown_secret(name: str) -> SignetError:
+    if name.startswith(("op://", "bw://")):
+        return SignetError(
+            "Only a linked item can be used, by its name. Ask the user to run "
+            "`signet secret link NAME REFERENCE` at a terminal."
+        )
     return SignetError(
         f"No secret is named {name!r}. List the names with `signet secret list` or secret_list."
     )
@@ -106,13 +133,22 @@ def check_name(name: str) -> None:
         )
 
 
-def _check_value(name: str, value: str) -> None:
+def check_value(name: str, value: str) -> None:
     if not value.strip():
         raise SignetError(f"The value of {name} is empty. Give a value.")
     if re.search("[\0\ud800-\udfff]", value):
         raise SignetError(f"The value of {name} is not UTF-8 text. Store it in base64.")
     if len(value.encode()) > MAX_VALUE_BYTES:
         raise SignetError(f"The value of {name} is over the limit of 64 kB. Keep it in a file.")
+
+
+def _take_out(contents: Contents, name: str) -> SealedSecret | None:
+    return contents.secrets.pop(name, None) or contents.links.pop(name, None)
+
+
+def _label(name: str, linked: bool) -> str:
+    """What an entry is sealed under. Editing the file cannot turn a value into a link."""
+    return f"the link {name}" if linked else name
 
 
 def _seal(key: bytes, name: str, secret: Secret) -> SealedSecret:

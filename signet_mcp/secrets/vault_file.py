@@ -34,6 +34,8 @@ class Contents(BaseModel):
     format: Literal["signet-vault-1"]
     key: KeyReference
     secrets: dict[str, SealedSecret]
+    # Sealed references. They stand apart, so that an older server never takes one for a value.
+    links: dict[str, SealedSecret] = {}
 
 
 def read_contents(folder: Path) -> Contents | None:
@@ -52,7 +54,7 @@ def read_contents(folder: Path) -> Contents | None:
 
 
 def write_contents(folder: Path, contents: Contents) -> None:
-    if contents.secrets:
+    if contents.secrets or contents.links:
         publish(folder / VAULT_FILE, contents.model_dump_json(indent=2).encode())
     else:
         (folder / VAULT_FILE).unlink()

@@ -139,7 +139,7 @@ SERVER = """
 import sys
 from pathlib import Path
 from signet_mcp.secrets.jobs import Jobs
-from signet_mcp.secrets.launch import Launch
+from signet_mcp.secrets.run import Launch
 Jobs().start(Launch(Path(sys.executable), [sys.executable, *sys.argv[1:]], {}, {}), 120)
 sys.stdin.read()
 """

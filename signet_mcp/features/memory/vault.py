@@ -44,7 +44,7 @@ def report_vault(call: Call, status: Status) -> None:
         status.degrade("vault_unreadable", f"New text is not checked for vault values. {problem}")
     with suppress(SignetError):  # Reported just above.
         if contents := read_contents(call.runtime.workspace.secrets):
-            status.counts["secret"] = len(contents.secrets)
+            status.counts["secret"] = len(contents.secrets) + len(contents.links)
             if contents.key.source == "file":
                 status.degrade(
                     "secrets_key_file",

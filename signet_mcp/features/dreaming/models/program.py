@@ -13,8 +13,8 @@ from signet_mcp.core.intake import clean
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
 from signet_mcp.features.dreaming.dreamer import Lost, Outage
-from signet_mcp.secrets.launch import Launch, prepare_launch
-from signet_mcp.secrets.run import Run, Sink
+from signet_mcp.secrets.launch import prepare_launch
+from signet_mcp.secrets.run import Launch, Run, Sink
 from signet_mcp.secrets.vault import Vault
 from signet_mcp.text import one_line
 from signet_mcp.workspace import DREAMING_FOLDER
