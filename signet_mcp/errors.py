@@ -12,3 +12,7 @@ FAR_TOO_LARGE = (
 
 class SignetError(Exception):
     """A refusal or failure. Its message is one line: the cause, then the next step."""
+
+
+class Forbidden(SignetError):
+    """The caller's token does not allow it."""

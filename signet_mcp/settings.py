@@ -273,6 +273,12 @@ class ServerSettings(Section):
     tools: list[str] = Field(
         list(DEFAULT_TOOLSETS), description="The toolsets that a server offers without `--tools`."
     )
+    requests_per_minute: int = Field(
+        1200, ge=1, description="For each token, over HTTP. Read when the server starts."
+    )
+    max_request_bytes: int = Field(
+        4 * 1024 * 1024, ge=1024, description="Over HTTP. Read when the server starts."
+    )
 
     @field_validator("tools")
     @classmethod

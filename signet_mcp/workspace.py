@@ -21,6 +21,7 @@ class Workspace:
         self.database = self.memory / "memories.duckdb"
         self.index = self.memory / "index"
         self.backups = self.memory / "backups"
+        self.tokens = self.memory / "tokens.json"
         self.sync_repository = self.memory / "sync.git"
         self.secrets = root / ".secrets"
         self.run = root / ".run"

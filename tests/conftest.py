@@ -8,7 +8,8 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = [
-    f"tests.support.{name}" for name in ("installing", "model", "product", "released", "running")
+    f"tests.support.{name}"
+    for name in ("installing", "model", "product", "released", "running", "team")
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

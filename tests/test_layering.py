@@ -19,7 +19,7 @@ LAYERS = [
     *("__main__", "cli", "server", "hooks", "dashboard"),
     *("setup", "leader"),
     *("features.context", "features.sessions", "features.dreaming", "features.rules"),
-    *("features.transfer", "features.sources"),
+    *("features.team", "features.transfer", "features.sources"),
     *("features.capture", "features.messaging", "features.memory", "features.recall"),
     "features.knowledge",
     "core",

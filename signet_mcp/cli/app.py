@@ -23,6 +23,7 @@ from signet_mcp.cli import (
     sessions,
     setup,
     sources,
+    team,
     transfer,
     workspace,
 )
@@ -61,6 +62,7 @@ for module in (
     sessions,
     setup,
     sources,
+    team,
     transfer,
     workspace,
     dashboard,

@@ -11,29 +11,11 @@ import click
 from signet_mcp.cli import common
 from signet_mcp.cli.common import (
     CliClient,
-    agent_option,
-    outer_workspace,
     pass_client,
-    workspace_option,
 )
 from signet_mcp.errors import SignetError
-from signet_mcp.server import launch
 from signet_mcp.transport.client import LeaderClient
 from signet_mcp.transport.stop import stop_leader
-
-
-@click.command()
-@click.option("--harness", metavar="NAME", help="The harness that launched it.")
-@click.option("--tools", metavar="SET,…", help="Toolsets to offer, or all. Default: server.tools.")
-@agent_option
-@workspace_option
-def serve(workspace: str | None, **options: str | None) -> None:
-    """Run the MCP server on standard input and output. Harnesses launch this.
-
-    \b
-    signet serve --harness codex --tools all
-    """
-    launch.serve(workspace or outer_workspace(), **options)
 
 
 @click.command()
@@ -112,7 +94,7 @@ def _plain(value: object) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
-COMMANDS = [serve, status, stop, config]
+COMMANDS = [status, stop, config]
 
 
 POLL_SECONDS = 1.0

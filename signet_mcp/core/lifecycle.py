@@ -22,7 +22,7 @@ def require_person(call: Call, action: str) -> None:
 
 def reaches_all_agents(caller: Caller) -> bool:
     """Whether an erasure or an export may cover the whole store, rather than one agent's."""
-    return caller.role in ("admin", "person")
+    return caller.role in ("admin", "person") and not caller.is_remote
 
 
 def may_retire(call: Call, evidence: Evidence) -> bool:

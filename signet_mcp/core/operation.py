@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Concatenate, Generic, Literal, TypeVar, get_args, get_type_hints
 
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.errors import SignetError
+from signet_mcp.errors import Forbidden, SignetError
 from signet_mcp.schema import Reply, RequestT
 from signet_mcp.workspace import DEFAULT_AGENT
 from signet_store.store import Store
@@ -27,12 +27,22 @@ class Caller:
     """Who is asking. The door fills this in; no argument can."""
 
     agent: str
-    cwd: str
+    cwd: str  # For a remote caller it stands for a project, and no file is under it.
     harness: str | None = None
     person: bool = False
+    # For a remote caller, from its token: the name, the role, and the id of its only project.
+    token: str | None = None
+    token_role: Role = "readonly"
+    project: str | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        return self.token is not None
 
     @property
     def role(self) -> Role:
+        if self.is_remote:
+            return self.token_role
         if self.person:
             return "person"
         # The user's own scripts run as the default agent.
@@ -42,7 +52,8 @@ class Caller:
     def actor(self) -> str:
         if self.person:
             return "person"
-        return f"agent:{self.agent}" + (f" ({self.harness})" if self.harness else "")
+        through = ", ".join(filter(None, [self.harness, self.token and f"token {self.token}"]))
+        return f"agent:{self.agent}" + (f" ({through})" if through else "")
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,8 @@ class Operation(Generic[RequestT, ReplyT]):
     action: str  # Completes "Only a person can …".
     # Any parameters after the request are parts, which `Feature.given` fills in.
     run: Callable[Concatenate[Call, RequestT, ...], ReplyT]
+    # Offered over HTTP. It must then open no path on this machine, and keep to the caller's scope.
+    remote: bool = False
 
     def access_for(self, request: RequestT) -> Access:
         return self.access(request) if callable(self.access) else self.access
@@ -73,6 +86,11 @@ class Operation(Generic[RequestT, ReplyT]):
         needed = self.role(request) if callable(self.role) else self.role
         if ROLES.index(caller.role) >= ROLES.index(needed):
             return
+        if caller.is_remote:
+            raise Forbidden(
+                f"{self.name} needs the role {needed}, and this token has {caller.role}. "
+                "Ask the server's owner."
+            )
         who = "a person" if needed == "person" else f"a person or the agent {DEFAULT_AGENT}"
         raise SignetError(
             f"Only {who} can {self.action}. Ask the user to run this command at a terminal."
@@ -84,6 +102,10 @@ def operation(
     access: Access | Callable[[Any], Access],
     role: Role | Callable[[Any], Role],
     action: str = "do this",
+    *,
+    remote: bool = False,
 ) -> Callable[[Callable[Concatenate[Call, RequestT, ...], ReplyT]], Operation[RequestT, ReplyT]]:
     """Decorate `def run(call: Call, request: SomeRequest, *parts) -> SomeReply`."""
-    return lambda run: Operation(name, access, get_type_hints(run)["request"], role, action, run)
+    return lambda run: Operation(
+        name, access, get_type_hints(run)["request"], role, action, run, remote
+    )

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import quote, unquote
 
-from signet_mcp.errors import SignetError
+from signet_mcp.errors import Forbidden, SignetError
 from signet_mcp.text import storable
 from signet_store.errors import StoreError
 from signet_store.scopes import Checkout, Project
@@ -31,6 +32,11 @@ _NETWORK_URL = re.compile(
 GIT_SECONDS = 1.0
 # Two empty commits can have one hash by chance, so they say nothing of a shared history.
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+# How a remote caller's `cwd` begins. Nothing can exist under it, so code that takes it for a folder
+# finds no file of this machine's.
+_REMOTE_CWD = "/dev/null/"
+_ANY, _ONLY = "in", "only"
 
 
 def remote_urls(config: str) -> dict[str, str]:
@@ -206,8 +212,42 @@ def follow_project(store: Store, cwd: str, named: str | None = None) -> Project 
 
 def ensure_project(store: Store, cwd: str, named: str | None = None) -> Project:
     """Like `find_project`, but creates it if need be, and learns any new alias."""
+    if has_no_project(cwd) and named is None:
+        raise SignetError(
+            "A remote call has no folder to take its project from. "
+            "Send the header Signet-Project, or use a token that has a project."
+        )
     meant = _meant(store, cwd, named)
     return meant if isinstance(meant, Project) else _up_to_date(store, meant)
+
+
+def ensure_project_or_remote(store: Store, cwd: str, named: str) -> Project:
+    """Like `ensure_project`, but a remote that no folder here has names a project too."""
+    is_remote = _remote_named(named) and not _folder(cwd, named).is_dir()
+    return ensure_project(store, remote_cwd(store, None) if is_remote else cwd, named)
+
+
+def project_key(folder: Path) -> str:
+    """What names a folder's project to another machine."""
+    place = place_of(folder)
+    is_hosted = place.remote and place.remote.startswith("remote:")
+    return place.aliases[0] if is_hosted else f"name:{place.name}"
+
+
+def remote_cwd(store: Store, key: str | None, only: str | None = None) -> str:
+    """The `cwd` of a caller on another machine, in the project `key` or held to the id `only`."""
+    if only:
+        _only_project(store, only, key)
+    return f"{_REMOTE_CWD}{_ONLY if only else _ANY}={quote(only or key or '', safe='')}"
+
+
+def is_remote_cwd(cwd: str) -> bool:
+    return cwd.startswith(_REMOTE_CWD)
+
+
+def has_no_project(cwd: str) -> bool:
+    """Whether a remote caller has named none."""
+    return cwd == f"{_REMOTE_CWD}{_ANY}="
 
 
 def require_project(store: Store, cwd: str, named: str) -> Project:
@@ -220,6 +260,8 @@ def is_excluded(store: Store, cwd: str | None, named: str | None = None) -> bool
     """Whether capture keeps out of a project. Excluding a folder excludes all that is under it."""
     if not (cwd or named) or not store.projects.any_excluded:
         return False
+    if cwd and is_remote_cwd(cwd):
+        return bool((project := find_project(store, cwd, named)) and project.excluded)
     above = [str(folder) for folder in Path(cwd).parents] if cwd and not named else []
     found = [find_project(store, cwd or "/", named), *(find_project(store, f) for f in above)]
     if cwd and not named:  # A folder stays excluded whatever repository is put in it.
@@ -248,6 +290,8 @@ def project_name(store: Store, project_id: str | None) -> str | None:
 
 
 def _meant(store: Store, cwd: str, named: str | None) -> Project | Place:
+    if is_remote_cwd(cwd):
+        return _meant_remotely(store, cwd, named)
     if named is None:
         return place_of(Path(cwd))
     if project := store.projects.find(named):
@@ -261,6 +305,67 @@ def _meant(store: Store, cwd: str, named: str | None) -> Project | Place:
         return project
     folder = _folder(cwd, named)
     return place_of(folder) if folder.is_dir() else Place(named, [f"name:{named.casefold()}"])
+
+
+def _meant_remotely(store: Store, cwd: str, named: str | None) -> Project | Place:
+    reach, _, quoted = cwd.removeprefix(_REMOTE_CWD).partition("=")
+    if reach == _ONLY:
+        return _only_project(store, unquote(quoted), named)
+    if not (quoted or named):
+        return Place("", ["name:"])  # No project has this alias.
+    here = _by_key(store, unquote(quoted)) if quoted else None
+    if here and (named is None or here.name.casefold() == named.casefold()):
+        return here
+    return _by_key(store, named or "")
+
+
+def _by_key(store: Store, key: str) -> Project | Place:
+    """An id, a remote or a name. A folder is the caller's, so only its name means anything here."""
+    if project := store.projects.find(key):
+        return project
+    if alias := _remote_named(key):
+        return Place(alias.rpartition("/")[2], [alias])
+    name = _name_in(key)
+    if len(matches := store.projects.named(name)) > 1:
+        raise SignetError(f"Several projects are named {name!r}. Give its git remote instead.")
+    return matches[0] if matches else Place(name, [f"name:{name.casefold()}"])
+
+
+def _only_project(store: Store, project_id: str, key: str | None) -> Project:
+    """The answer does not depend on what other projects there are."""
+    project = store.projects.find(project_id)
+    if project is None:
+        raise Forbidden("This token's project is gone. Ask the server's owner for a new token.")
+    if key is None or key in project.ids:
+        return project
+    alias = _remote_named(key)
+    name = alias.rpartition("/")[2] if alias else _name_in(key)
+    is_so_named = name.casefold() == project.name.casefold()
+    if alias in project.aliases or (is_so_named and not (alias and _has_remote(project))):
+        return project
+    raise Forbidden(
+        f"This token is for the project {project.name} only. "
+        "Ask the server's owner for one that reaches others."
+    )
+
+
+def _remote_named(key: str) -> str | None:
+    """The alias of a remote, as git or `project list` spells it, or as `host.tld/owner/name`."""
+    if key.startswith(("name:", "folder:", "/", "~", ".")) or re.match(r"[A-Za-z]:[\\/]", key):
+        return None
+    bare = key.removeprefix("remote:")
+    if _NETWORK_URL.match(bare):
+        return _remote_alias(bare, Path("/"))
+    host, _, path = bare.strip("/").removesuffix(".git").partition("/")
+    is_remote = path and ("." in host or bare != key)
+    return storable(f"remote:{host}/{path}".lower()) if is_remote else None
+
+
+def _name_in(key: str) -> str:
+    last = re.split(r"[\\/]", key.removeprefix("name:").rstrip("/\\"))[-1].strip()
+    if not last.strip(".~"):
+        raise SignetError(f"{key[:80]!r} names no project here. Give its name or its git remote.")
+    return storable(last)
 
 
 def _folder(cwd: str, named: str) -> Path:

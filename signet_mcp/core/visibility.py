@@ -11,7 +11,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from signet_mcp.core.operation import Call
-from signet_mcp.core.projects import find_project, follow_project
+from signet_mcp.core.projects import find_project, follow_project, has_no_project
 from signet_mcp.core.tombstones import find_forgotten, find_in_text, labels_of
 from signet_mcp.core.withholding import FORGOTTEN, recheck_once
 from signet_mcp.errors import SignetError
@@ -50,7 +50,10 @@ class Viewer:
 
 
 def viewer_of(call: Call, project: str | None = None, *, all_projects: bool = False) -> Viewer:
-    if all_projects:
+    # A token that has a project is held to it, and a remote caller that names none reads them all.
+    if (all_projects and not call.caller.project) or (
+        has_no_project(call.caller.cwd) and not project
+    ):
         return agent_viewer(call.store, call.caller.agent, None)
     look_up = find_project if call.runtime.settings.frozen else follow_project
     found = look_up(call.store, call.caller.cwd, project)

@@ -1,19 +1,26 @@
 """Running a request's operation: who may, under which lock, exactly once, and masked."""
 
+from collections.abc import Callable
 from contextlib import ExitStack, nullcontext, suppress
-from dataclasses import fields
+from typing import Any
 
 from signet_mcp.core.activity import Activity, StepDownForErasure
 from signet_mcp.core.log import explain
-from signet_mcp.core.operation import Call, Caller
+from signet_mcp.core.operation import Call, Caller, Operation
 from signet_mcp.core.vault_values import ReplyMask
-from signet_mcp.errors import SignetError
+from signet_mcp.errors import Forbidden, SignetError
+from signet_mcp.features.team.tokens import InvalidToken, Tokens
 from signet_mcp.leader.jobs import running
 from signet_mcp.leader.registry import assemble, open_runtime
+from signet_mcp.leader.remote import RemoteCall, caller_of, token_of
 from signet_mcp.schema import Reply, parse_request
 from signet_mcp.transport.frames import Frame
+from signet_mcp.transport.remote import REMOTE
 from signet_mcp.workspace import Workspace
 from signet_store.errors import StoreError
+
+# What a client on this machine says of itself.
+LOCAL_CALLER = ("agent", "cwd", "harness", "person")
 
 
 class Dispatcher:
@@ -22,7 +29,8 @@ class Dispatcher:
             self._runtime = runtime = open_runtime(workspace, activity)
             stack.callback(runtime.store.close)
             self._idle_limit = runtime.settings.leader.idle_exit_seconds
-            features = assemble(runtime, stack)
+            self._tokens = Tokens(workspace)
+            features = assemble(runtime, stack, self._tokens)
             self._operations = {op.name: op for each in features for op in each.operations}
             self._mask = ReplyMask(runtime)
             for feature in features:
@@ -37,11 +45,22 @@ class Dispatcher:
         return self._idle_limit
 
     def answer(self, frame: Frame) -> Frame:
+        if frame.get("operation") != REMOTE:
+            return self._reply(self._run_local, frame)
+        # Wrapped, so that the HTTP server learns what kind of refusal it is.
+        reply = self._reply(self._run_remote, frame)
+        return reply and {"result": reply, "text": ""}
+
+    def _reply(self, run: Callable[[Frame], Frame], frame: Frame) -> Frame:
         """Every reply and every error leaves through here."""
         try:
-            reply = self._run(frame)
+            reply = run(frame)
         except StepDownForErasure:
             reply = {}  # The client asks the next leader.
+        except InvalidToken as error:
+            reply = {"error": explain(error), "unauthorized": True}
+        except Forbidden as error:
+            reply = {"error": explain(error), "forbidden": True}
         except SignetError as error:
             reply = {"error": explain(error)}
         except Exception as error:
@@ -53,15 +72,41 @@ class Dispatcher:
                 self._runtime.activity.stopping.set()
         return self._mask(reply)
 
-    def _run(self, frame: Frame) -> Frame:
+    def _run_local(self, frame: Frame) -> Frame:
         operation = self._operations.get(frame["operation"])
         if operation is None:
             raise SignetError(
                 f"The running Signet has no operation {frame['operation']!r}. "
                 "Run `signet stop`, then try again."
             )
-        request = parse_request(operation.request, frame["arguments"])
-        operation.authorize(self._call(frame).caller, request)
+        caller = Caller(**{k: v for k, v in frame["caller"].items() if k in LOCAL_CALLER})
+        return self._run(operation, frame["arguments"], caller, frame["id"], frame.get("retry"))
+
+    def _run_remote(self, frame: Frame) -> Frame:
+        sent = parse_request(RemoteCall, frame["arguments"])
+        token = token_of(sent, self._tokens)
+        operation = self._operations.get(sent.operation)
+        if operation is None or not operation.remote:
+            raise Forbidden(
+                f"{sent.operation[:80]!r} is not offered over HTTP. "
+                "Ask the server's owner to do it there."
+            )
+        caller = caller_of(self._runtime, token, sent)
+        # A client's own id finds no receipt but those of its token, and of this operation.
+        request_id = f"{token.hash} {operation.name} {sent.id}" if sent.id else frame["id"]
+        is_retry = bool(sent.id or frame.get("retry"))
+        return self._run(operation, sent.arguments, caller, request_id, is_retry)
+
+    def _run(
+        self,
+        operation: Operation[Any, Any],
+        arguments: Frame,
+        caller: Caller,
+        request_id: str,
+        is_retry: bool | None,
+    ) -> Frame:
+        request = parse_request(operation.request, arguments)
+        operation.authorize(caller, request)
         store = self._runtime.store
         try:
             self._runtime.settings  # noqa: B018 - a broken settings file stops every call alike.
@@ -69,19 +114,14 @@ class Dispatcher:
             return {"error": explain(error), "failed": True}
         if (access := operation.access_for(request)) != "write":
             with store.lock if access == "read" else nullcontext():
-                return _framed(operation.run(self._call(frame), request))
+                return _framed(operation.run(Call(self._runtime, caller), request))
         with store.transaction():
-            if frame.get("retry") and (receipt := store.receipts.find(frame["id"])):
+            if is_retry and (receipt := store.receipts.find(request_id)):
                 return receipt
             self._runtime.require_unfrozen()
-            reply = _framed(operation.run(self._call(frame), request))
-            store.receipts.issue(frame["id"], reply)
+            reply = _framed(operation.run(Call(self._runtime, caller), request))
+            store.receipts.issue(request_id, reply)
             return reply
-
-    def _call(self, frame: Frame) -> Call:
-        known = {field.name for field in fields(Caller)}
-        caller = Caller(**{name: value for name, value in frame["caller"].items() if name in known})
-        return Call(self._runtime, caller)
 
 
 def _framed(reply: Reply) -> Frame:

@@ -35,10 +35,13 @@ from signet_mcp.features.sessions.feature import SESSIONS
 from signet_mcp.features.sessions.fixes import FailureIndex
 from signet_mcp.features.sources.feature import SOURCES
 from signet_mcp.features.sources.watch import SourceWatcher
+from signet_mcp.features.team.feature import TEAM
+from signet_mcp.features.team.tokens import Tokens
 from signet_mcp.features.transfer.carry_over import CarryOver
 from signet_mcp.features.transfer.feature import TRANSFER
 from signet_mcp.features.transfer.sync import Committer, Syncer
 from signet_mcp.leader.housekeeping import HOUSEKEEPING, tidy_after_kills
+from signet_mcp.leader.remote import remote_operations_of
 from signet_mcp.leader.status import status_of
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.workspace import Workspace
@@ -48,7 +51,7 @@ from signet_store.store import Store
 # As they are declared, for what lists tools and operations with no leader. Tools keep this order.
 FEATURES = [
     *(RECALL, RULES, MEMORY, KNOWLEDGE, DREAMING, ERASURE, REVIEW, SCOPE, SECRETS, MESSAGING),
-    *(CAPTURE, SESSIONS, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR),
+    *(CAPTURE, SESSIONS, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR, TEAM),
 ]
 
 
@@ -64,7 +67,7 @@ def open_runtime(workspace: Workspace, activity: Activity) -> Runtime:
     return runtime
 
 
-def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
+def assemble(runtime: Runtime, stack: ExitStack, tokens: Tokens) -> list[Feature]:
     """Build each part once. The graph and the model are read later, by their jobs or first use."""
     keywords = Keywords(runtime)
     model = Model(runtime)
@@ -103,6 +106,7 @@ def assemble(runtime: Runtime, stack: ExitStack) -> list[Feature]:
         ),
         INSPECTING.given(knowledge),
         SIDECAR.given(context, sidecar),
+        TEAM.given(tokens),
         HOUSEKEEPING.given(),
     ]
-    return [*features, status_of(features, model)]
+    return [*features, status_of(features, model), remote_operations_of(features)]

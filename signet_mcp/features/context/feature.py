@@ -59,20 +59,20 @@ def session_start_prompt(
     return Text(content=context.text() or render("context/nothing"))
 
 
-@operation("prompt_remember", "read", "readonly")
+@operation("prompt_remember", "read", "readonly", remote=True)
 def remember_prompt(call: Call, request: RememberPrompt) -> Text:
     if request.content is None:
         return Text(content=render("remember_conversation"))
     return Text(content=render("remember", content=request.content))
 
 
-@operation("prompt_recall", "free", "readonly")
+@operation("prompt_recall", "free", "readonly", remote=True)
 def recall_prompt(call: Call, request: RecallPrompt, engine: SearchEngine) -> Text:
     found = search_memory.run(call, SearchRequest(query=request.query), engine)
     return Text(content=render("recall", query=defused(request.query), found=framed(found.text())))
 
 
-@operation("prompt_handoff", "read", "readonly")
+@operation("prompt_handoff", "read", "readonly", remote=True)
 def handoff_prompt(call: Call, request: HandoffPrompt) -> Text:
     return Text(content=render("handoff", note=request.note or "").strip())
 

@@ -50,7 +50,7 @@ class FoundEvidence(Reply):
         return "\n".join([*lines, *footnotes(self.hits, self.degraded)])
 
 
-@operation("search_evidence", "free", "readonly")
+@operation("search_evidence", "free", "readonly", remote=True)
 def search_evidence(call: Call, request: EvidenceRequest, engine: SearchEngine) -> FoundEvidence:
     wanted = request.offset + request.limit + 1
     if request.query is None:
@@ -114,7 +114,7 @@ class Applied(Reply):
         )
 
 
-@operation("apply_ontology_ops", "write", "agent")
+@operation("apply_ontology_ops", "write", "agent", remote=True)
 def apply_operations(call: Call, request: ApplyRequest, knowledge: KnowledgeBase) -> Applied:
     author = Author(call.caller.agent, call.caller.actor, viewer_of(call).projects)
     operations = parse_operations(request.operations)

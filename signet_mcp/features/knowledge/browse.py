@@ -87,7 +87,7 @@ class Tree(Page):
         return lines
 
 
-@operation("knowledge_tree", "read", "readonly")
+@operation("knowledge_tree", "read", "readonly", remote=True)
 def knowledge_tree(call: Call, request: TreeRequest, knowledge: KnowledgeBase) -> Tree:
     view = request.view(call, knowledge)
     if request.entity is None:
@@ -134,7 +134,7 @@ class Claims(Page):
         return [claim.line() for claim in self.claims]
 
 
-@operation("knowledge_list_claims", "read", "readonly")
+@operation("knowledge_list_claims", "read", "readonly", remote=True)
 def list_claims(call: Call, request: ClaimsRequest, knowledge: KnowledgeBase) -> Claims:
     """An unknown entity has no claims, as has one whose claims were all forgotten."""
     view = request.view(call, knowledge)
@@ -166,7 +166,7 @@ class Expansion(Page):
         return [*(each.line() for each in self.entities), *(f"  {each.line()}" for each in known)]
 
 
-@operation("knowledge_expand", "read", "readonly")
+@operation("knowledge_expand", "read", "readonly", remote=True)
 def expand_entity(call: Call, request: ExpandRequest, knowledge: KnowledgeBase) -> Expansion:
     view = request.view(call, knowledge)
     named = require_entities(view, request.entity)
@@ -185,12 +185,12 @@ class EntityResource(Request):
     name: args.Name
 
 
-@operation("entity_resource", "read", "readonly")
+@operation("entity_resource", "read", "readonly", remote=True)
 def read_entity(call: Call, request: EntityResource, knowledge: KnowledgeBase) -> Expansion:
     return expand_entity.run(call, ExpandRequest(entity=request.name), knowledge)
 
 
-@operation("knowledge_contradictions", "read", "readonly")
+@operation("knowledge_contradictions", "read", "readonly", remote=True)
 def list_contradictions(call: Call, request: Paged, knowledge: KnowledgeBase) -> Claims:
     """Both sides of each, next to each other."""
     view = request.view(call, knowledge)
@@ -248,7 +248,7 @@ class Explanation(Reply):
         return "\n".join([*lines, *([more] if self.more_values else [])])
 
 
-@operation("signet_explain_claim", "read", "readonly")
+@operation("signet_explain_claim", "read", "readonly", remote=True)
 def explain_claim(call: Call, request: ExplainRequest, knowledge: KnowledgeBase) -> Explanation:
     if request.id:
         view = view_of(call, knowledge, all_projects=True)

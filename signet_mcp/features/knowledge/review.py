@@ -178,7 +178,7 @@ class Attention(Page):
         return [flag.line() for flag in self.flags]
 
 
-@operation("attention_list", "read", "readonly")
+@operation("attention_list", "read", "readonly", remote=True)
 def list_attention(call: Call, request: AttentionRequest, knowledge: KnowledgeBase) -> Attention:
     view = request.view(call, knowledge)
     flags, page = request.page(open_flags(view), lambda flag: flag_record(view, *flag))
@@ -225,7 +225,7 @@ class HygieneReport(Page):
         return [finding.line() for finding in self.findings]
 
 
-@operation("knowledge_hygiene_report", "read", "readonly")
+@operation("knowledge_hygiene_report", "read", "readonly", remote=True)
 def report_hygiene(call: Call, request: HygieneRequest, knowledge: KnowledgeBase) -> HygieneReport:
     findings, page = request.page(
         find_hygiene_issues(request.view(call, knowledge)), lambda finding: finding

@@ -93,7 +93,9 @@ class Forgotten(Reply):
         return "\n".join([*lines, *footnotes(self.hits, self.degraded), outcome])
 
 
-@operation("memory_forget", lambda request: "free" if request.query else "write", "agent")
+@operation(
+    "memory_forget", lambda request: "free" if request.query else "write", "agent", remote=True
+)
 def forget_memories(
     call: Call, request: ForgetRequest, engine: SearchEngine, knowledge: KnowledgeBase
 ) -> Forgotten:
@@ -228,7 +230,7 @@ class Recovered(Reply):
         return f"Recovered {self.id}{caveat}"
 
 
-@operation("memory_recover", "write", "agent")
+@operation("memory_recover", "write", "agent", remote=True)
 def recover_memory(call: Call, request: RecoverRequest, knowledge: KnowledgeBase) -> Recovered:
     if request.id.startswith(CLAIM):
         recover_claim(call, knowledge, request.id, request.reason)
@@ -290,7 +292,7 @@ class Preview(Reply):
         return "\n".join([*rows, *map(ClaimRecord.line, self.claims), *self.warnings])
 
 
-@operation("forget_preview", "read", "readonly")
+@operation("forget_preview", "read", "readonly", remote=True)
 def preview_forgetting(call: Call, request: PreviewRequest, knowledge: KnowledgeBase) -> Preview:
     store, row, view = (
         call.store,

@@ -58,7 +58,7 @@ class Modified(Reply):
         return "\n".join([outcome if self.supersedes else f"Updated {self.id}", *self.warnings])
 
 
-@operation("memory_modify", "write", "agent")
+@operation("memory_modify", "write", "agent", remote=True)
 def modify_memory(call: Call, request: ModifyRequest, keywords: Keywords) -> Modified:
     old = find_in_scope(call, request.id)
     require_owner(call, old)
@@ -143,7 +143,7 @@ class Rated(Reply):
         return f"Recorded {counted(len(self.rated), 'rating')}"
 
 
-@operation("memory_feedback", "write", "agent")
+@operation("memory_feedback", "write", "agent", remote=True)
 def rate_memories(call: Call, request: FeedbackRequest) -> Rated:
     for evidence_id, rating in request.ratings.items():
         evidence = find_visible(call, evidence_id)

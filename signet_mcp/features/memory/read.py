@@ -87,7 +87,7 @@ class Detail(Summary, Reply):
         return "\n".join(filter(None, lines))
 
 
-@operation("memory_get", "read", "readonly")
+@operation("memory_get", "read", "readonly", remote=True)
 def get_memory(call: Call, request: GetRequest, knowledge: KnowledgeBase) -> Detail:
     if request.id.startswith(CLAIM):
         return _claim_detail(call, knowledge, request)
@@ -166,7 +166,7 @@ class Listing(Reply):
         return "\n".join([*lines, *footnotes(self.memories, self.degraded)])
 
 
-@operation("memory_list", "read", "readonly")
+@operation("memory_list", "read", "readonly", remote=True)
 def list_memories(call: Call, request: ListRequest) -> Listing:
     store, columns = call.store, call.store.catalog.rows
     wanted = request.rows(call)
@@ -209,7 +209,7 @@ class History(Reply):
         return "\n".join([*map(Change.line, self.events), *map(Summary.line, self.versions)])
 
 
-@operation("memory_history", "read", "readonly")
+@operation("memory_history", "read", "readonly", remote=True)
 def memory_history(call: Call, request: HistoryRequest) -> History:
     store, viewer = call.store, viewer_of(call, all_projects=True)
     known = in_scope(store.catalog, viewer)

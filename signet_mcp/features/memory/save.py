@@ -13,7 +13,7 @@ from signet_mcp import schema as args
 from signet_mcp.core.intake import Admission, admit, keep, new_id, require_plain_project
 from signet_mcp.core.lifecycle import change, record, require_current, require_may_retire
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import checkout_at, ensure_project
+from signet_mcp.core.projects import checkout_at, ensure_project, has_no_project
 from signet_mcp.core.summary import DEFAULT_IMPORTANCE
 from signet_mcp.core.visibility import (
     agent_viewer,
@@ -211,7 +211,7 @@ class Stored(Reply):
         return "\n".join([f"{outcome[self.status]} {self.id}{retired}", *self.warnings])
 
 
-@operation("memory_store", "write", "agent")
+@operation("memory_store", "write", "agent", remote=True)
 def store_memory(call: Call, request: StoreRequest, keywords: Keywords) -> Stored:
     replaced = find_in_scope(call, request.supersedes) if request.supersedes else None
     return save(call, keywords, draft_of(call, request, replaced), replaced)
@@ -302,6 +302,8 @@ def _project(call: Call, request: StoreRequest, replaced: Evidence | None) -> st
     # A correction must reach everyone who could see what it corrects.
     if replaced and not (request.scope or request.project):
         return replaced.project
+    if has_no_project(call.caller.cwd) and not (request.scope or request.project):
+        return None
     require_plain_project(call.runtime, request.project)
     return ensure_project(call.store, call.caller.cwd, request.project).id
 

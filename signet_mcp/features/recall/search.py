@@ -68,12 +68,12 @@ class Found(Reply):
         return "\n".join([*lines, *(self.notes or ())])
 
 
-@operation("memory_search", "free", "readonly")
+@operation("memory_search", "free", "readonly", remote=True)
 def search_memory(call: Call, request: SearchRequest, engine: SearchEngine) -> Found:
     return find_hits(call, engine, request, counted=True, with_claims=True)
 
 
-@operation("explain_search", "free", "readonly")
+@operation("explain_search", "free", "readonly", remote=True)
 def explain_search(call: Call, request: SearchRequest, engine: SearchEngine) -> Found:
     return find_hits(call, engine, request, explained=True, with_claims=True)
 
@@ -206,7 +206,7 @@ class Sessions(Reply):
         return "\n".join([*lines, *(self.notes or ())])
 
 
-@operation("session_search", "free", "readonly")
+@operation("session_search", "free", "readonly", remote=True)
 def search_sessions(call: Call, request: SessionsRequest, engine: SearchEngine) -> Sessions:
     filters = Filters.model_validate(
         {"kind": "turn", "project": request.project, "all_projects": request.all_projects}

@@ -88,7 +88,7 @@ class ListRequest(Request):
     all_projects: bool = False
 
 
-@operation("rules_list", "free", "readonly")
+@operation("rules_list", "free", "readonly", remote=True)
 def list_rules(call: Call, request: ListRequest, learner: RuleLearner) -> Rules:
     learner.catch_up(CATCH_UP_SECONDS)
     with call.store.lock:
@@ -136,7 +136,7 @@ class AddRequest(Request):
     instead_of: args.Name | None = None
 
 
-@operation("rules_add", "free", "agent")
+@operation("rules_add", "free", "agent", remote=True)
 def add_rule(
     call: Call, request: AddRequest, keywords: Keywords, learner: RuleLearner, typed: RecentPrompts
 ) -> Changed:
@@ -164,7 +164,7 @@ class RuleRequest(Request):
     id: args.Name
 
 
-@operation("rules_accept", "write", "agent")
+@operation("rules_accept", "write", "agent", remote=True)
 def accept_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> Changed:
     rule = _book(call, knowledge).rule(request.id)
     if rule.permits and not call.caller.person:
@@ -177,7 +177,7 @@ def accept_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> C
     return _changed(call, knowledge, rule.id)
 
 
-@operation("rules_retire", "write", "agent")
+@operation("rules_retire", "write", "agent", remote=True)
 def retire_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> Changed:
     rule = _book(call, knowledge).rule(request.id)
     _require_may_retire(call, rule)

@@ -53,7 +53,7 @@ class SaveRequest(StoreRequest):
         return "free" if self.quote or self.applies_to else "write"
 
 
-@operation("memory_store", SaveRequest.access, "agent")
+@operation("memory_store", SaveRequest.access, "agent", remote=True)
 def save_memory(
     call: Call,
     request: SaveRequest,

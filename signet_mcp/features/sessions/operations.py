@@ -87,7 +87,7 @@ class SessionList(Reply):
         return "\n".join([*lines, self.hint, *footnotes([], self.degraded)])
 
 
-@operation("session_list", "read", "readonly")
+@operation("session_list", "read", "readonly", remote=True)
 def list_sessions(call: Call, request: ListRequest, knowledge: KnowledgeBase) -> SessionList:
     filters = Filters.model_validate(
         request.model_dump(exclude={"branch", "limit"}, exclude_none=True)
@@ -150,7 +150,7 @@ class SessionDigest(SessionSummary, Reply):
         return "\n".join([*lines, self.hint])
 
 
-@operation("session_get", "read", "readonly")
+@operation("session_get", "read", "readonly", remote=True)
 def get_session(call: Call, request: GetRequest, knowledge: KnowledgeBase) -> SessionDigest:
     sessions = Sessions.seen_by(call.store, knowledge, viewer_of(call, all_projects=True))
     digest = _named(sessions, request.session_key)

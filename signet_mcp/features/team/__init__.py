@@ -1,0 +1,1 @@
+"""Serving a team: the tokens that callers on other machines present."""
