@@ -312,6 +312,12 @@ class RulesSettings(Section):
     )
 
 
+class SourcesSettings(Section):
+    poll_seconds: float = Field(
+        300, ge=1, le=86_400, description="How often a running leader asks a service what is new."
+    )
+
+
 class Settings(Section):
     frozen: bool = Field(False, description="Refuse every change to memory.")
     leader: LeaderSettings = Field(default_factory=LeaderSettings)
@@ -324,6 +330,7 @@ class Settings(Section):
     dreaming: DreamingSettings = Field(default_factory=DreamingSettings)
     secrets: SecretsSettings = Field(default_factory=SecretsSettings)
     identity: IdentitySettings = Field(default_factory=IdentitySettings)
+    sources: SourcesSettings = Field(default_factory=SourcesSettings)
     sync: SyncSettings = Field(default_factory=SyncSettings)
     harnesses: dict[str, dict[str, str]] = Field(
         default_factory=dict,

@@ -5,7 +5,12 @@ import click
 from signet_mcp.cli import common
 from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.cli.memory import project_option
-from signet_mcp.features.sources.client import COMMITS_WAITED_FOR, remove_source, sync_sources
+from signet_mcp.features.sources.client import (
+    ITEMS_WAITED_FOR,
+    remove_source,
+    sync_sources,
+    token_variables,
+)
 
 
 @click.group()
@@ -21,8 +26,17 @@ def source() -> None:
 @click.argument("path", type=common.PATH_TEXT)
 @click.option("--global", "is_global", is_flag=True, help="Search it from every project.")
 @project_option
+@click.option("--secret", metavar="NAME", help="The name of a service's token in the vault.")
+@click.option("--api-url", metavar="URL", help="A service's API, if it is not at the usual place.")
 @pass_client
-def add(client: CliClient, path: str, is_global: bool, project: str | None) -> None:
+def add(
+    client: CliClient,
+    path: str,
+    is_global: bool,
+    project: str | None,
+    secret: str | None,
+    api_url: str | None,
+) -> None:
     """Index a folder, an Obsidian vault, one document or git:PATH, and follow its changes.
 
     git:PATH is that repository's commit messages, and belongs to that repository's project.
@@ -33,10 +47,16 @@ def add(client: CliClient, path: str, is_global: bool, project: str | None) -> N
     signet source add git:.
     """
     added = client.call(
-        "source_add", path=path, scope="global" if is_global else None, project=project
+        "source_add",
+        path=path,
+        scope="global" if is_global else None,
+        project=project,
+        secret=secret,
+        api_url=api_url,
+        variables=token_variables(),
     )
     [summary] = added.result["sources"]
-    _sync(client, [summary["id"]], COMMITS_WAITED_FOR if summary["noun"] == "commit" else None)
+    _sync(client, [summary["id"]], None if summary["noun"] == "file" else ITEMS_WAITED_FOR)
 
 
 @source.command("list")
@@ -52,16 +72,16 @@ def list_sources(client: CliClient) -> None:
 
 @source.command()
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@click.option("--full", is_flag=True, help="Read a service whole, which finds what was deleted.")
 @pass_client
-def sync(client: CliClient, sources: tuple[str, ...]) -> None:
+def sync(client: CliClient, sources: tuple[str, ...], full: bool) -> None:
     """Read what has changed now. SOURCE is an id or a path; the default is all of them.
 
     \b
     signet source sync ~/notes
     """
-    _sync(
-        client, [*sources] or [each["id"] for each in client.call("source_list").result["sources"]]
-    )
+    names = [*sources] or [each["id"] for each in client.call("source_list").result["sources"]]
+    _sync(client, names, full=full)
 
 
 @source.command()
@@ -78,9 +98,11 @@ def remove(client: CliClient, source: str) -> None:
     client.show(*answer)
 
 
-def _sync(client: CliClient, names: list[str], most_items: int | None = None) -> None:
+def _sync(
+    client: CliClient, names: list[str], most_items: int | None = None, full: bool = False
+) -> None:
     with progress() as show:
-        answer = sync_sources(client.leader, names, show, most_items)
+        answer = sync_sources(client.leader, names, show, most_items, full)
     client.show(*answer)
 
 

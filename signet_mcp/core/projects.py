@@ -250,6 +250,17 @@ def has_no_project(cwd: str) -> bool:
     return cwd == f"{_REMOTE_CWD}{_ANY}="
 
 
+def ensure_project_of_remote(store: Store, cwd: str, url: str) -> Project:
+    """The checkout here if it has that remote, as a fork has its upstream. Else the remote's own
+    project, which a later clone joins."""
+    here, alias = place_of(Path(cwd)), _remote_alias(url, Path(cwd))
+    urls = remote_urls(_read(here.repository / "config")).values() if here.repository else ()
+    if any(_remote_alias(each, Path(cwd)) == alias for each in urls):
+        return _up_to_date(store, here)
+    known = store.projects.with_alias(alias)
+    return known or _up_to_date(store, Place(alias.rpartition("/")[2], [alias]))
+
+
 def require_project(store: Store, cwd: str, named: str) -> Project:
     if project := find_project(store, cwd, named):
         return project

@@ -27,13 +27,19 @@ class SourceStatus(Record):
     failed: int
     remaining: int
     unavailable: str | None = None
+    incomplete: str | None = None  # The parts that cannot be read, and why.
+    reading: bool | None = None
+    limited_until: Timestamp | None = None
 
     def state(self) -> str:
         read = (
             f"last read {format_moment(self.read_at)}" if self.read_at else "not yet read in full"
         )
         failed = f", {self.failed:,} failed (`signet source sync` says why)" if self.failed else ""
-        return read + (f", {self.remaining:,} to go" if self.remaining else "") + failed
+        if self.limited_until:
+            return f"{read}, waiting for a rate limit until {format_moment(self.limited_until)}"
+        work = ", being read" if self.reading else f", {self.remaining:,} to go"
+        return read + (work if self.reading or self.remaining else "") + failed
 
 
 class Status(Reply):

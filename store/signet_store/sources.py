@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import NamedTuple
 
@@ -21,12 +21,21 @@ class SourceRecord:
     identity: str | None = None
     read_at: datetime | None = None
     unavailable: str | None = None
+    secret: str | None = None
+    api_url: str | None = None
+    cursor: str = ""
+    limited_until: datetime | None = None
+    incomplete: str | None = None
+
+
+_COLUMNS = [field.name for field in fields(SourceRecord)]
 
 
 @dataclass(frozen=True)
 class Item:
     fingerprint: str
     failure: str | None = None
+    path: str | None = None
 
 
 class Counts(NamedTuple):
@@ -40,25 +49,26 @@ class SourceTable:
         self._database = database
 
     def all(self) -> list[SourceRecord]:
-        rows = self._database.rows(
-            "SELECT id, location, agent, project, identity, read_at, unavailable FROM sources "
-            "ORDER BY location"
-        )
+        rows = self._database.rows(f"SELECT {', '.join(_COLUMNS)} FROM sources ORDER BY location")
         return [SourceRecord(*row) for row in rows]
+
+    def find(self, source: str) -> SourceRecord | None:
+        return next((record for record in self.all() if record.id == source), None)
 
     def save(self, source: SourceRecord) -> None:
         with self._database.transaction():
             self._database.execute("DELETE FROM removed_sources WHERE id = ?", source.id)
             self._database.execute(
-                "INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT OR REPLACE INTO sources VALUES ({', '.join('?' * len(_COLUMNS))})",
                 *vars(source).values(),
             )
 
-    def set_read(self, source: str, moment: datetime) -> None:
-        self._database.execute("UPDATE sources SET read_at = ? WHERE id = ?", moment, source)
-
-    def set_unavailable(self, source: str, cause: str | None) -> None:
-        self._database.execute("UPDATE sources SET unavailable = ? WHERE id = ?", cause, source)
+    def update(self, source: str, **values: str | datetime | None) -> None:
+        """Set fields of its record."""
+        assignments = ", ".join(f"{name} = ?" for name in values)
+        self._database.execute(
+            f"UPDATE sources SET {assignments} WHERE id = ?", *values.values(), source
+        )
 
     def remove(self, source: SourceRecord) -> None:
         """Its chunks stay listed until they are purged."""
@@ -116,8 +126,16 @@ class SourceTable:
         query = f"SELECT evidence, key FROM source_chunks WHERE source = ? AND key IN {_KEYS}"
         return dict(sorted(self._database.rows(query, source, json.dumps(keys)))) if keys else {}
 
-    def adopt_chunks(self, source: SourceRecord) -> None:
-        """Take over the chunks that an import brought from its location, lest they double."""
+    def chunks_about(self, paths: Sequence[str]) -> list[int]:
+        """The evidence numbers of the chunks whose items are about one of these files."""
+        query = (
+            "SELECT evidence FROM source_chunks JOIN source_items USING (source, key) "
+            f"WHERE path IN {_KEYS}"
+        )
+        return [number for (number,) in self._database.rows(query, json.dumps(paths))]
+
+    def adopt_chunks(self, source: SourceRecord, address: str) -> None:
+        """Take over the chunks that an import brought from its address, lest they double."""
         with self._database.transaction():
             self._database.execute(
                 "INSERT INTO source_chunks SELECT $1, "
@@ -126,11 +144,11 @@ class SourceTable:
                 "AND project IS NOT DISTINCT FROM $4 "
                 "AND (starts_with(locator, $2 || '/') OR starts_with(locator, $2 || ':')) "
                 "AND number NOT IN (SELECT evidence FROM source_chunks)",
-                *(source.id, source.location, source.agent, source.project),
+                *(source.id, address, source.agent, source.project),
             )
             self._database.execute(
-                "INSERT INTO source_items SELECT DISTINCT source, key, '', NULL "
-                "FROM source_chunks WHERE source = ?",
+                "INSERT INTO source_items (source, key, fingerprint) "
+                "SELECT DISTINCT source, key, '' FROM source_chunks WHERE source = ?",
                 source.id,
             )
 

@@ -3,7 +3,18 @@
 import subprocess
 
 
-class Folder:
+class Place:
+    # What `source add` needs beside the location.
+    options = {}  # noqa: RUF012
+
+    def prepare(self, signet):
+        """Such as putting a token in the vault."""
+
+    def close(self):
+        pass
+
+
+class Folder(Place):
     def __init__(self, path):
         path.mkdir(parents=True)
         self.path, self.location = path, str(path)
@@ -25,7 +36,7 @@ class Folder:
         return lambda: away.rename(self.path)
 
 
-class Repository:
+class Repository(Place):
     def __init__(self, path):
         path.mkdir(parents=True, exist_ok=True)
         self.path, self.location = path, f"git:{path}"

@@ -1,5 +1,7 @@
 """What every kind of source does. A new kind is one more class in `places.py`."""
 
+import re
+
 import psutil
 import pytest
 
@@ -10,19 +12,28 @@ COUNTS = ("indexed", "removed", "failed", "unchanged")
 
 
 @pytest.fixture(params=[Folder, Repository])
-def place(request, home):
+def place(request, home, signet):
+    signet.configure("sources.poll_seconds", 1)
     place = request.param(home / "place")
+    place.prepare(signet)
     place.add("A heron waits", "A plover runs")
-    return place
+    yield place
+    place.close()
+
+
+def add(signet, place):
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in place.options.items()]
+    return signet.json("source", "add", place.location, "--global", *flags)
 
 
 def texts(agent):
+    """By the words that the test wrote, without a heading or a speaker's name around them."""
     listed = agent.call("memory_list", kind="document")["memories"]
-    return {each["content"]: each["id"] for each in listed}
+    return {re.search(r"A \w+ \w+", each["content"])[0]: each["id"] for each in listed}
 
 
-def sync(signet):
-    result = signet.json("source", "sync")
+def sync(signet, *flags):
+    result = signet.json("source", "sync", *flags)
     return {name: result[name] for name in COUNTS if result[name]}
 
 
@@ -32,7 +43,7 @@ def summary(agent):
 
 
 def test_a_first_read_no_change_an_edit_and_a_deletion(signet, agent, place):
-    assert signet.json("source", "add", place.location, "--global")["indexed"] == 2
+    assert add(signet, place)["indexed"] == 2
     first = texts(agent)
     assert first.keys() == {"A heron waits", "A plover runs"}
     assert agent.call("memory_get", id=first["A heron waits"])["origin"] == "other"
@@ -44,16 +55,17 @@ def test_a_first_read_no_change_an_edit_and_a_deletion(signet, agent, place):
     eventually(lambda: texts(agent).keys() == {"A heron waits", "A lapwing calls"})
 
     place.delete_last()
-    sync(signet)
+    sync(signet, "--full")
     assert texts(agent) == {"A heron waits": first["A heron waits"]}
 
 
 def test_a_listing_that_fails_purges_nothing_and_is_reported_everywhere(signet, agent, place):
-    signet.json("source", "add", place.location, "--global")
-    before, read_at = texts(agent), summary(agent)["read_at"]
+    add(signet, place)
+    before = texts(agent)
     mend = place.break_listing()
 
     assert "is kept" in signet.refusal("source", "sync")
+    read_at = summary(agent)["read_at"]
     signet.stop()
 
     assert texts(agent) == before
@@ -69,7 +81,7 @@ def test_a_listing_that_fails_purges_nothing_and_is_reported_everywhere(signet, 
 def test_a_walk_that_is_killed_is_finished_by_the_next_leader(signet, agent, place):
     place.add(*(f"A swift numbered {number}" for number in range(1000)))
     leader = psutil.Process(agent.call("status")["leader"]["pid"])
-    agent.call("source_add", path=place.location, scope="global")
+    agent.call("source_add", path=place.location, scope="global", **place.options)
     agent.leader.tell("source_sync", {"source": place.location}, timeout=60, linger=0.01)
     eventually(lambda: summary(agent)["chunks"])
     leader.kill()
@@ -80,7 +92,7 @@ def test_a_walk_that_is_killed_is_finished_by_the_next_leader(signet, agent, pla
 
 
 def test_removal_purges_all_can_be_repeated_and_can_be_undone_by_adding(signet, agent, place):
-    signet.json("source", "add", place.location, "--global")
+    add(signet, place)
 
     removed = signet.json("source", "remove", place.location)
 
@@ -89,4 +101,4 @@ def test_removal_purges_all_can_be_repeated_and_can_be_undone_by_adding(signet, 
     assert signet.json("source", "remove", place.location) == removed
     assert signet.json("source", "remove", removed["id"]) == removed
     assert "no source" in signet.refusal("source", "remove", f"{place.location}-other")
-    assert signet.json("source", "add", place.location, "--global")["indexed"] == 2
+    assert add(signet, place)["indexed"] == 2

@@ -8,16 +8,17 @@ from datetime import UTC, datetime
 from itertools import islice, takewhile
 from typing import Literal, NamedTuple
 
-from signet_mcp.core.intake import Admission, admit, keep, new_id
+from signet_mcp.core.intake import Admission, admit, clean, keep, new_id
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.sources.links import link_notes
 from signet_mcp.schema import Record
+from signet_mcp.text import unbroken
 from signet_store.records import Evidence
 from signet_store.sources import Item, SourceRecord, SourceTable
 from signet_store.store import Store
 from signet_sync.errors import SyncError
-from signet_sync.sources.source import Chunk, Document, Source, SourceUnavailable
+from signet_sync.sources.source import Chunk, Document, Listing, Source, SourceUnavailable
 
 # Items or chunks to a transaction: few commits, and none that keeps requests waiting.
 BATCH = 200
@@ -49,28 +50,54 @@ class Sweep:
     def __init__(
         self, runtime: Runtime, knowledge: KnowledgeBase, record: SourceRecord, source: Source
     ) -> None:
-        """Raises SourceUnavailable, as `advance` does."""
         self._runtime, self._knowledge = runtime, knowledge
         self._record, self.source = record, source
         self._table = SourceTable(runtime.store.database)
         self.counts: Counter[Outcome] = Counter()
         self.results: list[FileResult] = []
-
-        known = self._table.items(record.id)
-        listing = source.listing({key: item.fingerprint for key, item in known.items()})
-        self._require_same_place(listing.identity, is_emptied=bool(known) and not listing.items)
-        self.skipped = [source.address(key) for key in listing.skipped]
+        self.skipped: list[str] = []
+        self.problems: list[str] = []
         self.unchanged, self.waiting = 0, deque[Change]()
+        self.limited_until: datetime | None = None
+        self._is_finished = False
+        self._cursor = self._saved_cursor = record.cursor
+
+        items = self._table.items(record.id)
+        self._failures = {key: item.failure for key, item in items.items() if item.failure}
+        self._known = {key: item.fingerprint for key, item in items.items()}
+        self._listed: set[str] = set()
+        self.listings = source.walk(self._known, record.cursor)
+
+    @property
+    def is_over(self) -> bool:
+        return self._is_finished or self.limited_until is not None
+
+    def take(self, listing: Listing) -> None:
+        """Queue what has changed. Raises SourceUnavailable, as `advance` does."""
+        known = self._known
+        if listing.gone is None:
+            self._require_same_place(listing.identity, is_emptied=bool(known) and not listing.items)
+        if self._record.unavailable and listing.items:
+            self._table.update(self._record.id, unavailable=None)
+            self._record = replace(self._record, unavailable=None)
+        self.skipped += [self.source.address(key) for key in listing.skipped]
         for key, fingerprint in listing.items.items():
-            if (item := known.get(key)) is None or item.fingerprint != fingerprint:
-                self.waiting.append(Change(key, fingerprint, is_new=item is None))
-            elif item.failure:
-                self._report(key, "failed", cause=item.failure)
-            else:
+            if known.get(key) != fingerprint:
+                self.waiting.append(Change(key, fingerprint, is_new=key not in known))
+            elif key in self._failures:
+                self._report(key, "failed", cause=self._failures[key])
+            elif key not in self._listed:
                 self.unchanged += 1
+        self._listed.update(listing.items)
         for key in listing.unreadable:
             self._report(key, "failed", cause="it cannot be opened, or its name is not UTF-8")
-        self.waiting.extend(Change(key, None, False) for key in known if listing.lacks(key))
+        for problem in listing.problems:
+            if (problem := unbroken(clean(self._runtime, problem))) not in self.problems:
+                self.problems.append(problem)
+        gone = filter(listing.lacks, known) if listing.gone is None else dict.fromkeys(listing.gone)
+        self.waiting.extend(Change(key, None, False) for key in gone if key in known)
+        self._cursor = self._cursor if listing.cursor is None else listing.cursor
+        self._save_cursor()
 
     def advance(self) -> None:
         upcoming = list(islice(self.waiting, BATCH))
@@ -78,6 +105,25 @@ class Sweep:
             self._index(self._read(changed))
         else:
             self._remove([self.waiting.popleft().key for _ in upcoming])
+        self._save_cursor()
+
+    def finish(self) -> None:
+        self._table.update(
+            self._record.id,
+            read_at=datetime.now(UTC),
+            unavailable=None,
+            limited_until=None,
+            incomplete=" ".join(self.problems) or None,
+        )
+        # A poll lists only what has changed.
+        self.unchanged += len(self._known.keys() - self._listed)
+        self._known, self._listed, self._is_finished = {}, set(), True
+
+    def _save_cursor(self) -> None:
+        """Never ahead of what is stored, so that a kill loses nothing."""
+        if not self.waiting and self._cursor != self._saved_cursor:
+            self._table.update(self._record.id, cursor=self._cursor)
+            self._saved_cursor = self._cursor
 
     def _read(self, changes: list[Change]) -> list[ReadItem]:
         """As many of them as make one batch."""
@@ -106,13 +152,18 @@ class Sweep:
             self._keep(chunks[start : start + BATCH], old)
         leftover = [row.number for rows in old.values() for row in rows]
         purge_chunks(self._runtime, leftover)
-        done = {i.change.key: Item(i.change.fingerprint or "", i.failure) for i in items}
+        done = {item.change.key: self._item(item) for item in items}
         self._table.set_items(source, done)
+        self._known.update({key: item.fingerprint for key, item in done.items()})
         for item in items:
             if item.failure:
                 self._report(item.change.key, "failed", cause=item.failure)
             else:
                 self._report(item.change.key, "indexed", chunks=len(item.document.chunks))
+
+    def _item(self, read: ReadItem) -> Item:
+        path = read.document.path and clean(self._runtime, read.document.path)
+        return Item(read.change.fingerprint or "", read.failure, path)
 
     def _keep(
         self, chunks: list[tuple[ReadItem, Chunk]], old: dict[object, list[Evidence]]
@@ -144,12 +195,14 @@ class Sweep:
         purge_chunks(self._runtime, list(self._table.chunks_of(self._record.id, keys)))
         self._table.drop_items(self._record.id, keys)
         for key in keys:
+            del self._known[key]
             self._report(key, "removed")
 
     def _draft(self, item: ReadItem, chunk: Chunk) -> Evidence:
         document, now = item.document, datetime.now(UTC)
         trail = " > ".join(dict.fromkeys(filter(None, [document.title, *chunk.headings])))
         aliases = document.aliases[:10] if chunk is document.chunks[0] else []
+        address = document.link or self.source.address(item.change.key)
         return Evidence(
             id=new_id("document"),
             kind="document",
@@ -160,7 +213,7 @@ class Sweep:
             recorded_at=now,
             occurred_at=min(document.time or now, now),
             speaker=document.author and document.author[:100],
-            locator=":".join(filter(None, [self.source.address(item.change.key), chunk.span])),
+            locator=":".join(filter(None, [address, chunk.span])),
             hints=[hint[:300] for hint in (trail, *aliases)],
             tags=[tag[:100] for tag in document.tags[:50]],
         )
@@ -182,7 +235,7 @@ class Sweep:
                 f"{self._record.location} has been replaced by an empty folder, so what it gave is "
                 "kept. Mount it again, or remove the source."
             )
-        self._table.save(replace(self._record, identity=identity))
+        self._table.update(self._record.id, identity=identity)
 
 
 def purge_chunks(runtime: Runtime, numbers: Sequence[int]) -> None:

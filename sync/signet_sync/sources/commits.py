@@ -21,6 +21,9 @@ class CommitSource:
     def __init__(self, root: Path) -> None:
         self._root = root
 
+    def walk(self, known: Mapping[str, str], cursor: str) -> Iterator[Listing]:
+        yield self.listing(known)
+
     def listing(self, known: Mapping[str, str]) -> Listing:
         """Newest first. A commit never changes, so its fingerprint is free to hold its time."""
         try:

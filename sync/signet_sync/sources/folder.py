@@ -50,6 +50,9 @@ class FolderSource:
         self._location = location
         self._ignore_file = ignore_file
 
+    def walk(self, known: Mapping[str, str], cursor: str) -> Iterator[Listing]:
+        yield self.listing(known)
+
     def listing(self, known: Mapping[str, str]) -> Listing:
         try:
             found = self._location.stat()

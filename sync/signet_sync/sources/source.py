@@ -34,6 +34,10 @@ class Document:
     properties: Chunk | None = None
     # The name by which wiki links know it. Without one, its own links are not read.
     note: str | None = None
+    # Its link, if that is not the source's address for its key.
+    link: str | None = None
+    # The file in the project that it is about, for `file_history`.
+    path: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,17 @@ class Listing:
     identity: str = ""
     # Keys that were left out by default, which the user is told.
     skipped: list[str] = field(default_factory=list)
+    # None if this lists the whole source. One page of it names the keys that are known to be gone.
+    gone: list[str] | None = None
+    # Saved once these items are stored, and given to the next walk. It holds no text and no token.
+    cursor: str | None = None
+    # Each part that cannot be read: its cause and the next step. Every walk says them again.
+    problems: list[str] = field(default_factory=list)
 
     def lacks(self, key: str) -> bool:
         """Whether the item is known to be gone."""
+        if self.gone is not None:
+            return key in self.gone
         return key not in self.items and not key.startswith(tuple(self.unreadable))
 
 
@@ -58,17 +70,21 @@ class Source(Protocol):
 
     noun: str  # What an item is called, such as "file".
 
-    def listing(self, known: Mapping[str, str]) -> Listing:
-        """`known` has the fingerprints of what was read before. Raises SourceUnavailable."""
+    def walk(self, known: Mapping[str, str], cursor: str) -> Iterator[Listing]:
+        """One whole listing, or pages. Each is stored before the next is asked for.
+
+        `known` has the fingerprints of what is stored, and follows the walk.
+        Raises SourceUnavailable or RateLimited.
+        """
 
     def read(self, keys: Sequence[str]) -> Iterator[Document | SyncError]:
-        """For each key in turn, its document or why it has none. Raises SourceUnavailable."""
+        """Each key of the last listing: its document, or why it has none. Raises as `walk` does."""
 
     def address(self, key: str) -> str:
-        """How a person would find the item: the source's location, a slash and the key."""
+        """How a person would find the item: its path or its link."""
 
     def watched(self) -> list[Path]:
-        """Where a change shows on this machine. With none, it is found by the periodic survey."""
+        """Where a change shows on this machine. A source on a service has none, and is polled."""
 
     def is_affected_by(self, path: Path) -> bool:
         """Whether a change at this watched path calls for a new listing."""
