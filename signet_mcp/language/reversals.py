@@ -53,7 +53,7 @@ _ENDINGS = [
     rf"|(?:removed|killed|uninstalled)(?! (?:the|an?|some|my)\b)) {_OLD}"
     r"(?: (?:for|in favou?r of) (?P<new>.+))?$",
     rf"^(?!(?:the|my|an?|that|this) (?!\S+ thing )){_OLD}(?: {_BE}|s(?! out)) (?:now |long |all )?"
-    r"(?:gone|out|dead|history|no more|removed)(?: now| for good| yesterday| last \w+)?$",
+    r"(?:gone|out|dead|history|no more|removed)(?: now| for good| last \w+)?$",
     rf"^{_OLD} {_BE} (?:now )?(?:deprecated|retired|obsolete|dropped|decommissioned|banned"
     r"|no longer (?:used|needed|required|supported|true|a thing)|not (?:used|needed) anymore)\b",
     rf"{_WHO}(?:no longer|(?:dont|not)(?=.* anymore)) {_USE} {_OLD}(?: anymore\b.*)?$",
@@ -91,6 +91,15 @@ _LASTING = re.compile(r"\b(?:never|always|anymore|no longer|from now on|we|stop)
 _NOW = re.compile(
     r" ?\b(?:from now on|these days|nowadays|now|instead$|after all|again$"
     r"|(?:from|as of|since|starting) (?:this|last|today|yesterday)\b.*)"
+)
+_DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_MONTH = r"(?:january|february|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber)"
+_SPAN = rf"(?:{_DAY}|morning|night|day|week(?:end)?|sprint|month|quarter|year|while|holiday)s?"
+# When a thing was given up is no part of its name, nor what it was used for.
+_WHEN = re.compile(
+    rf" ?\b(?:(?:as of |since |early |back )?(?:on {_DAY}|in {_MONTH}|(?:last|this) {_SPAN}"
+    rf"|yesterday)|(?:as of|since) {_DAY}|(?:over|during|at) the {_SPAN}|the other {_SPAN}"
+    rf"|(?:an? )?(?:few |couple (?:of )?|\d+ |two |three )?{_SPAN} (?:ago|back)|ages ago)\b"
 )
 _CHOSEN = re.compile(r"\b(?:uses?|using|prefer|with|via|is|are|on|run|go to) (?=(\S+ ?\S*))")
 _QUALIFIER = re.compile(r" (?:for|in|on|as|when|inside|at) ")
@@ -297,8 +306,9 @@ def _read_withdrawal(reading: _Reading, clause: TypedClause) -> bool:
 
 
 def _read_ending(reading: _Reading, clause: TypedClause) -> bool:
+    text = _WHEN.sub("", clause.text).strip()
     for shape in (*_ENDINGS, *_REJECTIONS):
-        if found := re.search(shape, clause.text):
+        if found := re.search(shape, text):
             name, *purpose = _QUALIFIER.split(found["old"], maxsplit=1)
             old = _terms(name)
             reading.endings.append(_Ending(old, _terms(" ".join(purpose)), shape in _REJECTIONS))

@@ -47,6 +47,14 @@ CASES = {
         "Replaced procrastinate with arq for background jobs. | the job queue is arq now",
         "the job queue is empty now | procrastinate needs a migration",
     ),
+    "pull requests go against the develop branch": (
+        "We retired develop on Friday. | a couple of weeks ago we got rid of develop",
+        "develop was red on Friday | we retired staging last sprint | develop is gone on Fridays",
+    ),
+    "background jobs all run through Sidekiq": (
+        "so over the weekend I ripped out Sidekiq, too costly | back in March we dropped Sidekiq",
+        "over the weekend I restarted Sidekiq | we dropped Sidekiq in the nightly report",
+    ),
     "we target c++17 becuase of the farm": (
         "farm got upgarded so were on c++20 now",
         "were on c++17 now | does this need c++20",
