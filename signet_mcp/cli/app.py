@@ -33,8 +33,34 @@ from signet_mcp.text import printable
 from signet_store.errors import StoreError
 from signet_sync.errors import SyncError
 
+# As `--help` lists them: by what a person wants to do, with the daily ones first.
+SECTIONS = {
+    "Every day": "recall remember rules sessions why stats dashboard",
+    "Read and correct memories": "list show edit history feedback forget recover review",
+    "Set up and check": "setup connect disconnect doctor status context config stop",
+    "Bring in and take out": "import source export backup restore sync",
+    "Share, and keep apart": "project agent message token secret",
+    "Look deeper": "knowledge dream tombstone watch",
+    "Run by a harness or a server": "serve hook",
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class SectionedGroup(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, names in SECTIONS.items():
+            rows = [
+                (name.ljust(width), self.commands[name].get_short_help_str(limit=200))
+                for name in names.split()
+            ]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+@click.group(
+    cls=SectionedGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(__version__, prog_name="signet")
 @workspace_option
 def signet(workspace: str | None) -> None:

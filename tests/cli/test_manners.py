@@ -1,6 +1,7 @@
 """Help, completion, pipes and colour: what a person expects of any command."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -30,6 +31,13 @@ def offered(line):
     *words, typed = line.split(" ")
     items = ShellComplete(root, {}, "signet", "").get_completions(words, typed)
     return [item.value if item.type == "plain" else item.type for item in items]
+
+
+def test_help_lists_every_command_once_with_the_daily_ones_first(signet):
+    listing = signet.run("--help").stdout.partition("Every day:\n")[2]
+    listed = re.findall(r"^  (\w+)", listing, re.MULTILINE)
+    assert listed[0] == "recall"
+    assert sorted(listed) == sorted(root.commands)
 
 
 def test_every_command_has_an_example_and_every_option_has_help():
