@@ -77,7 +77,12 @@ def token() -> None:
 @token.command()
 @click.argument("name")
 @click.option("--agent", metavar="NAME", help="Whose memory it reads and writes. Default: NAME.")
-@click.option("--role", type=click.Choice(TOKEN_ROLES), default="agent", show_default=True)
+@click.option(
+    "--role",
+    type=click.Choice(TOKEN_ROLES),
+    default="agent",
+    help="What it may do. Default: agent.",
+)
 @click.option("--project", help="Its only project: a git remote, a name or a folder.")
 @click.option("--expires", metavar="WHEN", help="A span such as 90d or 12h, or a date.")
 @workspace_option
