@@ -13,8 +13,9 @@ def audit(stage: Stage, ledger: Ledger, inspector: Client) -> None:
     stage.insist("dream")
     stage.insist("sync")
     eventually("the backlogs to end", lambda: _is_settled(stage), pause=2)
-    for kind in ("memory", "turn"):
+    for kind in ("memory", "turn", "document"):
         ledger.compare("The store", kind, _everything(inspector, kind))
+    _audit_rules(stage, ledger)
     _search_for_each(ledger, inspector)
     hang_up(inspector)
     _audit_another_machine(stage, ledger)
@@ -57,6 +58,14 @@ def _search_for_each(ledger: Ledger, server: Client) -> None:
             reply = server.call("knowledge_list_claims", {"entity": fact.word})
             claims = len(reply.structured.get("claims", []))
             ledger.require(claims == (fact.state == "kept"), f"{claims} claims from {fact}")
+
+
+def _audit_rules(stage: Stage, ledger: Ledger) -> None:
+    rules = stage.insist("rules", "list", "--all-projects", "--status", "active")["rules"]
+    for fact in ledger.facts:
+        if fact.is_rule:
+            said = [s for rule in rules for s in rule["sources"] if s["quote"] == fact.text]
+            ledger.require(len(said) == 1, f"{len(said)} rules from {fact}")
 
 
 def _audit_another_machine(stage: Stage, ledger: Ledger) -> None:

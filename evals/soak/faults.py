@@ -15,18 +15,19 @@ import psutil
 from evals.soak.installation import upgrade
 from evals.soak.ledger import Ledger
 from evals.soak.stage import Stage, eventually, within
-from evals.soak.workload import Agent, Harness, Person
+from evals.soak.workload import Agent, Harness, Person, RemoteAgent
 from evals.speed.stdio import Client
 from signet_store.lock import StoreLock
 from signet_store.wal import log_of
 
 HOUR, DAY = 3600, 86400
 # How often each comes, which is mostly a matter of what its recovery costs.
-TO_CLIENTS = {"kill_hook": 50, "kill_server": 7, "kill_import": 3, "kill_git": 6, "stop_server": 1}
+TO_CLIENTS = {"kill_hook": 30, "kill_server": 7, "kill_door": 2, "kill_git": 4, "stop_server": 1}
 TO_ANYTHING = TO_CLIENTS | {
-    "kill_leader": 12,
-    "kill_starting_leader": 10,
-    "kill_at_step": 8,
+    "kill_import": 3,
+    "kill_leader": 30,
+    "kill_starting_leader": 40,
+    "kill_at_step": 15,
     "kill_in_erasure": 1,
     "stop_leader": 1,
     "fill_disk": 1,
@@ -44,11 +45,17 @@ class Faults:
         self, stage: Stage, ledger: Ledger, seed: str, agents: list[Agent], inspector: Client
     ) -> None:
         self._stage, self._ledger, self._chance = stage, ledger, random.Random(seed)
-        self._agents, self._inspector = agents, inspector
+        [self._remote] = [agent for agent in agents if isinstance(agent, RemoteAgent)]
+        self._agents = [agent for agent in agents if agent is not self._remote]
+        self._inspector = inspector
         self._harness = Harness(stage, ledger, f"{seed} harness")
         self.person = Person(stage, ledger, f"{seed} person")
         self.injected: Counter[str] = Counter()
         self.kills: Counter[str] = Counter()
+
+    @property
+    def leader_kills(self) -> int:
+        return sum(count for kind, count in self.kills.items() if "leader" in kind)
 
     def inject(self, name: str) -> None:
         getattr(self, name)()
@@ -65,6 +72,11 @@ class Faults:
         busy = within(3, lambda: [agent for agent in self._agents if agent.is_calling], 0.002)
         if server := self._chance.choice(busy or self._agents).server:
             self._kill_child("server", server.process)
+
+    def kill_door(self) -> None:
+        within(2, lambda: self._remote.is_calling, 0.002)
+        if self._remote.door:
+            self._kill_child("HTTP door", self._remote.door)
 
     def kill_git(self) -> None:
         leader, command = self._answering_leader(), self._stage.start("sync")

@@ -7,19 +7,23 @@ from typing import Literal
 
 # `unsure`: its last change got no answer, so the store may hold it once or not at all.
 State = Literal["kept", "unsure", "replaced", "forgotten", "erased"]
+Kind = Literal["memory", "turn", "document"]
 COPIES = {"kept": (1,), "unsure": (0, 1), "replaced": (0,), "forgotten": (0,), "erased": (0,)}
 
 
 @dataclass
 class Fact:
     word: str  # Found in no other fact.
-    kind: Literal["memory", "turn"]
+    kind: Kind
     state: State = "unsure"
     id: str = ""
     has_claim: bool = False
+    is_rule: bool = False
 
     @property
     def text(self) -> str:
+        if self.is_rule:
+            return f"Never run `{self.word}` in this repo"
         return f"The valve named {self.word} opens at dawn"
 
 
@@ -30,8 +34,9 @@ class Ledger:
     # One entry for each event, since threads can append to a list without a lock.
     work: list[str] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
+    is_closed: bool = False  # Clients then only read, so that the store stops growing.
 
-    def invent(self, chance: random.Random, kind: Literal["memory", "turn"]) -> Fact:
+    def invent(self, chance: random.Random, kind: Kind) -> Fact:
         word = "".join(chance.choice("bdfgkmptvz") + chance.choice("aiou") for _ in range(7))
         self.facts.append(fact := Fact(word, kind))
         return fact

@@ -14,7 +14,7 @@ import psutil
 
 from evals.soak.installation import copy_model, install
 from evals.soak.interposer import interpose
-from evals.speed.sandbox import Sandbox
+from evals.speed.sandbox import Sandbox, raise_loopback
 from evals.speed.stdio import Client
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.transport.address import Address
@@ -36,6 +36,7 @@ def isolate() -> None:
     if os.environ.get("SOAK_ISOLATED") != "1":
         command = [*UNSHARE, "sh", "-c", '"$@"; exit $?', "sh", sys.executable, *sys.orig_argv[1:]]
         os.execvpe("unshare", command, os.environ | {"SOAK_ISOLATED": "1"})
+    raise_loopback()
 
 
 def within(seconds: float, condition: Callable[[], Any], pause: float = 0.05) -> Any:

@@ -15,7 +15,7 @@ from evals.soak.audit import audit
 from evals.soak.faults import TO_ANYTHING, TO_CLIENTS, Faults
 from evals.soak.ledger import Ledger
 from evals.soak.stage import Stage, Stuck
-from evals.soak.workload import Agent, Harness, Person, Worker
+from evals.soak.workload import Agent, Corrector, Harness, NoteTaker, Person, RemoteAgent, Worker
 
 SERVERS = 8
 SAMPLES = 10
@@ -27,7 +27,9 @@ class Storm:
         stage.set_up()
         self._inspector = stage.serve()  # Never killed: it sees every leader and every upgrade.
         agents = [Agent(stage, self._ledger, f"{seed} agent {n}") for n in range(SERVERS)]
-        others = [kind(stage, self._ledger, f"{seed} {kind}") for kind in (Harness, Person)]
+        agents.append(RemoteAgent(stage, self._ledger, f"{seed} remote agent"))
+        kinds = (Harness, Corrector, NoteTaker, Person)
+        others = [kind(stage, self._ledger, f"{seed} {kind}") for kind in kinds]
         self._workers: list[Worker] = [*agents, *others]
         self._faults = Faults(stage, self._ledger, f"{seed} faults", agents, self._inspector)
         self._usage: dict[str, list[dict[str, int]]] = {"server": [], "leader": []}
@@ -49,7 +51,7 @@ class Storm:
         started = time.monotonic()
 
         def progress() -> float:
-            return max(self._faults.kills.total() / kills, (time.monotonic() - started) / seconds)
+            return max(self._faults.leader_kills / kills, (time.monotonic() - started) / seconds)
 
         for name in self._chance.sample(list(TO_ANYTHING), len(TO_ANYTHING)):
             self._inject(name)
@@ -58,7 +60,8 @@ class Storm:
             self._sample("server", self._inspector.process.pid, done)
 
     def _spare_the_leader(self, seconds: float) -> None:
-        """So that a leak in it has time to show. Its clients are still killed."""
+        """So that a leak in it has time to show. Its clients only read, and are still killed."""
+        self._ledger.is_closed = True
         self._stage.control.clock_shift = 0
         leader, started = self._stage.insist("status")["leader"]["pid"], time.monotonic()
         while (elapsed := time.monotonic() - started) < seconds:
@@ -67,8 +70,11 @@ class Storm:
 
     def _inject(self, name: str) -> None:
         self._faults.inject(name)
-        kills, violations = self._faults.kills.total(), len(self._ledger.violations)
-        print(f"{time.strftime('%T')} {name}: {kills} kills, {violations} violations", flush=True)
+        kills, violations = self._faults.leader_kills, len(self._ledger.violations)
+        print(
+            f"{time.strftime('%T')} {name}: {kills} leader kills, {violations} violations",
+            flush=True,
+        )
 
     def _sample(self, name: str, pid: int, progress: float) -> None:
         if len(self._usage[name]) <= progress * SAMPLES:

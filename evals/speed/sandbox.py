@@ -32,6 +32,10 @@ def leave_the_network() -> None:
         unshare = ["unshare", "--net", *(["--map-root-user"] if os.getuid() else [])]
         command = [*unshare, sys.executable, *sys.orig_argv[1:]]
         os.execvpe("unshare", command, os.environ | {"SPEED_BENCHMARK_ISOLATED": "1"})
+    raise_loopback()
+
+
+def raise_loopback() -> None:
     with socket.socket() as control:
         fcntl.ioctl(control, SET_INTERFACE_FLAGS, LOOPBACK_UP)
 

@@ -31,6 +31,7 @@ def test_the_store_holds_what_its_clients_were_told_after_one_of_every_fault(soa
     report = soak("storm", "--kills", "1", "--calm-minutes", "0.05")
     assert report["violations"] == [] and set(report["faults"]) == set(TO_ANYTHING)
     assert report["kills"]["leader"] and report["facts"]["memory kept"]
+    assert report["facts"]["document kept"] and report["acknowledged"]["http memory_store"]
     assert report["usage"]["leader"]
 
 
