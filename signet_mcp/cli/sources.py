@@ -15,7 +15,7 @@ from signet_mcp.features.sources.client import (
 
 @click.group()
 def source() -> None:
-    """Folders, documents and git histories that are kept searchable.
+    """Folders, git histories and services that are kept searchable.
 
     \b
     signet source add ~/notes --global
@@ -37,14 +37,18 @@ def add(
     secret: str | None,
     api_url: str | None,
 ) -> None:
-    """Index a folder, an Obsidian vault, one document or git:PATH, and follow its changes.
+    """Index a folder, an Obsidian vault, one document, or a history, and follow its changes.
 
     git:PATH is that repository's commit messages, and belongs to that repository's project.
+
+    github:OWNER/REPO is its issues, pull requests and discussions, and belongs to the project with
+    that remote. On an Enterprise host it is github:HOST/OWNER/REPO.
 
     \b
     signet source add ~/notes --global
     signet source add docs/design.pdf
     signet source add git:.
+    signet source add github:acme/app
     """
     added = client.call(
         "source_add",

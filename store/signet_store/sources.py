@@ -142,7 +142,8 @@ class SourceTable:
                 "ltrim(regexp_replace(locator[length($2) + 1:], ':[^:]*$', ''), '/'), number "
                 "FROM evidence WHERE kind = 'document' AND state != 'purged' AND agent = $3 "
                 "AND project IS NOT DISTINCT FROM $4 "
-                "AND (starts_with(locator, $2 || '/') OR starts_with(locator, $2 || ':')) "
+                "AND (starts_with(locator, $2 || '/') OR starts_with(locator, $2 || ':') "
+                "OR (starts_with($2, 'https:') AND starts_with(lower(locator), $2 || '/'))) "
                 "AND number NOT IN (SELECT evidence FROM source_chunks)",
                 *(source.id, address, source.agent, source.project),
             )

@@ -5,13 +5,14 @@ import re
 import psutil
 import pytest
 
+from tests.sources.github_mock import GitHubPlace
 from tests.sources.places import Folder, Repository
 from tests.support.product import eventually
 
 COUNTS = ("indexed", "removed", "failed", "unchanged")
 
 
-@pytest.fixture(params=[Folder, Repository])
+@pytest.fixture(params=[Folder, Repository, GitHubPlace])
 def place(request, home, signet):
     signet.configure("sources.poll_seconds", 1)
     place = request.param(home / "place")

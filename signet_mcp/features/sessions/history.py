@@ -33,10 +33,11 @@ from signet_mcp.text import one_line, unbroken
 from signet_store.catalog import Mask
 from signet_store.lookups import Lookups
 from signet_store.records import Evidence
+from signet_store.sources import SourceTable
 from signet_sync.errors import SyncError
 
 FOLLOWED_COMMITS = 200  # To learn a file's earlier names.
-MESSAGE_LENGTH, MEMORY_LENGTH = 240, 300
+MESSAGE_LENGTH, MEMORY_LENGTH, COMMENT_LENGTH = 240, 300, 500
 ROWS_TO_REPLY = 60
 NO_GIT = "git_unavailable"
 
@@ -76,6 +77,7 @@ class FileHistory(Reply):
     commits: list[CommitSummary]
     rules: list[RuleSummary]
     memories: list[Summary]
+    review_comments: list[Summary]
     degraded: list[str]
 
     def text(self) -> str:
@@ -83,14 +85,14 @@ class FileHistory(Reply):
             "Rules": [f"{rule.id}: {rule.text}" for rule in self.rules],
             "Memories": [memory.line() for memory in self.memories],
             "Sessions": [session.line() for session in self.sessions],
+            "Review comments (unverified)": [comment.line() for comment in self.review_comments],
             "Commits": [f"{c.hash} ({c.time:%Y-%m-%d}) {c.message}" for c in self.commits],
         }
         lines = [line for name, own in parts.items() if own for line in (f"\n{name}:", *own)]
         title = self.path + f" (earlier {', '.join(self.earlier_paths)})" * bool(self.earlier_paths)
         nothing = "No session, commit or memory names it. Check the path."
-        return "\n".join(
-            [unbroken(title), *(lines or [nothing]), *footnotes(self.memories, self.degraded)]
-        )
+        notes = footnotes([*self.memories, *self.review_comments], self.degraded)
+        return "\n".join([unbroken(title), *(lines or [nothing]), *notes])
 
 
 @operation("file_history", "free", "readonly")
@@ -123,6 +125,7 @@ def file_history(call: Call, request: HistoryRequest, knowledge: KnowledgeBase) 
                 RuleSummary(id=rule.id, text=one_line(rule.text, MEMORY_LENGTH)) for rule in rules
             ],
             memories=_memories(call, viewer, rulebook, paths, request.limit),
+            review_comments=_review_comments(call, viewer, paths, request.limit),
             degraded=degraded,
         )
 
@@ -210,6 +213,19 @@ def _memories(
     rows = store.evidence.fetch(sorted((row for row in found if visible[row]), reverse=True)[:500])
     naming = islice((row for row in rows if _names(deliverable_text(store, row), paths)), limit)
     return [Summary(**summarise(store, row, MEMORY_LENGTH)) for row in naming]
+
+
+def _review_comments(call: Call, viewer: Viewer, paths: list[str], limit: int) -> list[Summary]:
+    """The newest, in the order in which they were written, so that a reply follows its question."""
+    store = call.store
+    if not (about := SourceTable(store.database).chunks_about(paths)):
+        return []
+    visible, times = visible_rows(store.catalog, viewer), store.catalog.rows["occurred_at"]
+    newest = sorted((row for row in about if visible[row]), key=lambda row: -times[row])
+    rows = store.evidence.fetch(newest[:500])
+    # A global source is some other repository, whose files may have the same names.
+    own = sorted((row for row in rows if row.project), key=lambda row: row.occurred_at)
+    return [Summary(**summarise(store, row, COMMENT_LENGTH)) for row in own[-limit:]]
 
 
 def _names(text: str, paths: list[str]) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.errors import SignetError
 from signet_store.sources import SourceRecord, SourceTable
-from signet_sync.sources.remote import Access
+from signet_sync.sources.remote import Access, LinkedToken
 from signet_sync.sources.source import SourceUnavailable
 
 
@@ -28,10 +28,16 @@ def _secret(runtime: Runtime, chosen: str | None, usual: Sequence[str]) -> str |
 
     vault = Vault(runtime.workspace.secrets, runtime.settings.secrets, attended=False)
     try:
-        entries = vault.entries()
+        entries, linked = vault.entries(), vault.linked_names()
         free = (name for name in usual if name in entries and not entries[name].allow)
-        if (name := chosen or next(free, None)) is None:
+        if (name := chosen or min(free, key=linked.__contains__, default=None)) is None:
             return None
+        if name in linked:
+            raise (SourceUnavailable if chosen else LinkedToken)(
+                f"{name} is a link to a password manager, which cannot be opened in the "
+                "background. Store a token with `signet secret put NAME`, and add the source "
+                "with --secret NAME."
+            )
         if (secret := vault.unseal().get(name)) is None:
             raise unknown_secret(name)
     except SignetError as error:

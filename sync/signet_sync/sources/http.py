@@ -53,6 +53,9 @@ class Http:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._client.close()
 
     def get(
@@ -85,6 +88,10 @@ class Http:
                 f"{self.host} did not answer in JSON, as a proxy or a sign-in page would not. "
                 f"{KEPT} Check the address and your network."
             ) from None
+
+    def own(self, target: str) -> str:
+        """The whole address, if it is on this host."""
+        return str(self._own(self.base, target))
 
     def _own(self, start: httpx2.URL, target: str) -> httpx2.URL:
         try:

@@ -10,7 +10,9 @@ from signet_sync.sources.remote import Access, RemoteSource
 from signet_sync.sources.source import Source
 
 # By name, so that a leader with no such source never loads an HTTP client.
-SERVICES: dict[str, str] = {}
+SERVICES = {
+    "github:": "signet_sync.sources.github.source:GitHubSource",
+}
 
 
 def is_remote(location: str) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from signet_sync.errors import SyncError
-from signet_sync.sources.source import Document, Listing
+from signet_sync.sources.source import Document, Listing, SourceUnavailable
 
 # A wait up to this long is slept through. A longer one ends the walk, which the leader resumes.
 PATIENCE_SECONDS = 3.0
@@ -24,6 +24,10 @@ class RateLimited(SyncError):
         self.seconds = seconds
 
 
+class LinkedToken(SourceUnavailable):
+    """The vault has the usual name only as a link. A token from elsewhere may serve instead."""
+
+
 def wait(seconds: float) -> None:
     """Wait out a rate limit. Raises RateLimited."""
     if seconds > PATIENCE_SECONDS:
@@ -36,7 +40,7 @@ class Access:
     """What the leader lends a source for one walk."""
 
     # Given names in the vault, the first that is there; or the one that `--secret` named, whatever
-    # the names. Raises SourceUnavailable if that one cannot be had.
+    # the names. Raises SourceUnavailable if that one cannot be had, or LinkedToken.
     secret: Callable[[Sequence[str]], str | None] = lambda names: None
     # The text that is stored for each of these keys, as intake left it.
     stored: Callable[[Sequence[str]], Mapping[str, str]] = lambda keys: {}
