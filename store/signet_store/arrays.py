@@ -77,9 +77,10 @@ class Labels:
         return self._codes[name]
 
     def among(self, codes: NDArray[Any], names: Iterable[str | None]) -> NDArray[np.bool_]:
-        found = np.zeros(len(codes), np.bool_)
-        for name in names:
-            found |= codes == self.code(name)
+        first, *others = {self.code(name) for name in names} - {self.UNKNOWN} or {self.UNKNOWN}
+        found: NDArray[np.bool_] = codes == first
+        for code in others:
+            found |= codes == code
         return found
 
 

@@ -45,13 +45,23 @@ class Catalog:
             | dict.fromkeys(TIMES, np.float64)
             | PLAIN
             | {"access_count": np.int32, "accessed_at": np.float64, "withheld": np.bool_}
+            | {"passages_end": np.int32}
         )
-        self.passages = Columns(SPANS | {"withheld": np.bool_})
+        self.passages = Columns(SPANS | {"withheld": np.bool_, "thread": np.int32})
+        # Rises with every change but a read count, for those who keep something derived from it.
+        self.version = 0
+        self._lone_rows = 0
         self.tags: defaultdict[str, set[int]] = defaultdict(set)
         # By row, the paths and identifiers that its repository no longer has. Never stored.
         self.missing: Mapping[int, Sequence[str]] = {}
         self._load_rows(database)
         self._load_passages(database)
+        self._link(0, 0)
+
+    @property
+    def thread_count(self) -> int:
+        """A thread is a session's turns, or a row that is not one. Each is numbered below this."""
+        return 2 * max(len(self.labels["session"].names), self._lone_rows)
 
     def where(self, column: str, *names: str | None) -> Mask:
         """The rows whose labelled `column` holds one of `names`."""
@@ -75,9 +85,17 @@ class Catalog:
         return numbers[np.argsort(self.rows["occurred_at"][numbers], kind="stable")[::-1]]
 
     def passages_of(self, row: int) -> slice:
-        bounds = np.array([row, row + 1], np.int32)
-        start, stop = np.searchsorted(self.passages["evidence"], bounds)
-        return slice(int(start), int(stop))
+        ends = self.rows["passages_end"]
+        return slice(ends.item(row - 1) if row else 0, ends.item(row))
+
+    def passages_in(self, rows: Mask) -> Mask:
+        """A new mask. Like rows come in runs, and filling runs is far quicker than looking up."""
+        if not len(rows):
+            return rows.copy()
+        lasts = np.append(np.flatnonzero(rows[:-1] != rows[1:]), len(rows) - 1)
+        lengths = self.rows["passages_end"][lasts]
+        lengths[1:] -= lengths[:-1]
+        return rows[lasts].repeat(lengths)
 
     def append(self, entries: Sequence[Entry]) -> None:
         rows = [entry.evidence for entry in entries]
@@ -91,10 +109,13 @@ class Catalog:
         passage_values["withheld"] = [bool(passage.withheld_for) for passage in passages]
         self.rows.append(len(rows), row_values)
         self.passages.append(len(passages), passage_values)
+        self._link(len(self.rows) - len(rows), len(self.passages) - len(passages))
+        self.version += 1
         for row in rows:
             self._tag(row.number, row.tags)
 
     def update(self, numbers: Sequence[int], changes: Mapping[str, Any]) -> None:
+        self.version += 1
         for name, value in changes.items():
             if name == "tags":
                 for tagged in self.tags.values():
@@ -105,14 +126,29 @@ class Catalog:
                 self.rows[name][list(numbers)] = self._encode(name, value)
 
     def withhold(self, row: int, passages: Sequence[Passage]) -> None:
+        self.version += 1
         self.passages["withheld"][self.passages_of(row)] = [bool(p.withheld_for) for p in passages]
         self.rows["withheld"][row] = all(p.withheld_for or p.hint for p in passages)
 
     def blank(self, numbers: Sequence[int]) -> None:
+        self.version += 1
         for number in numbers:
             self.rows["content_hash"][number] = 0
             for bound in ("start", "stop"):
                 self.passages[bound][self.passages_of(number)] = 0
+
+    def _link(self, first_row: int, first_passage: int) -> None:
+        """Tie the rows from this one on to their passages, and those to their threads."""
+        sessions = self.rows["session"][first_row:]
+        owners = self.passages["evidence"][first_passage:] - first_row
+        counts = np.bincount(owners, minlength=len(sessions))
+        self.rows["passages_end"][first_row:] = first_passage + counts.cumsum()
+        is_turn = self.rows["kind"][first_row:] == self.labels["kind"].code("turn")
+        is_lone = ~is_turn | (sessions == Labels.NONE)
+        # Sessions are even and lone rows odd, so that no number changes as the store grows.
+        threads = np.where(is_lone, 2 * (self._lone_rows + is_lone.cumsum()) - 1, 2 * sessions)
+        self.passages["thread"][first_passage:] = threads[owners]
+        self._lone_rows += int(np.count_nonzero(is_lone))
 
     def _tag(self, number: int, tags: Iterable[str]) -> None:
         for tag in tags:

@@ -82,35 +82,42 @@ class Database:
     ) -> None:
         if not values:
             return
-        if len(values) == 1:  # An appender costs more to set up than one row costs to bind.
-            slots = ", ".join("?" * len(names))
-            self.execute(f"INSERT INTO {table} ({', '.join(names)}) SELECT {slots}", *values[0])
-            return
-        with (
-            self.transaction(),
-            self._failing_clearly(),
-            self._connection.appender(table, columns=names) as appender,
-        ):
-            appender.append_rows(values)
+        with self.transaction(), self._failing_clearly():
+            assert self._transaction is not None
+            held = self._transaction.held
+            if len(values) > 1 or table in held:  # A table's rows must arrive in order.
+                self._catch_up()
+            if len(values) == 1:  # An appender costs more to set up than one row costs to bind.
+                held[table] = dict(zip(names, values[0], strict=True))
+                return
+            with self._connection.appender(table, columns=names) as appender:
+                appender.append_rows(values)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Commit the block durably, or none of it. A nested block joins the outer one."""
+        """Commit the block durably, or none of it. A nested block joins the outer one.
+
+        Each statement costs DuckDB far more than its row does. So single rows are held until
+        another statement might need them, and a block that only inserts is one statement.
+        """
         with self.lock:
             if self._transaction is not None:
                 yield
                 return
-            self.execute("BEGIN")
             transaction = self._transaction = _Transaction()
             try:
                 yield
                 # After an error DuckDB's COMMIT discards everything, yet reports success.
                 if transaction.failure is not None:
                     raise transaction.failure
-                self.execute("COMMIT")
+                with self._failing_clearly():
+                    self._insert_held(transaction.held)
+                    if transaction.has_begun:
+                        self._connection.commit()
             except BaseException:
-                with suppress(duckdb.Error):
-                    self._connection.execute("ROLLBACK")
+                if transaction.has_begun:
+                    with suppress(duckdb.Error):
+                        self._connection.rollback()
                 _run_all(transaction.on_rollback)
                 raise
             finally:
@@ -133,8 +140,32 @@ class Database:
         self, sql: str, parameters: Sequence[object]
     ) -> Iterator[duckdb.DuckDBPyConnection]:
         with self.lock, self._failing_clearly():
-            # SQL with parameters is one statement, and comes again: parsing is a fifth of its cost.
-            yield self._connection.execute(self._parse(sql)[0] if parameters else sql, parameters)
+            self._catch_up()
+            yield self._send(sql, parameters)
+
+    def _send(self, sql: str, parameters: Sequence[object]) -> duckdb.DuckDBPyConnection:
+        # SQL with parameters is one statement, and comes again: parsing is a fifth of its cost.
+        return self._connection.execute(self._parse(sql)[0] if parameters else sql, parameters)
+
+    def _catch_up(self) -> None:
+        """Tell DuckDB of the transaction so far."""
+        if (transaction := self._transaction) is not None:
+            if not transaction.has_begun:
+                self._connection.begin()
+                transaction.has_begun = True
+            self._insert_held(transaction.held)
+
+    def _insert_held(self, held: dict[str, dict[str, object]]) -> None:
+        if not held:
+            return
+        *others, last = (
+            f"INSERT INTO {table} ({', '.join(row)}) SELECT {', '.join('?' * len(row))}"
+            for table, row in held.items()
+        )
+        values = [value for row in held.values() for value in row.values()]
+        held.clear()
+        clauses = ", ".join(f"insert_{n} AS ({each})" for n, each in enumerate(others))
+        self._send(f"WITH {clauses} {last}" if others else last, values)
 
     @contextmanager
     def _failing_clearly(self) -> Iterator[None]:
@@ -156,6 +187,8 @@ class Database:
 
 class _Transaction:
     def __init__(self) -> None:
+        self.has_begun = False
+        self.held: dict[str, dict[str, object]] = {}  # By table, a row that is yet to be inserted.
         self.failure: StoreError | None = None
         self.on_commit: list[Callable[[], object]] = []
         self.on_rollback: list[Callable[[], object]] = []

@@ -1,11 +1,15 @@
 """The evidence and passage tables, and the catalog that mirrors them."""
 
+import sys
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from functools import partial
 from operator import attrgetter
-from typing import Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
 
 from signet_store.actions import drop_actions
 from signet_store.catalog import Catalog
@@ -17,6 +21,8 @@ EVIDENCE_FIELDS = [field.name for field in fields(Evidence)]
 PASSAGE_FIELDS = [field.name for field in fields(Passage)]
 # A statement with parameters is parsed only once, which pays until there are many to bind.
 MOST_NUMBERS_BOUND = 32
+# The rows that were read last stay in memory, since any statement costs more than a ranking does.
+CACHED_ROWS, LONGEST_CACHED = 2000, 4000
 
 # A row's new state, or that more or less of its text is now withheld.
 Transition = State | Literal["withheld", "released"]
@@ -40,8 +46,10 @@ class EvidenceTable:
         self._database = database
         self._revisions = revisions
         self._catalog = catalog
-        self._columns = [name for name, *_ in database.rows("DESCRIBE evidence")]
+        # Interned, since Python matches any other keyword by comparing it with every name.
+        self._columns = [sys.intern(name) for name, *_ in database.rows("DESCRIBE evidence")]
         self._uncommitted: list[Entry] = []
+        self._cached: OrderedDict[int, tuple[Any, ...]] = OrderedDict()
         self.on_added: list[Callable[[Sequence[Entry]], None]] = []
         # Told once an update has been committed.
         self.on_changed: list[Callable[[Sequence[int]], None]] = []
@@ -58,6 +66,7 @@ class EvidenceTable:
             self._insert("passages", PASSAGE_FIELDS, passages)
             self._uncommitted += entries
             self._database.on_rollback(self._uncommitted.clear)
+            self._database.on_rollback(self._cached.clear)
             self._database.on_commit(self._announce)
 
     def update(self, numbers: Sequence[int], **changes: Unpack[Changes]) -> None:
@@ -67,6 +76,9 @@ class EvidenceTable:
                 f"UPDATE evidence SET {assignments} WHERE number IN {number_list(numbers)}",
                 *changes.values(),
             )
+            for number in numbers:
+                self._cached.pop(number, None)
+            self._database.on_rollback(self._cached.clear)
             self._database.on_commit(lambda: self._catalog.update(numbers, changes))
             for listener in self.on_changed:
                 self._database.on_commit(partial(listener, numbers))
@@ -128,14 +140,24 @@ class EvidenceTable:
     def fetch(self, numbers: Iterable[int]) -> list[Evidence]:
         """The rows with these numbers, in the order asked for."""
         wanted = [int(number) for number in numbers]
-        if not wanted:
-            return []
-        if len(wanted) <= MOST_NUMBERS_BOUND:
-            rows = self._select(f"number IN ({', '.join('?' * len(wanted))})", *wanted)
-        else:
-            rows = self._select(f"number IN {number_list(wanted)}")
-        found = {row.number: row for row in rows}
-        return [found[number] for number in wanted]
+        with self._database.lock:
+            found = {number: self._cached[number] for number in wanted if number in self._cached}
+            found |= self._read([number for number in wanted if number not in found])
+            rows = [self._evidence(found[number]) for number in wanted]
+            if len(rows) <= MOST_NUMBERS_BOUND:  # More is a scan, which would push out the rest.
+                self._cache(rows, found)
+        return rows
+
+    def preload(self) -> None:
+        """Cache what searches are likeliest to find: the newest memories, then the newest rows."""
+        with self._database.lock:
+            catalog = self._catalog
+            lengths = catalog.passages["stop"][catalog.rows["passages_end"] - 1]
+            fitting = catalog.where("state", "active") & (lengths <= LONGEST_CACHED)
+            is_memory = catalog.where("kind", "memory")
+            likeliest_last = [np.flatnonzero(fitting & each) for each in (~is_memory, is_memory)]
+            found = self._read(np.concatenate(likeliest_last)[-CACHED_ROWS:].tolist())
+            self._cache(map(self._evidence, found.values()), found)
 
     def forgotten_before(self, moment: datetime, limit: int) -> list[Evidence]:
         return self._select("state = 'forgotten' AND forgotten_at < ? LIMIT ?", moment, limit)
@@ -163,9 +185,35 @@ class EvidenceTable:
             listener(numbers, transition)
 
     def _select(self, condition: str, *parameters: object) -> list[Evidence]:
+        return [self._evidence(values) for values in self._values(condition, *parameters)]
+
+    def _values(self, condition: str, *parameters: object) -> list[tuple[Any, ...]]:
         # DuckDB plans a star a fifth more quickly than the same columns by name.
-        rows = self._database.rows(f"SELECT * FROM evidence WHERE {condition}", *parameters)
-        return [Evidence(**dict(zip(self._columns, row, strict=True))) for row in rows]
+        return self._database.rows(f"SELECT * FROM evidence WHERE {condition}", *parameters)
+
+    def _read(self, numbers: list[int]) -> dict[int, tuple[Any, ...]]:
+        if not numbers:
+            return {}
+        if len(numbers) <= MOST_NUMBERS_BOUND:
+            rows = self._values(f"number IN ({', '.join('?' * len(numbers))})", *numbers)
+        else:
+            rows = self._values(f"number IN {number_list(numbers)}")
+        return {values[0]: values for values in rows}
+
+    def _evidence(self, values: tuple[Any, ...]) -> Evidence:
+        """A caller may change it without changing the cache."""
+        row = Evidence(**dict(zip(self._columns, values, strict=True)))
+        row.tags, row.hints = row.tags.copy(), row.hints.copy()
+        return row
+
+    def _cache(self, rows: Iterable[Evidence], values: dict[int, tuple[Any, ...]]) -> None:
+        for row in rows:
+            if row.number in self._cached:
+                self._cached.move_to_end(row.number)
+            elif len(row.indexed_text) + len(row.structured or "") <= LONGEST_CACHED:
+                self._cached[row.number] = values[row.number]
+        while len(self._cached) > CACHED_ROWS:
+            self._cached.popitem(last=False)
 
     def _insert(self, table: str, names: list[str], records: Sequence[object]) -> None:
         self._database.insert_values(table, names, list(map(attrgetter(*names), records)))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from signet_store.database import Database, number_list
@@ -34,9 +34,8 @@ class Receipts:
         self._database = database
 
     def issue(self, request_id: str, reply: dict[str, Any]) -> None:
-        self._database.execute(
-            "INSERT INTO receipts VALUES (?, now(), ?)", request_id, json.dumps(reply)
-        )
+        row = {"request": request_id, "issued_at": datetime.now(UTC), "reply": json.dumps(reply)}
+        self._database.insert("receipts", [row])
 
     def find(self, request_id: str) -> dict[str, Any] | None:
         reply = self._database.value("SELECT reply FROM receipts WHERE request = ?", request_id)
