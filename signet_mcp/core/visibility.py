@@ -85,8 +85,7 @@ def visible_rows(catalog: Catalog, viewer: Viewer, states: Sequence[State] = ("a
 
 
 def visible_passages(catalog: Catalog, rows: Mask) -> Mask:
-    of_visible_rows: Mask = rows[catalog.passages["evidence"]]
-    return of_visible_rows & ~catalog.passages.flag("withheld")
+    return catalog.passages_in(rows) & ~catalog.passages.flag("withheld")
 
 
 def live_passages(catalog: Catalog) -> Mask:

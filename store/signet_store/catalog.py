@@ -95,7 +95,8 @@ class Catalog:
         lasts = np.append(np.flatnonzero(rows[:-1] != rows[1:]), len(rows) - 1)
         lengths = self.rows["passages_end"][lasts]
         lengths[1:] -= lengths[:-1]
-        return rows[lasts].repeat(lengths)
+        passages: Mask = rows[lasts].repeat(lengths)
+        return passages
 
     def append(self, entries: Sequence[Entry]) -> None:
         rows = [entry.evidence for entry in entries]

@@ -149,10 +149,15 @@ class KeywordIndex:
             np.concatenate([segment.counts[span] for segment, span in found]),
         )
 
-    def holders(self, terms: Iterable[str]) -> NDArray[np.int32]:
-        """Each passage once for each of the terms that it holds, in no order."""
+    def holders(self, terms: Iterable[str], since: int = 0) -> NDArray[np.int32]:
+        """Each passage once for each of the terms that it holds, in no order.
+
+        Passages before `since` may be left out.
+        """
         wanted = np.fromiter(map(term_hash, terms), np.int64)
-        found = [each.numbers[span] for each in self._segments for span in each.spans(wanted)]
+        earlier = sum(int(each.numbers[0]) < since for each in self._segments)
+        segments = self._segments[max(earlier - 1, 0) :]
+        found = [each.numbers[span] for each in segments for span in each.spans(wanted)]
         return np.concatenate(found) if found else np.zeros(0, dtype=np.int32)
 
     def snapshot(self) -> KeywordSnapshot:

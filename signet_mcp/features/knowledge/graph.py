@@ -251,11 +251,12 @@ class _Snapshot:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._columns = [column.copy() for column in self._current()]
+        self._version = catalog.version
 
     def changed_rows(self) -> set[int]:
-        current = self._current()
-        if all(map(np.array_equal, self._columns, current)):
+        if self._version == self._catalog.version:
             return set()
+        current, self._version = self._current(), self._catalog.version
         # What was added since may have changed already, so it counts too.
         *rows, passages = (
             np.concatenate([np.flatnonzero(old != new[: len(old)]), np.arange(len(old), len(new))])

@@ -21,6 +21,7 @@ DAY = 86_400
 DAYS_AFTER, DAYS_BEFORE = 5.0, 1.5
 FULL_STATEMENT_TERMS = 40
 FAIR_FIT = 0.4
+ASKING_TERMS = frozenset([QUESTION_MARK])
 TYPED, ASIDE = 0.5, -0.5  # Where an explicit save stands at 1, and other text at 0.
 
 
@@ -59,23 +60,22 @@ def rows_tagged(corpus: Corpus, query: Query) -> Mask:
 
 
 def questions(pool: Pool) -> Mask:
-    return pool.holding(QUESTION_MARK) & pool.where("kind", "turn")
+    return pool.holding_any_of(ASKING_TERMS) & pool.turns
 
 
 def as_statement(pool: Pool, query: Query, asks: Mask) -> Scores:
     """A turn that is brief or that asks seldom holds an answer; one that dates itself says when."""
     lengths = np.clip(pool.corpus.index.lengths[pool.passages], 1, FULL_STATEMENT_TERMS)
     fullness = np.log(lengths) / np.log(FULL_STATEMENT_TERMS)
-    dated = pool.holding(*TIME_TERMS) * (2.0 if query.asks_when else 0.5)
-    scores: Scores = np.where(pool.where("kind", "turn"), 2 * fullness - 1 - 0.3 * asks, 1.0)
-    return scores + dated * (query.asks_when | pool.where("kind", "turn"))
+    dated = pool.holding_any_of(TIME_TERMS) * (2.0 if query.asks_when else 0.5)
+    scores: Scores = np.where(pool.turns, 2 * fullness - 1 - 0.3 * asks, 1.0)
+    return scores + dated * (query.asks_when | pool.turns)
 
 
 def by_origin(pool: Pool, fit: Scores) -> Scores:
     """In proportion to the fit, or any note would outrank the turn that has the answer."""
     chatter = TYPED * pool.where("origin", "user") + ASIDE * pool.corpus.asides(pool.passages)
-    saved = pool.where("kind", "memory")
-    return np.where(saved, np.minimum(fit, 1), chatter * np.minimum(fit / FAIR_FIT, 1))
+    return np.where(pool.memories, np.minimum(fit, 1), chatter * np.minimum(fit / FAIR_FIT, 1))
 
 
 SEEDS = 100  # From each of keywords and vectors.
@@ -130,13 +130,14 @@ def _seeds(
     corpus: Corpus, query: Query, words: Words, meaning: SemanticQuery, tagged: Mask, limit: int
 ) -> Iterator[Numbers]:
     count = max(SEEDS, 3 * limit)
-    yield highest(words.scores, corpus.visible, count)
-    yield _one_per_thread(corpus, words.scores, count)[:limit]
+    deep = highest(words.scores, words.found, DEEP_SEARCH * count)
+    yield highest(words.scores, deep, count)
+    yield _one_per_thread(corpus, words.scores, deep)[:limit]
     yield meaning.nearest(corpus.visible, count)
     for rows in _lanes(corpus, query, tagged):
         lane = corpus.passages_in(rows)
         if 0 < np.count_nonzero(lane) < corpus.size:
-            yield highest(words.scores, lane, LANE_SEEDS)
+            yield highest(words.scores, words.found[lane[words.found]], LANE_SEEDS)
             yield meaning.nearest(lane, LANE_SEEDS)
     if query.only_a_date:
         then = rows_about_then(corpus, query.periods)
@@ -145,9 +146,8 @@ def _seeds(
         yield np.flatnonzero(corpus.passages_in(tagged))[-SEEDS:]
 
 
-def _one_per_thread(corpus: Corpus, scores: Scores, count: int) -> Numbers:
+def _one_per_thread(corpus: Corpus, scores: Scores, found: Numbers) -> Numbers:
     """One long session can hold all of the best passages, and must not hide every other."""
-    found = highest(scores, corpus.visible, DEEP_SEARCH * count)
     found = found[np.argsort(-scores[found], kind="stable")]
     return found[np.sort(np.unique(corpus.threads[found], return_index=True)[1])]
 

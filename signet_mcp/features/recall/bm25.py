@@ -55,6 +55,7 @@ class Words:
         self.scores = np.zeros(len(corpus.visible), np.float32)
         for term, strengths in zip(self._terms, self._strengths, strict=True):
             self.scores[term.passages] += term.weight * strengths
+        self.found = np.flatnonzero(self.scores > 0)  # All of them visible.
 
     def score(self, pool: Pool) -> WordScores:
         own = np.zeros((len(self._terms), len(pool)), np.float32)
@@ -72,8 +73,9 @@ class Words:
 
     def _look_up(self, term: str, count: int) -> _Term:
         passages, repeats = self._corpus.index.postings(term)
-        seen = self._corpus.visible[passages]
-        passages = passages[seen]
+        seen = self._corpus.visible.take(passages)
+        # Widened once, where numpy would do so each time that they are used as an index.
+        passages = passages[seen].astype(np.intp)
         weight = _rarity(len(passages), self._corpus.size) * (1 + math.log(count))
         weight *= COMMONPLACE_SHARE if term in COMMONPLACE_TERMS else 1
         # A word that nothing holds still shows that a match is partial.

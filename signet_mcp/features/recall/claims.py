@@ -44,17 +44,18 @@ def graph_arms(graph: Graph, pool: Pool, query: Query, fit: Scores) -> dict[str,
     its lead in `fit`. A turn or a document says much besides, so it counts for half, and only when
     the query is about what changed."""
     outdated, inherited = np.zeros(len(pool)), dict[int, float]()
-    is_memory, rows = pool.where("kind", "memory"), pool.rows.tolist()
     has_any = graph.index.superseded or graph.index.dismissed or graph.reversals.by_older
-    for at, row in enumerate(rows if has_any and not query.asks_of_the_past else ()):
-        for weight, share, heirs in _losses(graph, row, query, bool(is_memory[at])):
+    for at, row in enumerate(pool.rows.tolist() if has_any and not query.asks_of_the_past else ()):
+        for weight, share, heirs in _losses(graph, row, query, bool(pool.memories[at])):
             outdated[at] = max(outdated[at] - weight * share, -weight)
             for heir in heirs:
                 inherited[heir] = max(inherited.get(heir, 0), weight * min(fit[at], 1))
     if missing := graph.catalog.missing:
-        outdated = np.minimum(outdated, -MISSING_CODE * np.isin(rows, list(missing)))
-    lead = np.array([inherited.get(row, 0) for row in rows]) - fit
-    return {"outdated": outdated, "successor": np.maximum(lead, 0)}
+        outdated = np.minimum(outdated, -MISSING_CODE * np.isin(pool.rows, list(missing)))
+    lead = np.zeros(len(pool))
+    for heir, inheritance in inherited.items():
+        lead[pool.rows == heir] = inheritance
+    return {"outdated": outdated, "successor": np.maximum(lead - fit, 0)}
 
 
 def _losses(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from signet_mcp.core.visibility import visible_passages
-from signet_store.arrays import Labels
+from signet_store.arrays import with_room
 from signet_store.catalog import Catalog, Mask
 from signet_store.keyword_index import KeywordIndex
 
@@ -19,28 +19,69 @@ REACH = 2  # How many passages on each side count as neighbours.
 ASIDE_IMPORTANCE = 0.15  # A turn that matters less than this, such as a tool call, is an aside.
 
 
+class Tallies:
+    """What would take a pass over the store in each search, kept from one to the next.
+
+    Each is brought up to date from its arguments, so nothing has to tell it of a change.
+    """
+
+    def __init__(self) -> None:
+        self._reset(None)
+
+    def _reset(self, index: KeywordIndex | None) -> None:
+        self._index = index
+        self._counted: Mask = np.zeros(0, np.bool_)
+        self._lengths: NDArray[np.int64] = np.zeros(0, np.int64)
+        self._holders: dict[frozenset[str], tuple[Mask, int]] = {}
+
+    def thread_lengths(self, corpus: "Corpus") -> Scores:
+        """The count of terms in each thread's visible passages."""
+        self._follow(corpus.index)
+        differs = corpus.visible.copy()
+        differs[: len(self._counted)] ^= self._counted
+        if np.count_nonzero(differs) > corpus.size:
+            differs, self._lengths = corpus.visible, np.zeros(0, np.int64)
+        changed = np.flatnonzero(differs)
+        terms = corpus.index.lengths[changed] * np.where(corpus.visible[changed], 1, -1)
+        self._lengths = with_room(self._lengths, corpus.thread_count)
+        np.add.at(self._lengths, corpus.threads[changed], terms)
+        self._counted = corpus.visible
+        return self._lengths[: corpus.thread_count].astype(np.float32)
+
+    def holders(self, index: KeywordIndex, terms: frozenset[str]) -> Mask:
+        """The passages that hold any of these. Each set is kept, so it must be a constant."""
+        self._follow(index)
+        held, size = self._holders.get(terms) or (np.zeros(0, np.bool_), 0)
+        if size < index.size:
+            held = with_room(held, index.size)
+            held[index.holders(terms, since=size)] = True
+            self._holders[terms] = held, index.size
+        return held
+
+    def _follow(self, index: KeywordIndex) -> None:
+        if index is not self._index:
+            self._reset(index)
+
+
 class Corpus:
     """Every statistic comes from visible passages alone. Hold the store's lock while it is used.
 
     A thread is a session, or a row that belongs to none. Its passages are each other's context.
     """
 
-    def __init__(self, catalog: Catalog, index: KeywordIndex, rows: Mask) -> None:
+    def __init__(self, catalog: Catalog, index: KeywordIndex, rows: Mask, tallies: Tallies) -> None:
         self.catalog = catalog
         self.index = index
         self.rows = rows
         self.visible = visible_passages(catalog, rows)
         self.size = int(np.count_nonzero(self.visible))
-        sessions, first_lone = catalog.rows["session"], len(catalog.labels["session"].names)
-        in_session = (sessions != Labels.NONE) & catalog.where("kind", "turn")
-        self.thread_count = first_lone + len(rows)
-        lone = np.arange(first_lone, self.thread_count)
-        self.threads: Numbers = np.where(in_session, sessions, lone)[catalog.passages["evidence"]]
+        self.tallies = tallies
+        self.thread_count = catalog.thread_count
+        self.threads: Numbers = catalog.passages["thread"]
 
     @cached_property
     def thread_lengths(self) -> Scores:
-        lengths = np.bincount(self.threads, self.index.lengths * self.visible, self.thread_count)
-        return lengths.astype(np.float32)
+        return self.tallies.thread_lengths(self)
 
     def passages_in(self, rows: Mask) -> Mask:
         return visible_passages(self.catalog, self.rows & rows)
@@ -55,7 +96,7 @@ class Corpus:
         """The seeds and their neighbours. Asides stand apart, so an answer follows its question."""
         wanted = np.zeros(self.thread_count, np.bool_)
         wanted[self.threads[seeds]] = True
-        line = np.flatnonzero(wanted[self.threads] & self.visible)
+        line = np.flatnonzero(wanted.take(self.threads) & self.visible)
         line = line[np.argsort(2 * self.threads[line] + self.asides(line), kind="stable")]
         seeded = np.zeros(len(self.visible), np.bool_)
         seeded[seeds] = True
@@ -90,15 +131,27 @@ class Pool:
     def where(self, column: str, *names: str | None) -> Mask:
         return self.corpus.catalog.labels[column].among(self.column(column), names)
 
+    @cached_property
+    def turns(self) -> Mask:
+        return self.where("kind", "turn")
+
+    @cached_property
+    def memories(self) -> Mask:
+        return self.where("kind", "memory")
+
     def holding(self, *terms: str) -> Mask:
         held = np.zeros(len(self.corpus.visible), np.bool_)
         held[self.corpus.index.holders(terms)] = True
         return held[self.passages]
 
+    def holding_any_of(self, vocabulary: frozenset[str]) -> Mask:
+        """For a constant set of terms, which much of the store may hold."""
+        return self.corpus.tallies.holders(self.corpus.index, vocabulary)[self.passages]
+
     def beside(self, values: NDArray[Any], offset: int, otherwise: Any = 0) -> NDArray[Any]:
         """The value of the passage `offset` places later in the same thread, where there is one."""
         other, adjacent = self._neighbours[offset]
-        return np.where(adjacent, values[..., other], otherwise)
+        return np.where(adjacent, values.take(other, axis=-1), otherwise)
 
     def thread_best(self, values: Scores) -> Scores:
         starts = np.flatnonzero(np.diff(self.threads, prepend=-1))
@@ -114,9 +167,8 @@ class Pool:
         return {n - REACH: pair for n, pair in enumerate(zip(others, adjacent, strict=True))}
 
 
-def highest(scores: Scores, among: Mask, count: int) -> Numbers:
-    """The `count` best of those that score at all; of equals, the latest."""
-    found = np.flatnonzero(among & (scores > 0))
+def highest(scores: Scores, found: Numbers, count: int) -> Numbers:
+    """The `count` best of `found`, in which equals are in ascending order; of those, the latest."""
     if len(found) <= count:
         return found
     values = scores[found]

@@ -14,7 +14,7 @@ from signet_mcp.core.operation import Call
 from signet_mcp.core.visibility import Filters
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.recall.arms import Scored, by_origin, score_candidates
-from signet_mcp.features.recall.corpus import Corpus, Numbers, Scores
+from signet_mcp.features.recall.corpus import Corpus, Numbers, Scores, Tallies
 from signet_mcp.features.recall.indexes import Keywords, Model
 from signet_mcp.features.recall.query import Query, names_in, read_query
 from signet_mcp.features.recall.semantic import Baselines, SemanticQuery, semantic_query
@@ -45,7 +45,7 @@ def restatements(scored: Scored, meaning: SemanticQuery, leads: Numbers, standin
     """Whether passage i answers the query as passage j does, and with as much authority."""
     pool = scored.pool
     threads, share = pool.threads[leads], scored.word_share[leads]
-    slack = np.where(pool.where("kind", "turn")[leads], TURN_SLACK, NOTE_SLACK)
+    slack = np.where(pool.turns[leads], TURN_SLACK, NOTE_SLACK)
     authority = by_origin(pool, np.ones(len(pool)))[leads]
     alike = meaning.mutual_likeness(pool.passages[leads])
     related = (alike >= RELATED) | (np.isnan(alike) & (share[:, None] >= share))
@@ -61,7 +61,7 @@ def restatements(scored: Scored, meaning: SemanticQuery, leads: Numbers, standin
 
 def reaches(scored: Scored, leads: Numbers, usual: float) -> Scores:
     """By how many points each passage may trail an older statement, and still pass it."""
-    whole = (scored.word_share[leads] >= WHOLE_QUERY) & ~scored.pool.where("kind", "turn")[leads]
+    whole = (scored.word_share[leads] >= WHOLE_QUERY) & ~scored.pool.turns[leads]
     return np.where(whole, WHOLE_QUERY_REACH * usual, usual)
 
 
@@ -174,6 +174,7 @@ class SearchEngine:
     model: Model
     knowledge: KnowledgeBase
     baselines: Baselines = field(default_factory=Baselines)
+    tallies: Tallies = field(default_factory=Tallies)
 
 
 @contextmanager
@@ -194,7 +195,8 @@ def ranking(
     )
     with call.store.lock:
         index = engine.keywords.current()
-        corpus = Corpus(call.store.catalog, index, _current_rows(call, filters, query))
+        rows = _current_rows(call, filters, query)
+        corpus = Corpus(call.store.catalog, index, rows, engine.tallies)
         scored = score_candidates(corpus, query, meaning, engine.knowledge.graph(), limit)
         degraded = [*meaning.degraded(corpus.visible), *filters.degraded(call)]
         yield Fusion(scored, query, meaning, call.runtime.settings.ranking), degraded
