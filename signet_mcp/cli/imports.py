@@ -8,6 +8,7 @@ import click
 from signet_mcp.cli import common
 from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.cli.memory import project_option
+from signet_mcp.errors import SignetError
 
 if TYPE_CHECKING:
     from signet_mcp.features.capture.client import Source, TranscriptTally
@@ -38,7 +39,7 @@ def importing() -> None:
 def transcripts(
     client: CliClient, paths: list[Path], harness: str | None, project: str | None
 ) -> None:
-    """Import transcript files or folders: a harness's own, or the neutral format.
+    """Import transcript files or folders: a harness's own, a chat export or the neutral format.
 
     Importing again adds only what is new, so an interrupted import can simply be repeated.
 
@@ -47,7 +48,15 @@ def transcripts(
     signet import transcripts ~/backup/.codex/sessions --harness codex
     """
     from signet_mcp.features.capture.client import sources_at
+    from signet_sync.sources.discord.export_files import is_export
 
+    if exports := [path for path in paths if is_export(path.expanduser())]:
+        if len(exports) < len(paths):
+            raise SignetError(
+                f"{exports[0]} is from Discord. Import it by itself, with `signet import discord`."
+            )
+        _import_discord(client, exports, False, project)
+        return
     tally = run_import(client, sources_at(paths, harness), project=project, from_history=False)
     tally.require_something()
     client.show(tally.result(), tally.text())
@@ -105,6 +114,38 @@ def memories(
     defaults = {"scope": "global" if is_global else None, "project": project}
     with progress() as show:
         answer = import_file(client.leader, file, defaults, day_first, dry_run, show)
+    client.show(*answer)
+
+
+@importing.command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...", type=common.PATH)
+@click.option("--global", "is_global", is_flag=True, help="Search it from every project.")
+@project_option
+@pass_client
+def discord(client: CliClient, paths: list[Path], is_global: bool, project: str | None) -> None:
+    """Import Discord's data package, or DiscordChatExporter's JSON or CSV files, with no bot.
+
+    Each path becomes a source, so `signet source remove PATH` undoes it.
+
+    \b
+    signet import discord ~/Downloads/package.zip --global
+    signet import discord exports/
+    """
+    _import_discord(client, paths, is_global, project)
+
+
+def _import_discord(
+    client: CliClient, paths: list[Path], is_global: bool, project: str | None
+) -> None:
+    from signet_mcp.features.sources.client import sync_sources
+
+    scope = "global" if is_global else None
+    added = [
+        client.call("source_add", path=f"discord-export:{path}", scope=scope, project=project)
+        for path in paths
+    ]
+    with progress() as show:
+        answer = sync_sources(client.leader, [a.result["sources"][0]["id"] for a in added], show)
     client.show(*answer)
 
 

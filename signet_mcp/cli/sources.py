@@ -44,11 +44,15 @@ def add(
     github:OWNER/REPO is its issues, pull requests and discussions, and belongs to the project with
     that remote. On an Enterprise host it is github:HOST/OWNER/REPO.
 
+    discord:SERVER_ID[/CHANNEL_ID] is read by a bot, whose token is DISCORD_BOT_TOKEN in the vault.
+    Discord's data package and DiscordChatExporter's files are given by their path.
+
     \b
     signet source add ~/notes --global
     signet source add docs/design.pdf
     signet source add git:.
     signet source add github:acme/app
+    signet source add discord:81384788765712384
     """
     added = client.call(
         "source_add",
@@ -60,7 +64,8 @@ def add(
         variables=token_variables(),
     )
     [summary] = added.result["sources"]
-    _sync(client, [summary["id"]], None if summary["noun"] == "file" else ITEMS_WAITED_FOR)
+    is_files = summary["noun"] == "file" or summary["location"].startswith("discord-export:")
+    _sync(client, [summary["id"]], None if is_files else ITEMS_WAITED_FOR)
 
 
 @source.command("list")

@@ -5,6 +5,7 @@ import re
 import psutil
 import pytest
 
+from tests.sources.discord_places import DiscordExport, DiscordServer
 from tests.sources.github_mock import GitHubPlace
 from tests.sources.places import Folder, Repository
 from tests.support.product import eventually
@@ -12,7 +13,7 @@ from tests.support.product import eventually
 COUNTS = ("indexed", "removed", "failed", "unchanged")
 
 
-@pytest.fixture(params=[Folder, Repository, GitHubPlace])
+@pytest.fixture(params=[Folder, Repository, GitHubPlace, DiscordServer, DiscordExport])
 def place(request, home, signet):
     signet.configure("sources.poll_seconds", 1)
     place = request.param(home / "place")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from signet_sync.errors import SyncError
 from signet_sync.transcripts import HARNESSES, read_transcript
 from signet_sync.transcripts.databases import open_database
+from tests.support.fuzzing import mutate
 from tests.transcripts.samples import (
     DATABASE_SAMPLES,
     FIXTURES,
@@ -27,24 +28,6 @@ from tests.transcripts.samples import (
 every_sample = pytest.mark.parametrize("sample", SAMPLES, ids=str)
 line_samples = pytest.mark.parametrize("sample", LINE_SAMPLES, ids=str)
 database_samples = pytest.mark.parametrize("sample", DATABASE_SAMPLES, ids=str)
-
-json_values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=8),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("text"), inner),
-    max_leaves=4,
-)
-
-
-def mutate(value, data):
-    """Replace or remove one field, at any depth."""
-    if not isinstance(value, dict | list) or not value or data.draw(st.integers(0, 7)) == 0:
-        return data.draw(json_values)
-    key = data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
-    if data.draw(st.integers(0, 5)) == 0:
-        del value[key]
-    else:
-        value[key] = mutate(value[key], data)
-    return value
 
 
 def assert_storable(turns):

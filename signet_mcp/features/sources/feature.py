@@ -24,8 +24,9 @@ from signet_mcp.text import counted, unbroken
 from signet_store.sources import SourceRecord
 from signet_sync.errors import SyncError
 from signet_sync.sources.commits import PREFIX
+from signet_sync.sources.discord.export import ExportSource
 from signet_sync.sources.formats import READERS
-from signet_sync.sources.kinds import is_remote, locate, written_location
+from signet_sync.sources.kinds import EXPORT, is_remote, locate, written_location
 from signet_sync.sources.remote import KEPT, RateLimited, RemoteSource
 from signet_sync.sources.source import Source, SourceUnavailable
 
@@ -122,6 +123,8 @@ def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> Source
         record = _reached(call, request, watcher, table.find(record.id) or record)
     elif request.secret or request.api_url:
         raise SignetError(f"{location} is on this machine. Leave out --secret and --api-url.")
+    elif location.startswith(EXPORT):
+        ExportSource(Path(location.removeprefix(EXPORT))).check()
     elif not location.startswith(PREFIX):
         _require_addable(call, Path(location))
     source = watcher.source(record)
@@ -250,7 +253,8 @@ def _id_of(call: Call, location: str) -> str:
 
 def _ids_named(call: Call, named: str) -> list[str]:
     """The ids that an id or a location may mean. The source need not exist any more."""
-    locations = [written_location(named, Path(call.caller.cwd))]
+    written = written_location(named, Path(call.caller.cwd))
+    locations = [written, f"{EXPORT}{written}"]
     with suppress(SyncError):
         locations.append(locate(named, Path(call.caller.cwd)))
     return [named, *(_id_of(call, location) for location in locations)]

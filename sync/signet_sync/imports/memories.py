@@ -13,6 +13,7 @@ from signet_sync.imports.json_files import CONVERSATIONS, read_json
 from signet_sync.imports.markdown import read_markdown
 from signet_sync.imports.rows import DATES, Rejection, Row, typed_fields
 from signet_sync.imports.tables import has_header, read_table
+from signet_sync.sources.discord.export_files import is_export
 from signet_sync.sources.folder import MAX_DOCUMENT_BYTES
 
 MARKDOWN = (".md", ".markdown")
@@ -26,6 +27,8 @@ _FENCED = re.compile(r"(\n*)```\w*(\n.*)\n```", re.DOTALL)
 def read_memories(path: Path, day_first: bool | None = None) -> list[Row | Rejection]:
     """Rows hold the arguments of `memory_store`. Raises SyncError if nothing can be trusted."""
     try:
+        if is_export(path):
+            raise SyncError("it is from Discord; use `signet import discord`")
         rows = list(_read_folder(path) if path.is_dir() else _read_file(path))
         if not rows:
             raise SyncError("it holds no memories")

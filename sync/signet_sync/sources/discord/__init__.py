@@ -1,0 +1,1 @@
+"""Discord: a server that a bot reads, or files exported from one."""

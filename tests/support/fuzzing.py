@@ -1,0 +1,21 @@
+"""What the property tests of several parsers share."""
+
+from hypothesis import strategies as st
+
+json_values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=8),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("text"), inner),
+    max_leaves=4,
+)
+
+
+def mutate(value, data):
+    """Replace or remove one field, at any depth."""
+    if not isinstance(value, dict | list) or not value or data.draw(st.integers(0, 7)) == 0:
+        return data.draw(json_values)
+    key = data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
+    if data.draw(st.integers(0, 5)) == 0:
+        del value[key]
+    else:
+        value[key] = mutate(value[key], data)
+    return value
