@@ -108,6 +108,15 @@ def test_the_exporters_json_and_csv_read_alike(tmp_path, encoding):
     assert read(as_csv).texts() == [READ.removeprefix("Birders > #")]
 
 
+def test_columns_may_be_moved_and_a_type_of_a_later_exporter_is_read(tmp_path):
+    moved = "Content;Author ID;Date;Author\nHello;7;2024-03-01T10:00:00Z;Ada\n"
+    (tmp_path / "moved.csv").write_text(moved)
+    types = ["Whisper", "20", "8", "GuildMemberJoin"]
+    write_export(tmp_path / "a.json", [exported_message(n, t, type=t) for n, t in enumerate(types)])
+
+    assert read(tmp_path).said() == ["20", "Hello", "Whisper"]
+
+
 def test_parts_and_repeats_of_a_channel_merge_and_the_latest_wording_wins(tmp_path):
     draft = exported_message(2, "Draft", "Bob")
     write_export(tmp_path / "z-old.json", [TALK[0], draft], exported="2024-03-02T00:00:00Z")

@@ -27,7 +27,7 @@ from signet_sync.sources.discord.conversations import (
     title_of,
 )
 from signet_sync.sources.folder import MAX_DOCUMENT_BYTES
-from signet_sync.transcripts.records import Record, record, records, string
+from signet_sync.transcripts.records import Record, identifier, record, records, string
 from signet_sync.transcripts.streams import UNREADABLE, is_zip
 
 OPENING_BYTES = 32 * 1024
@@ -36,8 +36,11 @@ _PACKAGE_FILE = re.compile(r"(?:^|/)c?([0-9]{1,20})/messages\.(?:json|csv)$", re
 _PACKAGE_TOP = re.compile(r"README.*|(?:index|channel|messages)\.(?:json|csv)", re.IGNORECASE)
 _EXPORTER_JSON = re.compile(r'"(guild|channel)"\s*:\s*(?=\{)')
 _EXPORTER_OPENING = re.compile(r'\ufeff?\s*\{\s*"guild"\s*:\s*\{')
-_EXPORTER_CSV = re.compile(r"AuthorID\W{1,5}Author\W{1,5}Date\W{1,5}Content", re.IGNORECASE)
-_SPOKEN = ("Default", "Reply", "20", "23", "ChatInputCommand", "ContextMenuCommand")
+_EXPORTER_COLUMNS = {"authorid", "author", "date", "content"}
+# It writes a type that it has no name for as a number. An unknown name is read, so as to lose none.
+_NOTICE = re.compile(
+    r"Recipient\w+|Call|Channel\w+|GuildMemberJoin|ThreadCreated|PollResult|(?!(?:0|19|20|23)$)\d+"
+)
 # The package's damage, its password, or an unknown compression method.
 _UNREADABLE = (*UNREADABLE, RuntimeError)
 
@@ -74,14 +77,14 @@ class Files:
         text = opening.decode(encoding_of(opening), errors="replace")
         if name.lower().endswith(".csv"):
             title = re.sub(r" \[\d+\]", "", PurePosixPath(name).stem)
-            return Channel(None, title) if _EXPORTER_CSV.search(text) else None
+            return Channel(None, title) if _header(text, _EXPORTER_COLUMNS) else None
         return _exporter_channel(text)
 
     def messages(self, name: str, channel: Channel) -> tuple[str, list[Message]]:
         """When they were exported, if the file says, and the messages. Raises SyncError."""
         text = self._text(name)
         if name.lower().endswith(".csv"):
-            rows = _table(text, {"id", "contents"} if channel.owner else {"date", "content"})
+            rows = _table(text, {"id", "contents"} if channel.owner else _EXPORTER_COLUMNS)
         elif channel.owner:
             rows = _package_rows(_json(text))
         else:
@@ -237,7 +240,8 @@ def _exporter_messages(text: str) -> tuple[str, list[Message]]:
             raise SyncError(
                 f'message {at + 1} lacks its "id", "type" or "content"; export it again'
             )
-        if row["type"] in _SPOKEN and (said := text_of(row, _mentioned(row))):
+        is_notice = _NOTICE.fullmatch(identifier(row["type"]))
+        if not is_notice and (said := text_of(row, _mentioned(row))):
             earlier = messages.get(snowflake(record(row.get("reference")).get("messageId")))
             messages[number] = Message(
                 number,
@@ -302,7 +306,9 @@ def _with_files(content: object, links: list[str]) -> str:
 
 def _table(text: str, needed: set[str]) -> Iterator[tuple[str, Record]]:
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    delimiter, above, header = _header(text, needed)
+    if not (found := _header(text, needed)):
+        raise SyncError(f"it has no columns named {' and '.join(sorted(needed))}; export it again")
+    delimiter, above, header = found
     lines = io.StringIO(text.split("\n", above)[-1] if text.count("\n") >= above else "")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
@@ -317,13 +323,14 @@ def _table(text: str, needed: set[str]) -> Iterator[tuple[str, Record]]:
         raise SyncError(f"{place} has a quotation mark out of place; export it again") from error
 
 
-def _header(text: str, needed: set[str]) -> tuple[str, int, list[str]]:
+def _header(text: str, needed: set[str]) -> tuple[str, int, list[str]] | None:
+    """The delimiter, the header's line number and its names."""
     for number, line in enumerate(text[:OPENING_BYTES].split("\n")[:MOST_ROWS_ABOVE], 1):
         for delimiter in DELIMITERS:
             if needed <= set(names := _names(line.split(delimiter))):
                 return delimiter, number, names
-    raise SyncError(f"it has no columns named {' and '.join(sorted(needed))}; export it again")
+    return None
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().strip('"').strip().lower() for cell in cells]
+    return [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
