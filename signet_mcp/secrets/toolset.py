@@ -2,7 +2,9 @@
 has that harness's folder, environment and sandbox, and ends with it."""
 
 import asyncio
+import threading
 
+from signet_mcp.errors import SignetError
 from signet_mcp.schema import Reply, parse_request
 from signet_mcp.secrets.jobs import ExecResult, Jobs, RunningCommand
 from signet_mcp.secrets.keeping import list_secrets, open_vault
@@ -22,7 +24,20 @@ class SecretTools:
         self._settings = SettingsFile(workspace.settings_file)
         self._jobs = Jobs()
 
+    def call_and_wait(
+        self, name: str, arguments: dict[str, object], cancelled: threading.Event
+    ) -> Reply:
+        async def unless_cancelled() -> Reply:
+            call = asyncio.create_task(self.call(name, arguments))
+            while not (await asyncio.wait([call], timeout=POLL_SECONDS))[0]:
+                if cancelled.is_set():
+                    raise SignetError("The call was cancelled.")  # `run` then cancels the task.
+            return call.result()
+
+        return asyncio.run(unless_cancelled())
+
     async def call(self, name: str, arguments: dict[str, object]) -> Reply:
+        """Running servers of release 0.1.0 load this late, and await it."""
         match parse_request(REQUESTS[name], arguments):
             case ExecRequest() as request:
                 return await self._execute(request)
@@ -44,7 +59,7 @@ class SecretTools:
 
 
 async def _result_within(seconds: float, job: RunningCommand) -> ExecResult:
-    """Polls, because a thread parked for each job would starve the other tools of theirs."""
+    """Polls, so that it can be cancelled."""
     clock = asyncio.get_running_loop().time
     deadline = clock() + seconds
     while not job.ended.is_set() and clock() < deadline:

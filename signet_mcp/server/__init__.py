@@ -1,1 +1,1 @@
-"""The MCP door: a stdio server that forwards to the leader."""
+"""The MCP door. What `serve` loads for stdio is the standard library only."""

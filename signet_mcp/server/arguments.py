@@ -1,4 +1,4 @@
-"""Reading a tool's arguments as the model meant them. Standard library only.
+"""Reading a tool's arguments as the model meant them.
 
 Models send a blank for an argument that they mean to leave out, and under strict decoding they
 must send something for every property.

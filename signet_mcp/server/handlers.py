@@ -1,124 +1,103 @@
-"""The SDK's handlers. Each forwards to an operation, and puts its answer in MCP's shape."""
+"""MCP's tools, prompts and resources. Each forwards to an operation, and gives the wire's shape."""
 
-import asyncio
-from collections.abc import Callable, Container
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
-
-from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.shared.exceptions import MCPError
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+import threading
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from signet_mcp.errors import SignetError
 from signet_mcp.secrets.presence import holds_secrets
-from signet_mcp.secrets.requests import REQUESTS as SECRET_TOOLS
 from signet_mcp.server import resources
 from signet_mcp.server.arguments import without_placeholders
-from signet_mcp.server.offer import Offer
-from signet_mcp.server.wire import REFUSAL_KEY
+from signet_mcp.server.jsonrpc import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    RESOURCE_NOT_FOUND,
+    Message,
+    ProtocolError,
+)
+from signet_mcp.server.offer import Offer, is_in_toolset
 from signet_mcp.transport.client import Answer, LeaderClient, LeaderFailed
 
 if TYPE_CHECKING:
     from signet_mcp.secrets.toolset import SecretTools
 
-Context = ServerRequestContext[Any]
-Outcome = TypeVar("Outcome")
-
-# Until revision 2026-07-28, which uses INVALID_PARAMS instead.
-RESOURCE_NOT_FOUND = -32002
-
 
 class Handlers:
+    """Safe to share between threads. All but the listings may block, and raise `ProtocolError`."""
+
     def __init__(self, leader: LeaderClient, offer: Offer) -> None:
         self._leader = leader
         self._offer = offer
+        self._loading = threading.Lock()
+        self._secret_tools: SecretTools | None = None
 
-    async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult.model_validate({"tools": self._offer.entries("tools")})
+    def list_tools(self) -> Message:
+        return {"tools": self._offer.entries("tools")}
 
-    async def list_prompts(self, context: Context, params: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult.model_validate({"prompts": self._offer.entries("prompts")})
+    def list_prompts(self) -> Message:
+        return {"prompts": self._offer.entries("prompts")}
 
-    async def list_resources(self, context: Context, params: object) -> types.ListResourcesResult:
-        return types.ListResourcesResult.model_validate({"resources": resources.LISTED})
+    def list_resources(self) -> Message:
+        return {"resources": resources.LISTED}
 
-    async def list_resource_templates(
-        self, context: Context, params: object
-    ) -> types.ListResourceTemplatesResult:
-        listed = {"resourceTemplates": resources.LISTED_TEMPLATES}
-        return types.ListResourceTemplatesResult.model_validate(listed)
+    def list_resource_templates(self) -> Message:
+        return {"resourceTemplates": resources.LISTED_TEMPLATES}
 
-    async def call_tool(
-        self, context: Context, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        tool = await self._or_protocol_error(lambda: self._offered("tools", params.name))
+    def call_tool(
+        self, name: str, arguments: dict[str, Any], cancelled: threading.Event | None = None
+    ) -> Message:
+        with self._refusing_with(INVALID_PARAMS):
+            schema = self._offered("tools", name)["inputSchema"]
+        meant = without_placeholders(arguments, schema)
         try:
-            answer = await self._call_tool(params, tool["inputSchema"])
+            if is_in_toolset(name, "secrets"):
+                answer = self._call_secret_tool(name, meant, cancelled or threading.Event())
+            else:
+                answer = self._leader.call(name, meant)
         except SignetError as error:
-            cause = await asyncio.to_thread(self._masked, str(error))
-            return types.CallToolResult(content=[_text(cause)], is_error=True)
-        return types.CallToolResult(content=[_text(answer.text)], structured_content=answer.result)
+            return {"content": [_text(self._masked(str(error)))], "isError": True}
+        content = [_text(answer.text)]
+        return {"content": content, "isError": False, "structuredContent": answer.result}
 
-    async def get_prompt(
-        self, context: Context, params: types.GetPromptRequestParams
-    ) -> types.GetPromptResult:
-        answer = await self._or_protocol_error(lambda: self._get_prompt(params))
-        message = types.PromptMessage(role="user", content=_text(answer.text))
-        return types.GetPromptResult(messages=[message])
+    def get_prompt(self, name: str, arguments: dict[str, str]) -> Message:
+        # Clients send an optional argument that was left blank as an empty string.
+        meant = {key: value for key, value in arguments.items() if value.strip()}
+        with self._refusing_with(INVALID_PARAMS):
+            self._offered("prompts", name)
+            answer = self._leader.call(f"prompt_{name}", meant)
+        return {"messages": [{"role": "user", "content": _text(answer.text)}]}
 
-    async def read_resource(
-        self, context: Context, params: types.ReadResourceRequestParams
-    ) -> types.ReadResourceResult:
-        uri = str(params.uri)
-        is_modern = context.protocol_version in MODERN_PROTOCOL_VERSIONS
-        text, mime_type = await self._or_protocol_error(
-            lambda: resources.read_resource(self._leader, uri),
-            types.INVALID_PARAMS if is_modern else RESOURCE_NOT_FOUND,
-        )
-        contents = types.TextResourceContents(uri=uri, text=text, mime_type=mime_type)
-        return types.ReadResourceResult(contents=[contents])
+    def read_resource(self, uri: str) -> Message:
+        with self._refusing_with(RESOURCE_NOT_FOUND):
+            text, mime_type = resources.read_resource(self._leader, uri)
+        return {"contents": [{"uri": uri, "text": text, "mimeType": mime_type}]}
 
-    async def _call_tool(
-        self, params: types.CallToolRequestParams, schema: dict[str, Any]
+    def _call_secret_tool(
+        self, name: str, arguments: dict[str, Any], cancelled: threading.Event
     ) -> Answer:
-        if refusal := (params.meta or {}).get(REFUSAL_KEY):
-            raise SignetError(refusal)
-        arguments = without_placeholders(params.arguments or {}, schema)
-        if params.name not in SECRET_TOOLS:
-            return await asyncio.to_thread(self._leader.call, params.name, arguments)
-        reply = await self._secret_tools.call(params.name, arguments)
-        result = reply.model_dump(mode="json", exclude_none=True)
-        return Answer(*await asyncio.to_thread(self._masked, [result, reply.text()], [*result]))
-
-    @cached_property
-    def _secret_tools(self) -> "SecretTools":
         from signet_mcp.secrets.toolset import SecretTools  # Most servers never open the vault.
 
-        return SecretTools(self._leader.workspace)
+        with self._loading:
+            tools = self._secret_tools = self._secret_tools or SecretTools(self._leader.workspace)
+        reply = tools.call_and_wait(name, arguments, cancelled)
+        result = reply.model_dump(mode="json", exclude_none=True)
+        return Answer(*self._masked([result, reply.text()], [*result]))
 
-    def _get_prompt(self, params: types.GetPromptRequestParams) -> Answer:
-        self._offered("prompts", params.name)
-        # Clients send an optional argument that was left blank as an empty string.
-        given = params.arguments or {}
-        arguments = {name: value for name, value in given.items() if value.strip()}
-        return self._leader.call(f"prompt_{params.name}", arguments)
-
-    def _offered(self, kind: str, name: str) -> dict[str, Any]:
+    def _offered(self, kind: str, name: str) -> Message:
         """This is also what keeps a model from the operations that are meant for people."""
         offered = {entry["name"]: entry for entry in self._offer.entries(kind)}
         if name not in offered:
             raise SignetError(f"{name[:80]!r} is not one of the {kind}: {', '.join(offered)}.")
         return offered[name]
 
-    async def _or_protocol_error(
-        self, work: Callable[[], Outcome], refusal: int = types.INVALID_PARAMS
-    ) -> Outcome:
+    @contextmanager
+    def _refusing_with(self, refusal: int) -> Iterator[None]:
         try:
-            return await asyncio.to_thread(work)
+            yield
         except SignetError as error:
-            code = types.INTERNAL_ERROR if isinstance(error, LeaderFailed) else refusal
-            raise MCPError(code, await asyncio.to_thread(self._masked, str(error))) from error
+            code = INTERNAL_ERROR if isinstance(error, LeaderFailed) else refusal
+            raise ProtocolError(code, self._masked(str(error))) from error
 
     def _masked(self, data: Any, keywords: Container[str] = ()) -> Any:
         """For what this process says itself. The leader masks its own replies."""
@@ -130,5 +109,5 @@ class Handlers:
         return mask_all(data, read_vault(workspace).values, keywords)
 
 
-def _text(text: str) -> types.TextContent:
-    return types.TextContent(type="text", text=text)
+def _text(text: str) -> Message:
+    return {"type": "text", "text": text}

@@ -1,4 +1,4 @@
-"""`signet serve`, in the order that gets a harness its tools soonest. Standard library only."""
+"""`signet serve`, in the order that gets a harness its tools soonest."""
 
 import os
 import signal
@@ -7,13 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from signet_mcp.errors import SignetError
+from signet_mcp.server.changes import Changes
+from signet_mcp.server.handlers import Handlers
 from signet_mcp.server.offer import Offer
-from signet_mcp.server.opening import Opening
+from signet_mcp.server.session import Session
 from signet_mcp.server.wire import Wire
 from signet_mcp.transport.client import LeaderClient
 from signet_mcp.workspace import DREAMING_FOLDER, Workspace, agent_name
 
-# Loading the SDK and the leader would slow the opening replies, so both wait for them this long.
+# Starting a leader would slow the opening replies, so it waits for them this long.
 OPENING_SECONDS = 0.25
 
 
@@ -31,18 +33,20 @@ def serve(
     )
     chosen = None if tools is None else tools.replace(",", " ").split()
     offer = Offer(leader.workspace, [] if _is_dreaming() else chosen)
-    wire = Wire(Opening(offer))
-    wire.opened.wait(OPENING_SECONDS)
-    if wire.closed.is_set() and not wire.is_sdk_needed:
-        return
+    wire = Wire()
+    changes = Changes(leader, offer, wire.send)
+    session = Session(Handlers(leader, offer), changes)
+    threading.Thread(target=_attach, args=[leader, session.opened], daemon=True).start()
+    threading.Thread(target=changes.watch, daemon=True).start()
+    wire.serve(session)
+    os._exit(0)  # A call that is still waiting on the leader has nobody to answer to.
+
+
+def _attach(leader: LeaderClient, opened: threading.Event) -> None:
+    opened.wait(OPENING_SECONDS)
     with suppress(SignetError):  # The first call meets the same fault, and can report it.
         leader.ensure_leader()
-    threading.Thread(target=leader.stay_attached, daemon=True).start()
-
-    from signet_mcp.server.sdk import serve_wire
-
-    serve_wire(wire, leader, offer)
-    os._exit(0)  # A call that is still waiting on the leader has nobody to answer to.
+    leader.stay_attached()
 
 
 def _cursors_folder() -> str:

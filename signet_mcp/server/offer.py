@@ -1,4 +1,4 @@
-"""Which tools and prompts a server offers. Standard library only.
+"""Which tools and prompts a server offers.
 
 They are read from `recorded/`, which `scripts/record-opening` writes from the operations, so that
 a server can list them without importing anything.
@@ -48,6 +48,10 @@ class Offer:
         if offer_secrets and holds_secrets(self._workspace.secrets):
             names.append("secrets")
         return expand_toolsets(names)
+
+
+def is_in_toolset(tool: str, toolset: str) -> bool:
+    return any(entry["name"] == tool for entry in _recorded(toolset)["tools"])
 
 
 @cache

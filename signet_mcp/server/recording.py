@@ -1,79 +1,22 @@
-"""Writing `recorded/`: each toolset's definitions, and the SDK's replies to opening requests."""
+"""Writing `recorded/`: each toolset's definitions, from its operations."""
 
-import asyncio
 import inspect
 import json
-import queue
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
 
-from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
-
-from signet_mcp import __version__
 from signet_mcp.core.feature import Prompt, Tool
 from signet_mcp.leader.registry import FEATURES
 from signet_mcp.schema import Request
-from signet_mcp.server import opening
 from signet_mcp.server.arguments import ANY
-from signet_mcp.server.offer import Offer
-from signet_mcp.server.opening import Message
-from signet_mcp.server.sdk import serve_lines
-from signet_mcp.templates import render
+from signet_mcp.server.jsonrpc import Message
 from signet_mcp.toolsets import TOOLSETS
-from signet_mcp.transport.client import LeaderClient
-from signet_mcp.workspace import DEFAULT_AGENT, Workspace
 
-REVISIONS = (*HANDSHAKE_PROTOCOL_VERSIONS, *MODERN_PROTOCOL_VERSIONS)
-LISTINGS = ("tools/list", "prompts/list", "resources/list", "resources/templates/list")
 # Far above any ordinary call, so not worth a model's tokens. An error names each.
 UNLISTED_LIMITS = ("maxLength", "maxItems", "maxProperties")
-# Listing touches no workspace.
-NOWHERE = Workspace(Path("/nonexistent"))
 
 
 def recorded_files() -> dict[str, str]:
     """File name -> what it should hold."""
-    files = {name: json.dumps(_toolset(name), indent=1) for name in TOOLSETS}
-    replies = json.dumps({revision: _opening(revision) for revision in REVISIONS}, indent=1)
-    slots = {opening.VERSION_SLOT: __version__, opening.INSTRUCTIONS_SLOT: render("instructions")}
-    for slot, value in slots.items():
-        replies = replies.replace(json.dumps(value), json.dumps(slot))
-    return {f"{name}.json": f"{text}\n" for name, text in (files | {"opening": replies}).items()}
-
-
-def opening_requests(revision: str) -> list[Message]:
-    client = {"name": "recorder", "version": "1"}
-    if revision in MODERN_PROTOCOL_VERSIONS:
-        meta = {opening.VERSION_KEY: revision, opening.CAPABILITIES_KEY: {}}
-        calls = [(method, {"_meta": meta}) for method in ("server/discover", *LISTINGS)]
-    else:
-        hello: Any = {"protocolVersion": revision, "capabilities": {}, "clientInfo": client}
-        calls = [("initialize", hello), *((method, {}) for method in ("ping", *LISTINGS))]
-    return [
-        {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-        for number, (method, params) in enumerate(calls)
-    ]
-
-
-def sdk_replies(requests: Sequence[Message], offer: Offer) -> list[Message]:
-    answered: queue.SimpleQueue[str] = queue.SimpleQueue()
-    replies = []
-
-    def one_at_a_time() -> Iterator[str]:
-        for request in requests:
-            yield json.dumps(request)
-            replies.append(json.loads(answered.get()))
-
-    leader = LeaderClient(NOWHERE, DEFAULT_AGENT)
-    asyncio.run(serve_lines(one_at_a_time(), answered.put, leader, offer))
-    return replies
-
-
-def _opening(revision: str) -> dict[str, Message]:
-    requests = opening_requests(revision)
-    replies = sdk_replies(requests, Offer(NOWHERE, chosen=[]))
-    return {ask["method"]: reply["result"] for ask, reply in zip(requests, replies, strict=True)}
+    return {f"{name}.json": json.dumps(_toolset(name), indent=1) + "\n" for name in TOOLSETS}
 
 
 def _toolset(name: str) -> dict[str, list[Message]]:
