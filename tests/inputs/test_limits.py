@@ -127,7 +127,8 @@ def test_a_turn_that_is_larger_than_any_request_can_still_be_exported(signet, ag
     assert "1,000 characters" in import_files(agent, path)["problems"][0]
 
     records = map(json.loads, signet.run("export").stdout.splitlines())
-    assert "".join(each.get("content", "") for each in records) == said  # It is stored in parts.
+    # It is stored in parts, and this leader also holds what other tests have saved.
+    assert said in "".join(each.get("content", "") for each in records)
 
 
 def test_a_few_lines_cannot_multiply_into_gigabytes(signet, home):
