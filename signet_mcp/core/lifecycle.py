@@ -5,6 +5,7 @@ from typing import Unpack
 
 from signet_mcp.core.intake import clean_note
 from signet_mcp.core.operation import Call, Caller
+from signet_mcp.core.visibility import author_of, is_colleagues
 from signet_mcp.errors import SignetError
 from signet_store.evidence import Changes
 from signet_store.forgetting import superseded_by
@@ -34,6 +35,15 @@ def require_owner(call: Call, evidence: Evidence) -> None:
         raise SignetError(
             f"{evidence.id} belongs to the agent {evidence.agent}. "
             "Only that agent, or a person at a terminal, can change it."
+        )
+
+
+def require_author(call: Call, evidence: Evidence) -> None:
+    """Not even a person may put words in a colleague's mouth."""
+    if is_colleagues(call.store, call.caller.agent, evidence):
+        raise SignetError(
+            f"{evidence.id} is {author_of(call.store, evidence)}'s, and only they can change it. "
+            "Save your own memory beside it."
         )
 
 

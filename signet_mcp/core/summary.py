@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from signet_mcp.core.operation import Call
 from signet_mcp.core.projects import project_name
-from signet_mcp.core.visibility import UNKNOWN_PROJECT, deliverable_text
+from signet_mcp.core.visibility import UNKNOWN_PROJECT, author_of, deliverable_text
 from signet_mcp.schema import Record, Timestamp
 from signet_mcp.templates import render
 from signet_mcp.text import unbroken
@@ -47,6 +47,7 @@ class Summary(Record):
     tags: list[str]
     pinned: bool | None = None
     speaker: str | None = None
+    author: str | None = None  # In a team, who saved it.
     session_key: str | None = None
     locator: str | None = None
     valid_from: Timestamp | None = None
@@ -59,6 +60,7 @@ class Summary(Record):
             self.type or self.kind,
             self.project or "global",
             self.speaker,
+            f"by {self.author}" if self.author else None,
             "pinned" if self.pinned else None,
             " ".join(f"#{tag}" for tag in self.tags),
             f"session {self.session_key}" if self.session_key else None,
@@ -101,6 +103,7 @@ def summarise(store: Store, evidence: Evidence, length: int, start: int = 0) -> 
         "tags": evidence.tags,
         "pinned": evidence.pinned or None,
         "speaker": evidence.speaker or evidence.role,
+        "author": author_of(store, evidence),
         "session_key": evidence.session_key,
         "locator": evidence.locator,
         "valid_from": evidence.valid_from,

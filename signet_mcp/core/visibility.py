@@ -26,12 +26,22 @@ from signet_mcp.schema import (
     Tags,
     normal_tags,
 )
+from signet_mcp.workspace import DEFAULT_AGENT
 from signet_store.catalog import Catalog, Mask
 from signet_store.records import Entry, Evidence, Kind, State
 from signet_store.scopes import Agent
 from signet_store.store import Store
 
 UNKNOWN_PROJECT = "unknown_project"
+
+# Memories of these types are about one person, or one of their sessions.
+PERSONAL_TYPES = ("preference", "handoff")
+# Tags with which an owner decides otherwise. Signet sets the last, on a rule that has ended.
+SHARED, NOT_SHARED, RETIRED = "share:team", "share:no", "share:retired"
+# Before a colleague's name on a member's machine, so that it cannot be a local agent's.
+COLLEAGUE = "team."
+# What the team calls the default agent of its server.
+HOST = "host"
 
 _UNFINISHED_CALLS = {
     "refused": " [refused by the user: not run]",
@@ -47,6 +57,11 @@ class Viewer:
     peers: Sequence[str]
     # The project ids that it sees besides global memory; None for every project.
     projects: Sequence[str] | None
+    # The other people, of whose rows it may read only the team's.
+    colleagues: Sequence[str] = ()
+
+    def without_colleagues(self) -> "Viewer":
+        return replace(self, colleagues=())
 
 
 def viewer_of(call: Call, project: str | None = None, *, all_projects: bool = False) -> Viewer:
@@ -62,18 +77,67 @@ def viewer_of(call: Call, project: str | None = None, *, all_projects: bool = Fa
 
 def agent_viewer(store: Store, name: str, projects: Sequence[str] | None) -> Viewer:
     agent = store.agents.find(name) or Agent(name)
-    peers = [
-        other.name
-        for other in store.agents.all()
-        if agent.read_policy == "shared"
-        or (agent.read_policy == "group" and other.policy_group == agent.policy_group)
-    ]
-    return Viewer(name, peers, projects)
+    peers, colleagues = [], []
+    for other in store.agents.all():
+        is_allowed = agent.read_policy == "shared" or (
+            agent.read_policy == "group" and other.policy_group == agent.policy_group
+        )
+        if not are_colleagues(agent, other):
+            peers += [other.name] * is_allowed
+        elif is_copied(other):  # From another server, whose memories are not for passing on.
+            colleagues += [other.name] * (not agent.member)
+        elif is_allowed or name == DEFAULT_AGENT:
+            colleagues.append(other.name)
+    return Viewer(name, peers, projects, colleagues)
+
+
+def is_copied(agent: Agent) -> bool:
+    """Whether it stands for a colleague whose memories are copied here from the team's server."""
+    return agent.member and agent.name.startswith(COLLEAGUE)
+
+
+def are_colleagues(one: Agent, other: Agent) -> bool:
+    return one.name != other.name and (one.member or other.member)
+
+
+def is_colleagues(store: Store, reader: str, row: Evidence) -> bool:
+    return are_colleagues(*(store.agents.find(n) or Agent(n) for n in (reader, row.agent)))
+
+
+def enrol(store: Store, name: str) -> None:
+    """Make an agent a member of the team. The default agent is the workspace's owner."""
+    agent = store.agents.find(name) or Agent(name, "shared")
+    if name != DEFAULT_AGENT and not agent.member:
+        store.agents.save(replace(agent, member=True))
+    elif store.agents.find(name) is None:
+        store.agents.save(Agent(name))
+
+
+def author_of(store: Store, row: Evidence) -> str | None:
+    """Who saved a memory, wherever that may be someone other than the reader."""
+    if row.kind != "memory":
+        return None
+    members = [agent for agent in store.agents.all() if agent.member]
+    if all(map(is_copied, members)) and not any(each.name == row.agent for each in members):
+        return None
+    name = row.agent.removeprefix(COLLEAGUE)
+    return HOST if name == DEFAULT_AGENT else name
+
+
+def team_rows(catalog: Catalog) -> Mask:
+    """The rows that their owners share with colleagues, in any state."""
+    rows = ~(catalog.where("project", None) | catalog.where("type", *PERSONAL_TYPES))
+    rows |= catalog.tagged(SHARED)
+    rows &= ~(catalog.rows.flag("private") | catalog.tagged(NOT_SHARED) | catalog.tagged(RETIRED))
+    return rows & catalog.where("kind", "memory")
 
 
 def in_scope(catalog: Catalog, viewer: Viewer) -> Mask:
     own = catalog.where("agent", viewer.agent)
     readable = own | (catalog.where("agent", *viewer.peers) & ~catalog.rows.flag("private"))
+    if viewer.colleagues:
+        standing = team_rows(catalog) & catalog.where("state", "active", "superseded")
+        readable |= standing & catalog.where("agent", *viewer.colleagues)
     if viewer.projects is not None:
         readable &= catalog.where("project", None, *viewer.projects)
     return readable

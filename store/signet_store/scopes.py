@@ -14,6 +14,7 @@ class Agent:
     name: str
     read_policy: ReadPolicy = "isolated"
     policy_group: str | None = None
+    member: bool = False  # Of a team, and so another person than this workspace's owner.
 
 
 class Agents:
@@ -28,14 +29,21 @@ class Agents:
         return self._by_name.get(name)
 
     def save(self, agent: Agent) -> None:
-        self._database.execute(
-            "INSERT OR REPLACE INTO agents VALUES (?, ?, ?)", *vars(agent).values()
-        )
-        self._database.on_rollback(self._load)
-        self._load()
+        """A member stays one, or what is personal to it would open to the workspace's owner."""
+        with self._database.transaction():
+            self._database.execute(
+                "INSERT OR REPLACE INTO agents VALUES (?, ?, ?)", *astuple(agent)[:3]
+            )
+            if agent.member:
+                self._database.execute("INSERT OR IGNORE INTO members VALUES (?)", agent.name)
+            self._database.on_rollback(self._load)
+            self._load()
 
     def _load(self) -> None:
-        rows = self._database.rows("SELECT name, read_policy, policy_group FROM agents ORDER BY 1")
+        rows = self._database.rows(
+            "SELECT name, read_policy, policy_group, name IN (SELECT agent FROM members) "
+            "FROM agents ORDER BY 1"
+        )
         self._by_name = {row[0]: Agent(*row) for row in rows}
 
 

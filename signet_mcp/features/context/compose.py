@@ -13,7 +13,9 @@ from signet_mcp.core.operation import Call
 from signet_mcp.core.visibility import (
     Viewer,
     agent_viewer,
+    author_of,
     deliverable_text,
+    is_colleagues,
     viewer_of,
     visible_rows,
 )
@@ -99,7 +101,13 @@ class Recipient:
     @cached_property
     def viewer(self) -> Viewer:
         call = self.call
-        return agent_viewer(call.store, call.caller.agent, []) if self.public else viewer_of(call)
+        if self.public:
+            return agent_viewer(call.store, call.caller.agent, []).without_colleagues()
+        return viewer_of(call)
+
+    @cached_property
+    def colleagues_rows(self) -> Mask:
+        return self.call.store.catalog.where("agent", *self.viewer.colleagues)
 
     @cached_property
     def rulebook(self) -> Rulebook:
@@ -297,10 +305,12 @@ def _labels(recipient: Recipient, evidence: Evidence) -> str:
         labels.append(evidence.locator)
     if evidence.valid_until:
         labels.append(f"until {evidence.valid_until:%Y-%m-%d}")
-    store = recipient.call.store
+    store, reader = recipient.call.store, recipient.call.caller.agent
+    if is_colleagues(store, reader, evidence):
+        labels.append(f"by colleague {author_of(store, evidence)}")
     gone = store.catalog.missing.get(evidence.number, ())
     if names := ", ".join(name for name in gone if name in deliverable_text(store, evidence)):
         labels.append(render("context/missing", names=names))
-    if note := outdated_note(recipient.parts.knowledge.graph(), evidence.number):
+    if note := outdated_note(recipient.parts.knowledge.graph(), evidence, reader):
         labels += ["partly outdated", note]
     return ", ".join(one_line(label, 120).replace("]", ")") for label in labels)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from signet_mcp.core.log import explain
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import is_copied
 from signet_mcp.errors import SignetError
 from signet_mcp.features.context.compose import ContextParts
 from signet_mcp.features.context.memory_file import MemoryFile, global_memory
@@ -73,6 +74,8 @@ class Sidecar:
     def _each_memory_file(self, act: Callable[[MemoryFile], None]) -> None:
         problems = []
         for agent in self._runtime.store.agents.all():
+            if is_copied(agent):
+                continue
             try:
                 act(MemoryFile(self._runtime, self._context_parts, agent.name))
             except (SignetError, SyncError, OSError) as error:

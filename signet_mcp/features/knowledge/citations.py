@@ -57,7 +57,7 @@ class Sources:
 
     def __init__(self, store: Store, graph: Graph, viewer: Viewer, cited: list[Citation]) -> None:
         self._store = store
-        readable = in_scope(store.catalog, viewer)
+        readable = in_scope(store.catalog, viewer.without_colleagues())
         texts = graph.cited({_evidence_id(citation) for citation in cited})
         self._texts = {key: text for key, text in texts.items() if readable[text.number]}
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from signet_mcp.core.visibility import is_colleagues, team_rows
 from signet_mcp.features.knowledge.claims import Claim, Statement, replaces
 from signet_mcp.features.knowledge.graph import Graph
 from signet_mcp.features.knowledge.log import as_id
@@ -13,6 +14,7 @@ from signet_mcp.language.reversals import reverses
 from signet_mcp.schema import CLAIM
 from signet_mcp.text import one_line
 from signet_store.catalog import Catalog, Mask
+from signet_store.records import Evidence
 
 
 class Ending(NamedTuple):
@@ -81,8 +83,15 @@ def replacing_choice(graph: Graph, statement: Statement) -> tuple[int, str] | No
     return None
 
 
-def outdated_note(graph: Graph, row: int) -> str | None:
-    """Whoever sees the row sees its successor too, since only one scope's values supersede."""
+def outdated_note(graph: Graph, evidence: Evidence, reader: str) -> str | None:
+    """Whoever sees the row sees its successor too, since only one scope's values supersede.
+
+    Except a colleague, who sees neither its owner's claims nor their conversations.
+    """
+    row = evidence.number
+    if is_colleagues(graph.store, reader, evidence):
+        newer_rows = reversed_by(graph, row)
+        return _later_said(graph, row, [r for r in newer_rows if team_rows(graph.catalog)[r]])
     claims = superseded_in(graph, row)
     more = f", and {len(claims) - 1} more" * (len(claims) > 1)
     if claims and (vouched := successors(graph, claims[0])):
@@ -90,16 +99,22 @@ def outdated_note(graph: Graph, row: int) -> str | None:
         if new.words.value != new.best.said.quotes[0].text:
             return f"{subject} is now {one_line(new.words.value, 120)} ({new.id}){more}"
         return f'later said: "{one_line(new.words.value, 120)}" ({new.id}){more}'
-    for newer in reversed_by(graph, row):
-        if wording := graph.reversals.wording(newer, row):
-            [source] = graph.store.evidence.fetch([newer])
-            return f'later said: "{one_line(wording.newer, 120)}" ({source.id})'
+    if later := _later_said(graph, row, reversed_by(graph, row)):
+        return later
     if claims:
         return f"{claims[0].id} was superseded{more}"
     for statement in sorted(graph.index.dismissed.get(row, ()), key=lambda s: s.order):
         if statement.rejected:
             return "a person rejected what it says"
         return f"its claim {as_id(CLAIM, statement.entry.id)} was forgotten"
+    return None
+
+
+def _later_said(graph: Graph, row: int, newer_rows: list[int]) -> str | None:
+    for newer in newer_rows:
+        if wording := graph.reversals.wording(newer, row):
+            [source] = graph.store.evidence.fetch([newer])
+            return f'later said: "{one_line(wording.newer, 120)}" ({source.id})'
     return None
 
 

@@ -26,7 +26,9 @@ class View:
         self.store = knowledge.store
         self.graph = knowledge.graph()
         self.viewer = viewer
-        self._rows = visible_rows(self.store.catalog, viewer, ("active", "superseded"))
+        # A claim joins what its owner saved with what they said, so no colleague sees it.
+        own = viewer.without_colleagues()
+        self._rows = visible_rows(self.store.catalog, own, ("active", "superseded"))
         self._unjudged = rows_to_rescan(self.store)
         self._judged: set[int] = set()
 

@@ -7,7 +7,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from signet_mcp import schema as args
 from signet_mcp.core.intake import admit, new_id
-from signet_mcp.core.lifecycle import change, require_current, require_may_retire, require_owner
+from signet_mcp.core.lifecycle import (
+    change,
+    require_author,
+    require_current,
+    require_may_retire,
+    require_owner,
+)
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.visibility import find_in_scope, find_visible
 from signet_mcp.errors import SignetError
@@ -61,6 +67,7 @@ class Modified(Reply):
 @operation("memory_modify", "write", "agent", remote=True)
 def modify_memory(call: Call, request: ModifyRequest, keywords: Keywords) -> Modified:
     old = find_in_scope(call, request.id)
+    require_author(call, old)
     require_owner(call, old)
     require_current(call.store, old)
     changes = _annotations(call, old, request)

@@ -106,7 +106,7 @@ def get_memory(call: Call, request: GetRequest, knowledge: KnowledgeBase) -> Det
         status=evidence.state,
         supersedes=evidence.supersedes,
         superseded_by=successor_of(store, evidence),
-        outdated=outdated_note(knowledge.graph(), evidence.number),
+        outdated=outdated_note(knowledge.graph(), evidence, call.caller.agent),
         hints=evidence.hints,
         structured=json.loads(evidence.structured or "[]"),
         importance=evidence.importance,

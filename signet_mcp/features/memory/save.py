@@ -11,7 +11,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from signet_mcp import schema as args
 from signet_mcp.core.intake import Admission, admit, keep, new_id, require_plain_project
-from signet_mcp.core.lifecycle import change, record, require_current, require_may_retire
+from signet_mcp.core.lifecycle import (
+    change,
+    record,
+    require_author,
+    require_current,
+    require_may_retire,
+)
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import checkout_at, ensure_project, has_no_project
 from signet_mcp.core.summary import DEFAULT_IMPORTANCE
@@ -255,6 +261,7 @@ def _require_replaceable(call: Call, replaced: Evidence) -> None:
             f"{replaced.id} is a {replaced.kind}, which records what was said and cannot be "
             "replaced. Store the correction as a new memory."
         )
+    require_author(call, replaced)
     require_current(call.store, replaced)
     require_may_retire(call, replaced, "edit")
 

@@ -150,7 +150,7 @@ def as_hits(
         Hit(
             **_excerpt(call, row, each.best.start, length, query),
             score=each.score,
-            outdated=outdated_note(graph, row.number),
+            outdated=outdated_note(graph, row, call.caller.agent),
             points=each.explanation() if explained else None,
         )
         for row, each, length in zip(rows, ranked, lengths, strict=True)

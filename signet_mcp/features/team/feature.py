@@ -10,12 +10,12 @@ from signet_mcp.core.feature import Feature
 from signet_mcp.core.intake import require_plain_project
 from signet_mcp.core.operation import Call, Role, operation
 from signet_mcp.core.projects import ensure_project_or_remote, project_name
+from signet_mcp.core.visibility import COLLEAGUE, HOST, enrol
 from signet_mcp.errors import SignetError
 from signet_mcp.features.team.tokens import Token, TokenRole, Tokens
 from signet_mcp.schema import Name, Record, Reply, Request, Sentence, Timestamp, parse_moment
 from signet_mcp.text import unbroken
 from signet_mcp.workspace import agent_name
-from signet_store.scopes import Agent
 
 UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -80,6 +80,8 @@ def create_token(call: Call, request: CreateToken, tokens: Tokens) -> TokenList:
             f"{request.name[:80]!r} cannot name a token. "
             "Use up to 64 letters, digits, '-', '_', '.' and '@'."
         )
+    if request.agent == HOST or request.agent.startswith(COLLEAGUE):
+        raise SignetError(f"Signet keeps the name {request.agent!r} for itself. Choose another.")
     if request.expires and request.expires <= call.now:
         raise SignetError("That expiry has passed already. Give a later one.")
     with call.store.lock, tokens.lock:
@@ -99,8 +101,7 @@ def create_token(call: Call, request: CreateToken, tokens: Tokens) -> TokenList:
             created_at=call.now,
             expires_at=request.expires,
         )
-        if call.store.agents.find(token.agent) is None:
-            call.store.agents.save(Agent(token.agent))
+        enrol(call.store, token.agent)
         tokens.save(token)
     return _listing(call, [token])
 

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -181,6 +182,9 @@ class CarryOver:
     def _isolate(self, wanted: Restrictions) -> Iterator[str]:
         for record in wanted.agents.values():
             restored, latest = self._store.agents.find(record.name), Agent(**dict(record))
+            if latest.member:
+                restored = replace(restored or latest, member=True)
+                self._store.agents.save(restored)
             if restored is None or restored == latest:
                 continue
             if STRICTNESS[latest.read_policy] >= STRICTNESS[restored.read_policy]:

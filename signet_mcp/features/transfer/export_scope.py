@@ -18,7 +18,7 @@ class ExportScope:
 
     def __init__(self, call: Call, knowledge: KnowledgeBase, page: Sequence[Portable]) -> None:
         self._store, self._knowledge, self._page = call.store, knowledge, page
-        self._viewer = viewer_of(call, all_projects=True)
+        self._viewer = viewer_of(call, all_projects=True).without_colleagues()
         named = (each.get("evidence") or each.get("id") for each in page)
         self._rows = call.store.evidence.find_all({each for each in named if each})
         self._known = in_scope(call.store.catalog, self._viewer)

@@ -189,7 +189,8 @@ def accept_agent(store: Store, record: AgentRecord) -> None:
     is_unused = not store.catalog.where("agent", record.name).any()
     known = store.agents.find(record.name)
     if known is None or (is_unused and known.read_policy == "shared"):
-        store.agents.save(Agent(**dict(record)))
+        is_member = record.member and known is None
+        store.agents.save(replace(Agent(**dict(record)), member=is_member))
 
 
 def accept_project(runtime: Runtime, record: ProjectRecord) -> None:

@@ -47,6 +47,7 @@ class AgentRecord(LogRecord):
     name: AgentName
     read_policy: ReadPolicy
     policy_group: args.Name | None = None
+    member: bool = False
 
 
 class ProjectRecord(LogRecord):

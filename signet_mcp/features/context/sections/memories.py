@@ -12,6 +12,7 @@ from signet_mcp.features.context.compose import (
     items_of,
     show_evidence,
 )
+from signet_mcp.features.knowledge.log import RULE
 from signet_mcp.features.memory.save import HANDOFF_TYPE
 from signet_mcp.safety.framing import STANDING
 from signet_store.catalog import Mask
@@ -28,9 +29,24 @@ def memories(recipient: Recipient) -> Mask:
 
 
 def _pinned(recipient: Recipient) -> Offer:
-    pinned = recipient.call.store.catalog.rows.flag("pinned")
-    offer = _best(recipient, memories(recipient) & pinned, PINNED_LENGTH)
+    offer = _best(recipient, memories(recipient) & _is_pinned(recipient), PINNED_LENGTH)
     return offer._replace(items=[Item(i.ref, _credited(recipient, *i)) for i in offer.items])
+
+
+def _is_pinned(recipient: Recipient) -> Mask:
+    """A colleague's pin is no instruction of the user's."""
+    return recipient.call.store.catalog.rows.flag("pinned") & ~recipient.colleagues_rows
+
+
+def _is_colleagues_rule(recipient: Recipient) -> Mask:
+    return recipient.colleagues_rows & recipient.call.store.catalog.where("type", RULE)
+
+
+def _colleagues_rules(recipient: Recipient) -> Offer:
+    """They are no part of the rulebook, so none can pause or deny a call."""
+    if not recipient.viewer.colleagues:
+        return Offer()
+    return _best(recipient, memories(recipient) & _is_colleagues_rule(recipient), USUAL_LENGTH)
 
 
 def _show_pinned(recipient: Recipient, ref: Ref) -> str | None:
@@ -57,8 +73,9 @@ def _is_global(recipient: Recipient) -> Mask:
 
 
 def _unpinned(recipient: Recipient) -> Mask:
-    catalog = recipient.call.store.catalog
-    return memories(recipient) & ~catalog.rows.flag("pinned") & ~catalog.where("type", HANDOFF_TYPE)
+    is_handoff = recipient.call.store.catalog.where("type", HANDOFF_TYPE)
+    elsewhere = _is_pinned(recipient) | _is_colleagues_rule(recipient)
+    return memories(recipient) & ~(elsewhere | (is_handoff & ~recipient.colleagues_rows))
 
 
 def _best(recipient: Recipient, rows: Mask, length: int) -> Offer:
@@ -75,5 +92,8 @@ def _best(recipient: Recipient, rows: Mask, length: int) -> Offer:
 
 
 PINNED = Section("pinned", _pinned, _show_pinned, share=0.3, frame=STANDING)
+COLLEAGUES_RULES = Section(
+    "colleagues_rules", _colleagues_rules, show_evidence, share=0.2, most=2500, frame="colleagues"
+)
 PROJECT = Section("project", _of_project, show_evidence, share=0.2, most=2000)
 GLOBAL = Section("global", _of_every_project, show_evidence, share=0.2, most=1200)

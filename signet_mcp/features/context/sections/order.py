@@ -4,7 +4,7 @@ from signet_mcp.features.context.compose import Item, Offer, Ref, Section
 from signet_mcp.features.context.sections.claims import CLAIMS
 from signet_mcp.features.context.sections.earlier_work import DONE, FIX, TRIED
 from signet_mcp.features.context.sections.identity import IDENTITY
-from signet_mcp.features.context.sections.memories import GLOBAL, PINNED, PROJECT
+from signet_mcp.features.context.sections.memories import COLLEAGUES_RULES, GLOBAL, PINNED, PROJECT
 from signet_mcp.features.context.sections.messages import MESSAGES
 from signet_mcp.features.context.sections.relevant import RELEVANT
 from signet_mcp.features.context.sections.resume import (
@@ -34,13 +34,24 @@ _STUB = Section(
     headed=False,
 )
 
-AT_START = [IDENTITY, PINNED, RULES, SAVED_RULES, HANDOFF, UNFINISHED, CLAIMS, PROJECT, GLOBAL]
-AFTER_COMPACTION = [*AT_START[:4], OWN_TASK, OWN_STATE, *AT_START[6:]]
+AT_START = [
+    IDENTITY,
+    PINNED,
+    RULES,
+    COLLEAGUES_RULES,
+    SAVED_RULES,
+    HANDOFF,
+    UNFINISHED,
+    CLAIMS,
+    PROJECT,
+    GLOBAL,
+]
+AFTER_COMPACTION = [*AT_START[:5], OWN_TASK, OWN_STATE, *AT_START[7:]]
 AT_REPEATED_START = [IDENTITY, _STUB]
 WITH_PROMPT = [RULES_FOR_PROMPT, MESSAGES, SAVED_RULES_FOR_PROMPT, TRIED, DONE, RELEVANT, NUDGE]
 # Where the start comes with a prompt, what bears on the prompt follows the standing instructions.
-START_WITH_PROMPT = [*AT_START[:3], *WITH_PROMPT[:-1], *AT_START[3:], NUDGE]
-COMPACTED_WITH_PROMPT = [*AT_START[:3], *WITH_PROMPT[:-1], *AFTER_COMPACTION[3:], NUDGE]
+START_WITH_PROMPT = [*AT_START[:4], *WITH_PROMPT[:-1], *AT_START[4:], NUDGE]
+COMPACTED_WITH_PROMPT = [*AT_START[:4], *WITH_PROMPT[:-1], *AFTER_COMPACTION[4:], NUDGE]
 AT_CALL = [PAUSED, BLOCKED, REMINDED, ONCE_SAID, FIX]
 # These see global memory only, and nothing private.
 IN_MEMORY_FILE = [PINNED, CLAIMS, GLOBAL]
