@@ -178,3 +178,25 @@ def test_any_text_gives_verbatim_quotes_and_the_prefilter_misses_no_match(said, 
             for command in (wrong, call):
                 present = set(prefilter.line_for(command.split()).split())
                 assert needed <= present or not triggers.matches(trigger, commands_in(command), [])
+
+
+@pytest.mark.parametrize(
+    ("said", "wrong", "repeat", "innocent"),
+    [
+        ("Never run `make deploy` in this repo", "make deploy", "make deploy", "make test"),
+        ("stop running `cargo clean`, it takes forever", "cargo clean", "cargo clean", "cargo run"),
+        (
+            "don't use `npm install` here, use `pnpm add`",
+            "npm install zod",
+            "npm i ky",
+            "pnpm add ky",
+        ),
+        ("never run `pytest` without `-x`", "pytest tests", "pytest tests", "pytest -x tests"),
+    ],
+)
+def test_a_command_forbidden_in_backticks_is_the_fault_and_not_the_remedy(
+    said, wrong, repeat, innocent
+):
+    [rule] = notice(said, [act(wrong)])
+
+    assert rule.is_clear and is_hit(rule.corrected, repeat) and not is_hit(rule.corrected, innocent)

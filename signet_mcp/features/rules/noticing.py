@@ -212,10 +212,19 @@ def _targets(act: Act, after: Sequence[Act], said: Mentions, plain: str) -> list
         paths = [path for path in act.paths if path not in edited and not path.startswith("/")]
         return [_edit(path, edited, said, points) for path in paths]
     later = [c for each in after if not _UNDOES.match(each.command) for c in _run_by(each)]
-    later += [c for span in re.findall("`([^`]+)`", plain) for c in commands_in(span)]
     commands = [each for each in commands_in(act.command) if not (each.is_incidental or each.reads)]
     objects = act.stopped or bool(english.NEGATES.search(plain) or english.OBJECTION.search(plain))
-    banned = Mentions(" ".join(triggers.banned_in(plain)))
+    bans = " ".join(triggers.banned_in(plain))
+    banned, programs = Mentions(bans), {each.program for each in commands}
+    for flag in re.findall(r"\bwithout `?(--?\w[\w-]*)", plain):
+        later += commands_in(f"{act.command} {flag}")[-1:]
+    # A command in backticks is the remedy, unless it is the very thing that the user forbids.
+    later += [
+        command
+        for span in re.findall("`([^`]+)`", plain)
+        for command in commands_in(span)
+        if not (span in bans and command.program in programs)
+    ]
     return [
         _command(each, later, said, points + 2 * bool(banned.count(each)), objects)
         for each in commands[:6]
