@@ -19,9 +19,12 @@ class Fact:
     id: str = ""
     has_claim: bool = False
     is_rule: bool = False
+    is_call: bool = False  # What a rule corrected, with which it shares its word.
 
     @property
     def text(self) -> str:
+        if self.is_call:
+            return f"Bash: {self.word}"
         if self.is_rule:
             return f"Never run `{self.word}` in this repo"
         return f"The valve named {self.word} opens at dawn"

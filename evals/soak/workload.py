@@ -165,11 +165,14 @@ class Harness(Worker):
         return self._hook(self.chance.choice(EVENTS), session, prompt="Which valve opens?")
 
     def _type(self, session: str, fact: Fact) -> None:
-        turn = {"type": "user", "sessionId": session, "cwd": str(self._cwd), "uuid": fact.word}
+        self._append(session, "user", fact.word, fact.text)
+        fact.state = "kept"
+
+    def _append(self, session: str, role: str, uuid: str, content: object) -> None:
+        row = {"type": role, "sessionId": session, "cwd": str(self._cwd), "uuid": uuid}
         self._transcript(session).parent.mkdir(parents=True, exist_ok=True)
         with self._transcript(session).open("a") as file:
-            file.write(json.dumps(turn | {"message": {"content": fact.text}}) + "\n")
-        fact.state = "kept"
+            file.write(json.dumps(row | {"message": {"content": content}}) + "\n")
 
     def _hook(self, event: str, session: str, **sent: object) -> subprocess.Popen[bytes]:
         transcript = str(self._transcript(session))
@@ -208,6 +211,9 @@ class Corrector(Harness):
         if not self._rules or (self.chance.random() < 0.1 and not self.ledger.is_closed):
             self._rules.append(rule := self.ledger.invent(self.chance, "turn"))
             rule.is_rule = True
+            use = {"type": "tool_use", "id": "u", "name": "Bash", "input": {"command": rule.word}}
+            self._append(rule.word, "assistant", f"call {rule.word}", [use])
+            self.ledger.facts.append(Fact(rule.word, "turn", "kept", is_call=True))
             self._type(rule.word, rule)
             self._printed_by(self._hook("session-end", rule.word))
         banned = self.chance.choice(self._rules).word
