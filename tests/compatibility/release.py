@@ -131,6 +131,15 @@ def hold_sessions(signet, folder):
     assert Session(signet, "s2").start()
 
 
+def lay_down_rules(signet):
+    """Two rules, of which one is enforced; a token; and a link to a password manager."""
+    signet.json("rules", "add", "Keep money in integer cents")
+    rule = signet.json("rules", "add", "Never force a push", "--applies-to", "git push --force")
+    signet.client(person=True).call("rules_enforce", id=rule["id"])
+    signet.at_terminal("token", "create", "ci", "--agent", "ci", "--role", "readonly")
+    signet.at_terminal("secret", "link", "STRIPE_KEY", "op://Work/Stripe/credential")
+
+
 def read_local(signet):
     """What a workspace holds that an export does not."""
     sources = signet.json("source", "list")["sources"]
@@ -140,6 +149,8 @@ def read_local(signet):
         "secrets": signet.json("secret", "list"),
         "messages": [[each[key] for key in ("id", "time", "content")] for each in messages],
         "captured": sorted(signet.json("status")["last_capture"]),
+        "enforced": [rule["id"] for rule in _rules(signet) if rule["enforced"]],
+        "tokens": signet.client(person=True).call("token_list")["tokens"],
     }
 
 
@@ -154,7 +165,12 @@ def read_workspace(signet, corrected):
         "history": person.call("memory_history", id=corrected),
         "claims": person.call("knowledge_list_claims", entity="billing", **EVERYWHERE)["claims"],
         "review": person.call("review_list")["items"],
+        "rules": {rule["id"]: [rule["text"], rule["triggers"]] for rule in _rules(signet)},
     }
+
+
+def _rules(signet):
+    return signet.json("rules", "list", "--all-projects")["rules"]
 
 
 def main(name):
@@ -174,6 +190,7 @@ def main(name):
             signet.configure("embedding.provider", "onnx")  # The tests have cached the model.
             corrected, removed = write_workspace(signet), remove_some(signet)
             hold_sessions(signet, Path(home) / "transcripts")
+            lay_down_rules(signet)
             signet.json("dream")
             eventually(lambda: not any(signet.json("status")["pending"].values()))
             reads = {"reads": read_workspace(signet, corrected), "local": read_local(signet)}
