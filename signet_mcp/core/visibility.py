@@ -280,10 +280,15 @@ class Filters(Request):
             raise ValueError("`since` is later than `until`; swap them")
         return self
 
+    def viewer(self, call: Call) -> Viewer:
+        return viewer_of(call, self.project, all_projects=self.all_projects)
+
     def rows(self, call: Call) -> Mask:
         """The rows that the caller may see and that pass every filter."""
-        catalog = call.store.catalog
-        rows = visible_rows(catalog, viewer_of(call, self.project, all_projects=self.all_projects))
+        return self.rows_for(call.store.catalog, self.viewer(call))
+
+    def rows_for(self, catalog: Catalog, viewer: Viewer) -> Mask:
+        rows = visible_rows(catalog, viewer)
         if self.kind:
             rows &= catalog.where("kind", self.kind)
         if self.type:

@@ -9,15 +9,23 @@ from signet_store.database import Database, number_list
 
 
 class Meta:
+    """Keys are constants. Each is read from the store once, since some are read by every search."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._known: dict[str, str | None] = {}
 
     def get(self, key: str) -> str | None:
-        value: str | None = self._database.value("SELECT value FROM meta WHERE key = ?", key)
-        return value
+        with self._database.lock:
+            if key not in self._known:
+                self._known[key] = self._database.value("SELECT value FROM meta WHERE key = ?", key)
+            return self._known[key]
 
     def set(self, key: str, value: str) -> None:
-        self._database.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+        with self._database.lock:
+            self._database.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, value)
+            self._known[key] = value
+            self._database.on_rollback(self._known.clear)
 
     @property
     def generation(self) -> str:

@@ -160,3 +160,15 @@ def test_passages_know_their_row_and_thread_as_added_and_as_loaded(tmp_path_fact
         assert 0 <= threads.min() <= threads.max() < catalog.thread_count
         for row, (_, _, passages, _) in enumerate(rows):
             assert owners[catalog.passages_of(row)].tolist() == [row] * passages
+
+
+def test_a_value_that_was_rolled_back_is_not_remembered(store):
+    store.meta.set("cursor", "kept")
+
+    with pytest.raises(ZeroDivisionError), store.transaction():
+        store.meta.set("cursor", "abandoned")
+        store.meta.set("other", "abandoned")
+        assert store.meta.get("cursor") == "abandoned"
+        raise ZeroDivisionError
+
+    assert [store.meta.get("cursor"), store.meta.get("other")] == ["kept", None]

@@ -11,7 +11,7 @@ from datetime import datetime
 import numpy as np
 
 from signet_mcp.core.operation import Call
-from signet_mcp.core.visibility import Filters
+from signet_mcp.core.visibility import Filters, Viewer
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.recall.arms import Scored, by_origin, score_candidates
 from signet_mcp.features.recall.corpus import Corpus, Numbers, Scores, Tallies
@@ -19,7 +19,7 @@ from signet_mcp.features.recall.indexes import Keywords, Model
 from signet_mcp.features.recall.query import Query, names_in, read_query
 from signet_mcp.features.recall.semantic import Baselines, SemanticQuery, semantic_query
 from signet_mcp.settings import Weights
-from signet_store.catalog import Mask
+from signet_store.catalog import Catalog, Mask
 
 # Two passages state the same thing if they are nearly the same, or if they are related and the
 # newer one holds most of the query.
@@ -104,8 +104,9 @@ class Ranked:
 
 class Fusion:
     def __init__(
-        self, scored: Scored, query: Query, meaning: SemanticQuery, weights: Weights
+        self, scored: Scored, query: Query, meaning: SemanticQuery, weights: Weights, viewer: Viewer
     ) -> None:
+        self.viewer = viewer
         self.scored = scored
         self.meaning = meaning
         self._query, self._weights = query, weights
@@ -194,12 +195,12 @@ def ranking(
         call.runtime, engine.model, engine.baselines, query.as_spoken, patience_seconds
     )
     with call.store.lock:
-        index = engine.keywords.current()
-        rows = _current_rows(call, filters, query)
+        index, viewer = engine.keywords.current(), filters.viewer(call)
+        rows = _current_rows(call.store.catalog, viewer, filters, query)
         corpus = Corpus(call.store.catalog, index, rows, engine.tallies)
         scored = score_candidates(corpus, query, meaning, engine.knowledge.graph(), limit)
         degraded = [*meaning.degraded(corpus.visible), *filters.degraded(call)]
-        yield Fusion(scored, query, meaning, call.runtime.settings.ranking), degraded
+        yield Fusion(scored, query, meaning, call.runtime.settings.ranking, viewer), degraded
 
 
 def _speakers(call: Call, text: str, filters: Filters) -> list[str]:
@@ -211,8 +212,8 @@ def _speakers(call: Call, text: str, filters: Filters) -> list[str]:
         return [name for name in names if (rows & catalog.where("speaker", name)).any()]
 
 
-def _current_rows(call: Call, filters: Filters, query: Query) -> Mask:
+def _current_rows(catalog: Catalog, viewer: Viewer, filters: Filters, query: Query) -> Mask:
     """A fact that has expired is found only by a search that looks back to when it held."""
     earliest = min(filter(None, (query.now, filters.since, filters.until)))
-    expired = call.store.catalog.rows["valid_until"] < earliest.timestamp()
-    return filters.rows(call) & np.logical_not(expired)
+    expired = catalog.rows["valid_until"] < earliest.timestamp()
+    return filters.rows_for(catalog, viewer) & np.logical_not(expired)

@@ -9,12 +9,12 @@ from functools import cache
 import numpy as np
 
 from signet_mcp.core.operation import Call
-from signet_mcp.core.visibility import Filters
+from signet_mcp.core.visibility import Filters, Viewer
 from signet_mcp.features.recall.corpus import ASIDE_IMPORTANCE, Numbers, Scores
 from signet_mcp.features.recall.query import COMMONPLACE_TERMS, SMALL_TALK_TERMS
 from signet_mcp.features.recall.ranking import Fusion, Match, SearchEngine, ranking
 from signet_mcp.language.terms import query_terms
-from signet_store.catalog import Mask
+from signet_store.catalog import Catalog, Mask
 
 # Relevance is likeness in meaning, plus this much for holding all of the prompt's words.
 WORDS_WORTH = 0.4
@@ -41,10 +41,9 @@ _IDENTIFIER = re.compile(r"(?<![\w/\\])(?:[a-z]+_\w+|[A-Za-z][a-z]+[A-Z][a-z]\w*
 
 
 class _WithoutToolCalls(Filters):
-    def rows(self, call: Call) -> Mask:
-        catalog = call.store.catalog
+    def rows_for(self, catalog: Catalog, viewer: Viewer) -> Mask:
         is_call = catalog.where("kind", "turn") & (catalog.rows["importance"] < ASIDE_IMPORTANCE)
-        return super().rows(call) & np.logical_not(is_call)
+        return super().rows_for(catalog, viewer) & np.logical_not(is_call)
 
 
 class Relevance:

@@ -8,13 +8,14 @@ from pydantic import Field
 from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.summary import Summary, count_accesses, footnotes, summarise
-from signet_mcp.core.visibility import Filters
+from signet_mcp.core.visibility import Filters, Viewer
 from signet_mcp.features.knowledge.claims import Claim
 from signet_mcp.features.knowledge.outdated import outdated_note
-from signet_mcp.features.knowledge.view import view_of
+from signet_mcp.features.knowledge.view import View
 from signet_mcp.features.recall.claims import answering, is_told_by, summarise_claim
 from signet_mcp.features.recall.excerpts import best_start, lengths_of
 from signet_mcp.features.recall.ranking import TURNS_PER_SESSION, Ranked, SearchEngine, ranking
+from signet_mcp.language.terms import query_terms
 from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.text import unbroken
 from signet_store.records import Evidence, Kind
@@ -96,25 +97,24 @@ def find_hits(
             count_accesses(call, [each.best.row for each in ranked])
         hits = as_hits(call, engine, request.query, ranked, explained=explained)
         if with_claims and request.kind in (None, "claim"):
-            hits = _with_claims(call, engine, request, ranked, hits)
+            claims = _answering(engine, request, fusion.viewer)
+            hits = _with_claims(call, request, claims, ranked, hits)
         notes = [MORE_HITS] * (len(hits) == request.limit) + footnotes(hits, degraded)
         return Found(hits=hits, degraded=degraded, notes=notes or None)
 
 
 def _with_claims(
     call: Call,
-    engine: SearchEngine,
     request: SearchRequest,
+    answers: Sequence[tuple[Claim, float]],
     ranked: Sequence[Ranked],
     hits: list[Hit],
 ) -> list[Hit]:
     """Claims come last. They fill free places, and take only those of hits that share no word."""
     shown = {each.best.row: hit.content for each, hit in zip(ranked, hits, strict=True)}
     most = request.limit if request.kind else MOST_CLAIMS
-    found = [
-        (c, share) for c, share in _answering(call, engine, request) if not is_told_by(c, shown)
-    ]
-    found = [(claim, share) for claim, share in found if request.kind or share >= FAIR_SHARE][:most]
+    found = [(claim, share) for claim, share in answers if request.kind or share >= FAIR_SHARE]
+    found = [(claim, share) for claim, share in found if not is_told_by(claim, shown)][:most]
     kept, strong = len(hits), sum(share >= STRONG_SHARE for _, share in found)
     while kept > max(request.limit - strong, 1) and not ranked[kept - 1].points["words"]:
         kept -= 1
@@ -127,12 +127,12 @@ def _with_claims(
 
 
 def _answering(
-    call: Call, engine: SearchEngine, request: SearchRequest
+    engine: SearchEngine, request: SearchRequest, viewer: Viewer
 ) -> list[tuple[Claim, float]]:
-    if not engine.knowledge.graph().index.by_term:
+    if engine.knowledge.graph().index.by_term.keys().isdisjoint(query_terms(request.query)):
         return []
-    view = view_of(call, engine.knowledge, request.project, all_projects=request.all_projects)
-    rows = request.model_copy(update={"kind": None}).rows(call)
+    view = View(engine.knowledge, viewer)
+    rows = request.model_copy(update={"kind": None}).rows_for(view.store.catalog, viewer)
     return answering(view, request.query, rows, request.limit + MOST_CLAIMS)
 
 
