@@ -1,6 +1,7 @@
 """The leader's own upkeep: old receipts, freed memory, and drafts that a kill left behind."""
 
 import ctypes
+import gc
 import shutil
 import time
 from contextlib import suppress
@@ -41,6 +42,9 @@ def _prune_receipts(runtime: Runtime) -> bool:
 
 
 def _trim_heap(runtime: Runtime) -> bool:
+    # The collector counts objects, not bytes, so a few cycles can hold large arrays for hours.
+    # Only the young generations: a pass over all that the leader keeps would stall a request.
+    gc.collect(1)
     trim_heap()
     return False
 

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from signet_mcp.core.operation import Call
 from signet_mcp.core.visibility import Filters, Viewer
-from signet_mcp.features.recall.corpus import ASIDE_IMPORTANCE, Numbers, Scores
+from signet_mcp.features.recall.corpus import ASIDE_IMPORTANCE, Corpus, Numbers, Scores
 from signet_mcp.features.recall.query import COMMONPLACE_TERMS, SMALL_TALK_TERMS
 from signet_mcp.features.recall.ranking import Fusion, Match, SearchEngine, ranking
 from signet_mcp.language.terms import query_terms
@@ -57,7 +57,8 @@ class Relevance:
         arms = self._scored.arms
         self._holds = (arms["validity"] == 0) & (arms["feedback"] >= 0)
         self._tenfolds = float(np.log10(max(corpus.size, 1)))
-        self._sessions_holding = cache(self._find_sessions)
+        # Not of a method: that cycle would keep the corpus's arrays until the collector next ran.
+        self._sessions_holding = cache(partial(_sessions_holding, corpus))
         sessions = np.count_nonzero(corpus.thread_lengths)
         self._most_sessions = max(FEW_SESSIONS, WIDESPREAD * sessions)
         self.subject = self.subject_of(prompt)
@@ -126,9 +127,10 @@ class Relevance:
         few = [each for each in map(self._sessions_holding, wholes) if len(each) <= FEW_SESSIONS]
         return np.isin(self._pool.threads, np.concatenate([[], *few]))
 
-    def _find_sessions(self, term: str) -> Numbers:
-        passages = self._corpus.index.postings(term)[0]
-        return np.unique(self._corpus.threads[passages[self._corpus.visible[passages]]])
+
+def _sessions_holding(corpus: Corpus, term: str) -> Numbers:
+    passages = corpus.index.postings(term)[0]
+    return np.unique(corpus.threads[passages[corpus.visible[passages]]])
 
 
 def is_small_talk(prompt: str) -> bool:
