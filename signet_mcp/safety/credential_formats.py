@@ -10,6 +10,7 @@ _PROVIDER_KEYS = (
     r"sk-(?:ant|proj|svcacct|admin|or|lf)-[\w-]{20,}",  # Anthropic, OpenAI, OpenRouter, Langfuse
     r"sk[-_][A-Za-z0-9]{20,}[\w-]*",  # OpenAI, DeepSeek, Moonshot, ElevenLabs
     r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{16,}|whsec_[A-Za-z0-9+/=]{24,}",  # Stripe
+    r"sig_sk_[0-9a-f]{64}",  # Signet's own
     r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}",
     r"gl(?:pat|ptt|dt|rt|cbt|oas|soat)-[\w-]{20,}(?:\.\w{2}\.\w{9}|\.\w{9})?",  # GitLab
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}(?![A-Za-z0-9])|ABSK[A-Za-z0-9+/=]{60,}",  # AWS
