@@ -16,6 +16,7 @@ from urllib.parse import quote, unquote
 
 from signet_mcp.errors import Forbidden, SignetError
 from signet_mcp.text import storable
+from signet_mcp.transport.remote import REMOTE_CWD
 from signet_store.errors import StoreError
 from signet_store.scopes import Checkout, Project
 from signet_store.store import Store
@@ -33,9 +34,7 @@ GIT_SECONDS = 1.0
 # Two empty commits can have one hash by chance, so they say nothing of a shared history.
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
-# How a remote caller's `cwd` begins. Nothing can exist under it, so code that takes it for a folder
-# finds no file of this machine's.
-_REMOTE_CWD = "/dev/null/"
+# After REMOTE_CWD: the project that the caller is in, or the only one that its token reaches.
 _ANY, _ONLY = "in", "only"
 
 
@@ -238,16 +237,17 @@ def remote_cwd(store: Store, key: str | None, only: str | None = None) -> str:
     """The `cwd` of a caller on another machine, in the project `key` or held to the id `only`."""
     if only:
         _only_project(store, only, key)
-    return f"{_REMOTE_CWD}{_ONLY if only else _ANY}={quote(only or key or '', safe='')}"
+        return f"{REMOTE_CWD}{_ONLY}={only}"
+    return f"{REMOTE_CWD}{_ANY}={quote(key, safe='')}" if key else REMOTE_CWD
 
 
 def is_remote_cwd(cwd: str) -> bool:
-    return cwd.startswith(_REMOTE_CWD)
+    return cwd.startswith(REMOTE_CWD)
 
 
 def has_no_project(cwd: str) -> bool:
     """Whether a remote caller has named none."""
-    return cwd == f"{_REMOTE_CWD}{_ANY}="
+    return cwd == REMOTE_CWD
 
 
 def ensure_project_of_remote(store: Store, cwd: str, url: str) -> Project:
@@ -319,7 +319,7 @@ def _meant(store: Store, cwd: str, named: str | None) -> Project | Place:
 
 
 def _meant_remotely(store: Store, cwd: str, named: str | None) -> Project | Place:
-    reach, _, quoted = cwd.removeprefix(_REMOTE_CWD).partition("=")
+    reach, _, quoted = cwd.removeprefix(REMOTE_CWD).partition("=")
     if reach == _ONLY:
         return _only_project(store, unquote(quoted), named)
     if not (quoted or named):

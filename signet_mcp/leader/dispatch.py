@@ -12,7 +12,7 @@ from signet_mcp.errors import Forbidden, SignetError
 from signet_mcp.features.team.tokens import InvalidToken, Tokens
 from signet_mcp.leader.jobs import running
 from signet_mcp.leader.registry import assemble, open_runtime
-from signet_mcp.leader.remote import RemoteCall, caller_of, token_of
+from signet_mcp.leader.remote import RemoteCall, caller_of, note_caller, token_of
 from signet_mcp.schema import Reply, parse_request
 from signet_mcp.transport.frames import Frame
 from signet_mcp.transport.remote import REMOTE
@@ -92,6 +92,8 @@ class Dispatcher:
                 "Ask the server's owner to do it there."
             )
         caller = caller_of(self._runtime, token, sent)
+        if operation.name != "whoami":  # The HTTP server asks that, before it knows the harness.
+            note_caller(self._runtime, caller)
         # A client's own id finds no receipt but those of its token, and of this operation.
         request_id = f"{token.hash} {operation.name} {sent.id}" if sent.id else frame["id"]
         is_retry = bool(sent.id or frame.get("retry"))

@@ -109,4 +109,5 @@ def assemble(runtime: Runtime, stack: ExitStack, tokens: Tokens) -> list[Feature
         TEAM.given(tokens),
         HOUSEKEEPING.given(),
     ]
-    return [*features, status_of(features, model), remote_operations_of(features)]
+    features = [*features, status_of(features, model)]
+    return [*features, remote_operations_of(features)]

@@ -1,6 +1,7 @@
 """Who a call from the HTTP server is from. Only its token says."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -9,10 +10,14 @@ from pydantic import Field
 from signet_mcp.core.feature import Feature
 from signet_mcp.core.intake import require_plain_project
 from signet_mcp.core.operation import ROLES, Call, Caller, operation
-from signet_mcp.core.projects import remote_cwd
+from signet_mcp.core.projects import find_project, remote_cwd
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.errors import SignetError
 from signet_mcp.features.team.tokens import Token, Tokens
 from signet_mcp.schema import Name, Reply, Request, Sentence
+from signet_sync.harnesses.hook_io import harness_names
+
+KNOWN_HARNESSES = (None, *harness_names())
 
 
 class RemoteCall(Request):
@@ -44,6 +49,15 @@ def caller_of(runtime: Runtime, token: Token, sent: RemoteCall) -> Caller:
         token_role=token.role,
         project=token.project,
     )
+
+
+def note_caller(runtime: Runtime, caller: Caller) -> None:
+    """For `agent_peers`. Only known projects and harnesses, or a client could grow it for ever."""
+    with suppress(SignetError):
+        project = find_project(runtime.store, caller.cwd)
+        if project and caller.harness in KNOWN_HARNESSES:
+            cwd = remote_cwd(runtime.store, project.id)
+            runtime.activity.note_caller(vars(caller) | {"cwd": cwd})
 
 
 class OperationList(Reply):

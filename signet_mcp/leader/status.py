@@ -15,7 +15,7 @@ MODEL_PATIENCE_SECONDS = 3.0
 
 
 def status_of(features: Sequence[Feature], model: Model) -> Feature:
-    @operation("status", "free", "operator")
+    @operation("status", "free", "operator", remote=True)
     def status(call: Call, request: Request) -> Status:
         runtime = call.runtime
         model.wait(MODEL_PATIENCE_SECONDS)
@@ -32,6 +32,19 @@ def status_of(features: Sequence[Feature], model: Model) -> Feature:
                     feature.report(call, report)
         for code, advice in list(runtime.troubles.items()):
             report.degrade(code, advice)
-        return report
+        return _without_paths(report) if call.caller.is_remote else report
 
     return Feature(operations=[status])
+
+
+def _without_paths(report: Status) -> Status:
+    """Only what is listed here goes to a remote caller."""
+    return Status(
+        workspace="the team's server",
+        leader=report.leader,
+        frozen=report.frozen,
+        counts=report.counts,
+        pending=report.pending,
+        degraded=report.degraded,
+        advice=dict.fromkeys(report.advice, "`signet status` on the server says more."),
+    )

@@ -9,6 +9,9 @@ import secrets
 REMOTE = "remote"
 # After the server's URL: where a Signet client posts an operation.
 CALL_PATH = "/call"
+# How a remote caller's `cwd` begins. Nothing can exist under it, so code that takes it for a folder
+# finds no file of this machine's.
+REMOTE_CWD = "/dev/null/"
 TOKEN_ROLES = ("readonly", "agent", "operator", "admin")
 TOKEN_FORMAT = re.compile(r"sig_sk_[0-9a-f]{64}")
 

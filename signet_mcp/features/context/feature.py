@@ -51,7 +51,7 @@ class HandoffPrompt(Request):
     note: args.Sentence | None = Field(None, description="Anything that it should stress.")
 
 
-@operation("prompt_session_start", "read", "readonly")
+@operation("prompt_session_start", "read", "readonly", remote=True)
 def session_start_prompt(
     call: Call, request: SessionStartPrompt, context_parts: ContextParts
 ) -> Text:

@@ -116,7 +116,8 @@ class Applied(Reply):
 
 @operation("apply_ontology_ops", "write", "agent", remote=True)
 def apply_operations(call: Call, request: ApplyRequest, knowledge: KnowledgeBase) -> Applied:
-    author = Author(call.caller.agent, call.caller.actor, viewer_of(call).projects)
+    caller = call.caller
+    author = Author(caller.agent, caller.actor, viewer_of(call).projects, bool(caller.project))
     operations = parse_operations(request.operations)
     return Applied(outcomes=apply_batch(knowledge, author, operations))
 
@@ -125,17 +126,21 @@ class RunbookRequest(Request):
     """Read how to write operations, and the user's own guidance on what to keep."""
 
 
-@operation("runbook_read", "read", "readonly")
+@operation("runbook_read", "read", "readonly", remote=True)
 def read_runbook(call: Call, request: RunbookRequest) -> Text:
-    return Text(content=runbook(call.runtime, call.caller.agent))
+    return Text(content=_runbook_for(call))
+
+
+def _runbook_for(call: Call) -> str:
+    return runbook(call.runtime, None if call.caller.is_remote else call.caller.agent)
 
 
 def runbook(
-    runtime: Runtime, agent: str, chapters: Sequence[str] = ("operations", "tidying")
+    runtime: Runtime, agent: str | None, chapters: Sequence[str] = ("operations", "tidying")
 ) -> str:
     """The rules for any model that dreams, followed by the agent's DREAMING.md."""
-    path = runtime.workspace.identity_file(agent, "DREAMING.md")
-    guidance = read_scrubbed(path, vault_values(runtime).values).strip()
+    path = runtime.workspace.identity_file(agent, "DREAMING.md") if agent else None
+    guidance = read_scrubbed(path, vault_values(runtime).values).strip() if path else ""
     if len(guidance) > LONGEST_GUIDANCE:
         raise SignetError(f"{path} is over {LONGEST_GUIDANCE:,} characters. Shorten it.")
     own = render("runbook_guidance", guidance=guidance) if guidance else ""
@@ -148,6 +153,6 @@ class DreamPrompt(Request):
     """Turn recent evidence into sourced claims in the knowledge graph."""
 
 
-@operation("prompt_dream", "read", "readonly")
+@operation("prompt_dream", "read", "readonly", remote=True)
 def dream_prompt(call: Call, request: DreamPrompt) -> Text:
-    return Text(content=render("dream", runbook=runbook(call.runtime, call.caller.agent)))
+    return Text(content=render("dream", runbook=_runbook_for(call)))

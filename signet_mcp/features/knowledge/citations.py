@@ -140,6 +140,7 @@ class Author:
     name: str  # The dreamer, as explanations name it.
     # The projects whose graph it may tidy, besides the global one; None for all.
     projects: Sequence[str] | None = None
+    is_confined: bool = False  # It may cite no other project either.
 
 
 class OperationOutcome(Record):

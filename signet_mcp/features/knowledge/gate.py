@@ -44,7 +44,8 @@ def _planned(
         raise Refusal("invalid", f"A batch holds at most {MAX_BATCH}. Split it.", MAX_BATCH)
     batch, store = OperationBatch(knowledge, author), knowledge.store
     cited = [citation for operation in operations for citation in operation.evidence]
-    sources = Sources(store, batch.graph, agent_viewer(store, author.agent, None), cited)
+    citable = agent_viewer(store, author.agent, author.projects if author.is_confined else None)
+    sources = Sources(store, batch.graph, citable, cited)
     for index, operation in enumerate(operations):
         try:
             batch.outcomes.append(_plan(batch, sources, operation))

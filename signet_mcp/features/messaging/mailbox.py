@@ -11,7 +11,14 @@ from datetime import datetime, timedelta
 
 from signet_mcp.core.activity import CallerKey
 from signet_mcp.core.operation import Call, Caller, operation
-from signet_mcp.core.projects import ensure_project, project_name, require_project
+from signet_mcp.core.projects import (
+    ensure_project,
+    find_project,
+    has_no_project,
+    is_remote_cwd,
+    project_name,
+    require_project,
+)
 from signet_mcp.errors import SignetError
 from signet_mcp.schema import Record, Reply, Request, Timestamp, format_moment
 from signet_mcp.text import counted
@@ -47,7 +54,9 @@ def harness_of(caller: Caller) -> str:
 
 
 def mailbox_of(store: Store, caller: Caller) -> Mailbox:
-    return Mailbox(caller.agent, harness_of(caller), ensure_project(store, caller.cwd).id)
+    look_up = find_project if caller.role == "readonly" else ensure_project
+    project = look_up(store, caller.cwd)
+    return Mailbox(caller.agent, harness_of(caller), project.id if project else None)
 
 
 def sender_of(store: Store, sent: Delivery) -> Mailbox:
@@ -142,7 +151,7 @@ class Peers(Reply):
         return "\n".join([f"You are {self.you}.", *lines])
 
 
-@operation("agent_peers", "read", "readonly")
+@operation("agent_peers", "read", "readonly", remote=True)
 def list_peers(call: Call, request: PeersRequest) -> Peers:
     own, running, active = mailbox_of(call.store, call.caller), live(call), last_active(call)
     running[own] -= 1  # What is left is another session that shares this mailbox.
@@ -170,11 +179,24 @@ def last_active(call: Call) -> dict[Mailbox, datetime]:
     """For what is running, and for each harness that has only just gone."""
     running, seen = _attached(call), call.runtime.activity.last_seen.copy()
     moments: dict[Mailbox, datetime] = {}
-    for who in sorted(seen, key=seen.__getitem__):
+    for who in _known_to(call, sorted(seen, key=seen.__getitem__)):
         if who in running or (who.harness and call.now - seen[who] < RESTART):
             moments[mailbox_of(call.store, Caller(*who))] = seen[who]
     return moments
 
 
 def _attached(call: Call) -> list[CallerKey]:
-    return [CallerKey.of(caller) for caller in list(call.runtime.activity.attached.values())]
+    """A remote caller keeps no connection, so it counts as running while it is active."""
+    activity = call.runtime.activity
+    recent = [who for who, at in activity.last_seen.copy().items() if call.now - at < RESTART]
+    attached = [CallerKey.of(caller) for caller in list(activity.attached.values())]
+    return _known_to(call, [*attached, *(who for who in recent if is_remote_cwd(who.cwd))])
+
+
+def _known_to(call: Call, callers: list[CallerKey]) -> list[CallerKey]:
+    """A remote caller learns only of others like it, in its project: not what the host works on."""
+    callers = [who for who in callers if not has_no_project(who.cwd)]  # The HTTP server itself.
+    if not call.caller.is_remote:
+        return callers
+    own = find_project(call.store, call.caller.cwd)
+    return [w for w in callers if is_remote_cwd(w.cwd) and find_project(call.store, w.cwd) == own]

@@ -50,7 +50,7 @@ class Sent(Reply):
         return "\n".join([f"Sent {self.id} to {', '.join(self.recipients)}", *self.warnings])
 
 
-@operation("agent_message_send", "write", "agent")
+@operation("agent_message_send", "write", "agent", remote=True)
 def send_message(call: Call, request: SendRequest, messages: MessageTable) -> Sent:
     sender = mailbox_of(call.store, call.caller)
     admission = through_intake(call.runtime, request.content, sender)
@@ -188,7 +188,7 @@ class Acknowledged(Reply):
         return f"Acknowledged {', '.join(self.acknowledged)}"
 
 
-@operation("agent_message_inbox", "read", "readonly")
+@operation("agent_message_inbox", "read", "readonly", remote=True)
 def read_inbox(call: Call, request: InboxRequest, messages: MessageTable) -> Inbox:
     waiting, room = waiting_for(call, messages), INBOX_CHARACTERS
     page: list[Message] = []
@@ -205,7 +205,7 @@ def read_inbox(call: Call, request: InboxRequest, messages: MessageTable) -> Inb
     )
 
 
-@operation("agent_message_ack", "write", "agent")
+@operation("agent_message_ack", "write", "agent", remote=True)
 def acknowledge(call: Call, request: AckRequest, messages: MessageTable) -> Acknowledged:
     table = messages
     for message_id in request.ids:

@@ -202,7 +202,7 @@ class Replay(Reply):
         return "\n".join([self.rule.line(), summary + (":" if calls else "."), *calls])
 
 
-@operation("rules_replay", "free", "readonly")
+@operation("rules_replay", "free", "readonly", remote=True)
 def replay_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> Replay:
     """What enforcing would have denied, in the latest history of the rule's scope."""
     store = call.store

@@ -95,17 +95,18 @@ class FileHistory(Reply):
         return "\n".join([unbroken(title), *(lines or [nothing]), *notes])
 
 
-@operation("file_history", "free", "readonly")
+@operation("file_history", "free", "readonly", remote=True)
 def file_history(call: Call, request: HistoryRequest, knowledge: KnowledgeBase) -> FileHistory:
-    root, path = locate(call.caller.cwd, request.path)
+    if call.caller.is_remote:
+        root, path = None, _within_repository(request.path)
+    else:
+        root, path = locate(call.caller.cwd, request.path)
     with call.store.lock:
-        viewer = _viewer_at(call, root)
+        viewer = _viewer_at(call, root) if root else viewer_of(call)
     try:  # Git is too slow for the store's lock.
-        in_git = checkout_at(root) is not None
-        commits, degraded = (
-            Repository(root).commits_of(path, FOLLOWED_COMMITS) if in_git else [],
-            [],
-        )
+        repository = Repository(root) if root and checkout_at(root) else None
+        commits = repository.commits_of(path, FOLLOWED_COMMITS) if repository else []
+        degraded = [] if root else [NO_GIT]
     except SyncError:
         commits, degraded = [], [NO_GIT]
     paths = list(dict.fromkeys([path, *(each for commit in commits for each in commit.paths)]))
@@ -144,6 +145,16 @@ def locate(cwd: str, given: str) -> tuple[Path, str]:
             f"{given!r} is not a file in a repository. Give its path from the repository's root."
         )
     return root, whole.relative_to(root).as_posix()
+
+
+def _within_repository(given: str) -> str:
+    """For a remote caller, whose checkout is not here to look at."""
+    path = os.path.normpath(given)
+    if path.startswith(("/", "~")) or path.partition("/")[0] in (".", ".."):
+        raise SignetError(
+            f"The team's server cannot see {given!r}. Give its path from the repository's root."
+        )
+    return path
 
 
 def edits_of(sessions: Sessions, paths: Sequence[str], commits: Sequence[str] = ()) -> Mask:

@@ -26,7 +26,7 @@ from signet_mcp.server.http.listener import MCP_PATH, Listener
 from signet_mcp.server.offer import Offer
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.transport.client import LeaderClient
-from signet_mcp.transport.remote import CALL_PATH
+from signet_mcp.transport.remote import CALL_PATH, REMOTE_CWD
 from signet_mcp.workspace import DEFAULT_AGENT, Workspace
 
 # Longer than a client or a proxy keeps an idle connection, so that none closes under a request.
@@ -60,7 +60,9 @@ def serve_http(
             "Hybrid mode cannot be used behind a proxy, whose requests may look local. "
             "Leave out --mode, and give local callers a token."
         )
-    leader = LeaderClient(workspace, DEFAULT_AGENT, cwd="/")
+    if "secrets" in (toolsets or ()):
+        raise SignetError("The vault is not offered over HTTP. Leave secrets out of --tools.")
+    leader = LeaderClient(workspace, DEFAULT_AGENT, cwd=REMOTE_CWD)
     app = _app(
         listener,
         RemoteClient(leader, local_agent=local_agent, harness=harness),
