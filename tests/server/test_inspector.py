@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,26 +14,26 @@ from tests.support.product import COMMAND
 INSPECTOR = REPOSITORY / ".cache" / "inspector" / "node_modules" / ".bin" / "mcp-inspector"
 
 
-@pytest.fixture
-def inspect(signet):
+def run_inspector(signet, server, era, method, *options):
     node = shutil.which("node", path=OUTER_ENVIRONMENT["PATH"])
     if not (node and INSPECTOR.exists()):
         pytest.skip("needs Node.js and the MCP Inspector, which .ci/run installs")
+    request = ["--protocol-era", era, "--method", method, *options]
+    done = subprocess.run(
+        [INSPECTOR, "--cli", *server, *request, "--connect-timeout", "60000"],
+        cwd=signet.project,
+        env=signet.environment({"PATH": f"{Path(node).parent}:/usr/bin:/bin"}),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
 
-    def inspect(era, method, *options):
-        server = [COMMAND, "serve", "-e", f"SIGNET_WORKSPACE={signet.workspace.root}"]
-        request = ["--protocol-era", era, "--method", method, *options]
-        done = subprocess.run(
-            [INSPECTOR, "--cli", *server, *request, "--connect-timeout", "60000"],
-            cwd=signet.project,
-            env=signet.environment({"PATH": f"{Path(node).parent}:/usr/bin:/bin"}),
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
 
-    return inspect
+@pytest.fixture
+def inspect(signet):
+    server = [COMMAND, "serve", "-e", f"SIGNET_WORKSPACE={signet.workspace.root}"]
+    return partial(run_inspector, signet, server)
 
 
 def test_the_inspector_saves_in_one_protocol_era_and_recalls_in_the_other(inspect):
