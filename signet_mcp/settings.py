@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, field_validator
 
 from signet_mcp.errors import SignetError
 from signet_mcp.toolsets import DEFAULT_TOOLSETS, expand_toolsets
@@ -318,6 +318,33 @@ class SourcesSettings(Section):
     )
 
 
+class TeamSettings(Section):
+    url: str | None = Field(None, description="The team's server. `signet connect --url` sets it.")
+    agent: str = Field("default", description="The agent here whose memories the token sends.")
+    since: AwareDatetime | None = Field(
+        None, description="What was saved before this moment stays here. Unset: nothing does."
+    )
+    projects: list[str] = Field(
+        default_factory=list,
+        description="The projects whose memories are sent, by git remote or name. Empty: all.",
+    )
+    personal: bool = Field(
+        False,
+        description="Keep your transcripts and personal memories on the server too, for your own "
+        "tokens only.",
+    )
+    wait_seconds: float = Field(
+        3,
+        gt=0,
+        le=15,
+        description="How long a call waits for the server before it goes on with what is here. "
+        "A hook waits a third of it.",
+    )
+    ca_file: str | None = Field(
+        None, description="A PEM file with the authority that signed the server's certificate."
+    )
+
+
 class Settings(Section):
     frozen: bool = Field(False, description="Refuse every change to memory.")
     leader: LeaderSettings = Field(default_factory=LeaderSettings)
@@ -332,6 +359,7 @@ class Settings(Section):
     identity: IdentitySettings = Field(default_factory=IdentitySettings)
     sources: SourcesSettings = Field(default_factory=SourcesSettings)
     sync: SyncSettings = Field(default_factory=SyncSettings)
+    team: TeamSettings = Field(default_factory=TeamSettings)
     harnesses: dict[str, dict[str, str]] = Field(
         default_factory=dict,
         description="The connected harnesses, and where each keeps its files. "

@@ -18,8 +18,8 @@ PACKAGES = {"signet_mcp": ".", "signet_store": "store", "signet_sync": "sync"}
 LAYERS = [
     *("__main__", "cli", "server", "hooks", "dashboard"),
     *("setup", "leader"),
-    *("features.context", "features.sessions", "features.dreaming", "features.rules"),
-    *("features.team", "features.transfer", "features.sources"),
+    *("features.context", "features.sessions", "features.dreaming", "features.team"),
+    *("features.rules", "features.transfer", "features.sources"),
     *("features.capture", "features.messaging", "features.memory", "features.recall"),
     "features.knowledge",
     "core",

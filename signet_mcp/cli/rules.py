@@ -111,13 +111,20 @@ def relax(client: CliClient, id: str) -> None:
 @rules.command()
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @click.option("--file", type=PATH, metavar="F", help="Default: the repository's AGENTS.md.")
+@click.option("--team", is_flag=True, help="Share them through the team's server instead.")
 @pass_client
-def share(client: CliClient, ids: tuple[str, ...], file: Path | None) -> None:
+def share(client: CliClient, ids: tuple[str, ...], file: Path | None, team: bool) -> None:
     """Write rules into the repository's own instruction file, for your team. No quote goes along.
 
     \b
     signet rules share c_k3v9x2ab7qd4fe --file CLAUDE.md
+    signet rules share c_k3v9x2ab7qd4fe --team
     """
+    if team and file:
+        raise click.UsageError("Give either --team or --file.")
+    if team:
+        client.run("rules_share_with_team", ids=ids)
+        return
     from signet_sync.harnesses.team_rules import add_rules, instruction_file
 
     lines = client.call("rules_share", ids=ids).result["lines"]

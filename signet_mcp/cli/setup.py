@@ -4,9 +4,10 @@ They import what they need as they run, so that other commands do not wait for i
 """
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -99,16 +100,40 @@ def _offer_history(
 @click.argument("harness", required=False, shell_complete=common.harnesses)
 @dry_run_option
 @click.option("--print", "print_", is_flag=True, help="Print the entry for any other MCP client.")
+@click.option(
+    "--url", help="Use a team's server too. The token is asked for, piped or SIGNET_TOKEN."
+)
+@click.option(
+    "--project", "projects", multiple=True, help="With --url: share only this. Repeatable."
+)
+@click.option("--existing", is_flag=True, help="With --url: share what you saved before, too.")
+@click.option("--personal", is_flag=True, help="With --url: keep all you have there, for you only.")
+@click.option("--ca-file", type=common.PATH, help="With --url: the team's own authority, as PEM.")
 @pass_client
-def connect(client: CliClient, harness: str | None, dry_run: bool, print_: bool) -> None:
+def connect(
+    client: CliClient,
+    harness: str | None,
+    dry_run: bool,
+    print_: bool,
+    url: str | None,
+    **team: Any,
+) -> None:
     """Give a harness Signet's server, hooks and identity. Each file is backed up first.
 
     \b
     signet connect codex --dry-run
     signet connect --print
+    signet connect --url https://memory.example.com/mcp
     """
     from signet_mcp.setup.connect import Connector
 
+    if url is not None:
+        if dry_run or print_:
+            raise click.UsageError("--url goes with neither --dry-run nor --print.")
+        _join_team(client, url, harness, team)
+        return
+    if any(team.values()):
+        raise click.UsageError("--project, --existing, --personal and --ca-file go with --url.")
     if print_ == (harness is not None):
         raise click.UsageError(f"Give either a harness or --print. {HARNESSES}")
     agent = click.get_current_context().params["agent"]
@@ -123,20 +148,53 @@ def connect(client: CliClient, harness: str | None, dry_run: bool, print_: bool)
         client.show(outcome.model_dump(exclude_none=True), outcome.text())
 
 
+def _join_team(client: CliClient, url: str, harness: str | None, choices: dict[str, Any]) -> None:
+    from signet_mcp.setup.connect import Connector
+    from signet_mcp.setup.team import join_team
+
+    def token() -> str:
+        if given := os.environ.get("SIGNET_TOKEN"):
+            return given
+        if not os.isatty(0):
+            return common.text_or_stdin("-")
+        return str(click.prompt("Token", "", hide_input=True, show_default=False, err=True))
+
+    connector = Connector(client.workspace)
+    installation = connector.find(harness) if harness else None
+    result, text = join_team(client.leader, url, token, **choices)
+    if installation:
+        outcome = connector.connect(installation)
+        result, text = result | outcome.model_dump(exclude_none=True), f"{text}\n{outcome.text()}"
+    elif not connector.connected():
+        text += "\nNo harness is connected yet: run `signet setup`."
+    client.show(result, text)
+
+
 @click.command(epilog=HARNESSES)
 @click.argument("harness", required=False, shell_complete=common.harnesses)
 @click.option("--all", "all_", is_flag=True, help="Disconnect every harness.")
+@click.option("--team", is_flag=True, help="Stop using the team's server. Harnesses stay.")
 @dry_run_option
 @pass_client
-def disconnect(client: CliClient, harness: str | None, all_: bool, dry_run: bool) -> None:
+def disconnect(
+    client: CliClient, harness: str | None, all_: bool, team: bool, dry_run: bool
+) -> None:
     """Take out of a harness everything that `connect` put in. Your memory stays.
 
     \b
     signet disconnect codex
     signet disconnect --all
+    signet disconnect --team
     """
     from signet_mcp.setup.connect import Connector
 
+    if team:
+        from signet_mcp.setup.team import leave_team
+
+        if harness or all_ or dry_run:
+            raise click.UsageError("--team goes alone.")
+        client.show(*leave_team(client.leader))
+        return
     if all_ == (harness is not None):
         raise click.UsageError(f"Give either a harness or --all. {HARNESSES}")
     connector = Connector(client.workspace)

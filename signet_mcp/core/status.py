@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from signet_mcp.schema import Record, Reply, Timestamp, format_moment
-from signet_mcp.text import unbroken
+from signet_mcp.text import counted, unbroken
 
 
 class Leader(Record):
@@ -42,6 +42,23 @@ class SourceStatus(Record):
         return read + (work if self.reading or self.remaining else "") + failed
 
 
+class TeamStatus(Record):
+    url: str
+    agent: str | None  # Once the server has said.
+    reachable: bool
+    read_only: bool
+    copies: int  # Of colleagues' memories.
+
+    def line(self) -> str:
+        facts = [
+            f"as {self.agent}" if self.agent else "",
+            "read-only" * self.read_only,
+            "unreachable" * (not self.reachable),
+            f"{counted(self.copies, 'memory', 'memories')} from colleagues",
+        ]
+        return unbroken(f"the team's store at {self.url} ({', '.join(filter(None, facts))})")
+
+
 class Status(Reply):
     workspace: str
     leader: Leader
@@ -49,6 +66,7 @@ class Status(Reply):
     counts: dict[str, int] = Field(default_factory=dict)
     pending: dict[str, int] = Field(default_factory=dict)
     last_capture: dict[str, Timestamp] = Field(default_factory=dict)
+    team: TeamStatus | None = None
     dreaming: Spend | None = None
     sources: list[SourceStatus] = Field(default_factory=list)
     degraded: list[str] = Field(default_factory=list)
@@ -62,6 +80,7 @@ class Status(Reply):
         leader = self.leader
         lines = {
             "Workspace": self.workspace + (" (frozen)" if self.frozen else ""),
+            "Store": f"local, and {self.team.line()}" if self.team else "local",
             "Leader": f"pid {leader.pid}, version {leader.version}, servers {leader.servers}",
             "Holds": _tally(self.counts),
             "Pending": _tally(self.pending),

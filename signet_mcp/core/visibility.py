@@ -86,7 +86,7 @@ def agent_viewer(store: Store, name: str, projects: Sequence[str] | None) -> Vie
             peers += [other.name] * is_allowed
         elif is_copied(other):  # From another server, whose memories are not for passing on.
             colleagues += [other.name] * (not agent.member)
-        elif is_allowed or name == DEFAULT_AGENT:
+        elif is_allowed:
             colleagues.append(other.name)
     return Viewer(name, peers, projects, colleagues)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext, suppress
+from functools import partial
 from typing import Any
 
 from signet_mcp.core.activity import Activity, StepDownForErasure
@@ -13,7 +14,7 @@ from signet_mcp.features.team.tokens import InvalidToken, Tokens
 from signet_mcp.leader.jobs import running
 from signet_mcp.leader.registry import assemble, open_runtime
 from signet_mcp.leader.remote import RemoteCall, caller_of, note_caller, token_of
-from signet_mcp.schema import Reply, parse_request
+from signet_mcp.schema import Reply, Request, parse_request
 from signet_mcp.transport.frames import Frame
 from signet_mcp.transport.remote import REMOTE
 from signet_mcp.workspace import Workspace
@@ -30,7 +31,7 @@ class Dispatcher:
             stack.callback(runtime.store.close)
             self._idle_limit = runtime.settings.leader.idle_exit_seconds
             self._tokens = Tokens(workspace)
-            features = assemble(runtime, stack, self._tokens)
+            features, self._team = assemble(runtime, stack, self._tokens)
             self._operations = {op.name: op for each in features for op in each.operations}
             self._mask = ReplyMask(runtime)
             for feature in features:
@@ -109,11 +110,26 @@ class Dispatcher:
     ) -> Frame:
         request = parse_request(operation.request, arguments)
         operation.authorize(caller, request)
-        store = self._runtime.store
         try:
             self._runtime.settings  # noqa: B018 - a broken settings file stops every call alike.
         except SignetError as error:
             return {"error": explain(error), "failed": True}
+        run = partial(self._perform, operation, request, caller, request_id, is_retry)
+        if caller.is_remote:
+            return run()
+        return self._team.around(
+            operation.name, run, reads=operation.access_for(request) != "write"
+        )
+
+    def _perform(
+        self,
+        operation: Operation[Any, Any],
+        request: Request,
+        caller: Caller,
+        request_id: str,
+        is_retry: bool | None,
+    ) -> Frame:
+        store = self._runtime.store
         if (access := operation.access_for(request)) != "write":
             with store.lock if access == "read" else nullcontext():
                 return _framed(operation.run(Call(self._runtime, caller), request))

@@ -36,6 +36,9 @@ from signet_mcp.features.sessions.fixes import FailureIndex
 from signet_mcp.features.sources.feature import SOURCES
 from signet_mcp.features.sources.watch import SourceWatcher
 from signet_mcp.features.team.feature import TEAM
+from signet_mcp.features.team.link import TeamLink
+from signet_mcp.features.team.rules import EndedRules
+from signet_mcp.features.team.sharing import SHARING
 from signet_mcp.features.team.tokens import Tokens
 from signet_mcp.features.transfer.carry_over import CarryOver
 from signet_mcp.features.transfer.feature import TRANSFER
@@ -51,7 +54,7 @@ from signet_store.store import Store
 # As they are declared, for what lists tools and operations with no leader. Tools keep this order.
 FEATURES = [
     *(RECALL, RULES, MEMORY, KNOWLEDGE, DREAMING, ERASURE, REVIEW, SCOPE, SECRETS, MESSAGING),
-    *(CAPTURE, SESSIONS, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR, TEAM),
+    *(CAPTURE, SESSIONS, CONTEXT, SOURCES, TRANSFER, INSPECTING, SIDECAR, TEAM, SHARING),
 ]
 
 
@@ -67,7 +70,7 @@ def open_runtime(workspace: Workspace, activity: Activity) -> Runtime:
     return runtime
 
 
-def assemble(runtime: Runtime, stack: ExitStack, tokens: Tokens) -> list[Feature]:
+def assemble(runtime: Runtime, stack: ExitStack, tokens: Tokens) -> tuple[list[Feature], TeamLink]:
     """Build each part once. The graph and the model are read later, by their jobs or first use."""
     keywords = Keywords(runtime)
     model = Model(runtime)
@@ -81,7 +84,9 @@ def assemble(runtime: Runtime, stack: ExitStack, tokens: Tokens) -> list[Feature
     context = ContextParts(knowledge, engine, messages, ManagedBlocks(runtime))
     epochs = Epochs(runtime)
     failures = FailureIndex(runtime)
-    hooks = HookParts(context, epochs, capture, learner, prompts, schedule, failures)
+    ended_rules = EndedRules(runtime, knowledge)
+    team = TeamLink(runtime, ended_rules)
+    hooks = HookParts(context, epochs, capture, learner, prompts, schedule, failures, team)
     sidecar = stack.enter_context(closing(Sidecar(runtime, context)))
     carry_over = CarryOver(runtime, knowledge, sources)
 
@@ -107,7 +112,8 @@ def assemble(runtime: Runtime, stack: ExitStack, tokens: Tokens) -> list[Feature
         INSPECTING.given(knowledge),
         SIDECAR.given(context, sidecar),
         TEAM.given(tokens),
+        SHARING.given(team, ended_rules, keywords, learner, prompts),
         HOUSEKEEPING.given(),
     ]
     features = [*features, status_of(features, model)]
-    return [*features, remote_operations_of(features)]
+    return [*features, remote_operations_of(features)], team

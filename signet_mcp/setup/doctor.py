@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from signet_mcp import __version__
-from signet_mcp.core.status import SourceStatus
+from signet_mcp.core.status import SourceStatus, TeamStatus
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.errors import SignetError
 from signet_mcp.features.transfer.restore import restore
@@ -133,6 +133,8 @@ class Doctor:
 
     def _running(self, status: dict[str, Any]) -> Iterator[Check]:
         yield Check("leader", f"pid {status['leader']['pid']}, in {self._workspace.root}.")
+        team = status.get("team") and TeamStatus.model_validate(status["team"])
+        yield Check("store", f"Local, and {team.line()}." if team else "Local.")
         for log in sorted(self._workspace.backups.glob("*.duckdb.wal")):
             yield Check("log", f"Some writes are not in the store, but only in the damaged {log}.")
         faults = {code: text for code, text in status["advice"].items() if code not in HARMLESS}

@@ -78,6 +78,10 @@ class Revisions:
         finally:
             self._dated = None
 
+    def last(self) -> int:
+        """The latest position that is stored. After a rollback, `position` is past it."""
+        return int(self._database.value("SELECT coalesce(max(position), 0) FROM revisions"))
+
     def after(self, position: int, limit: int) -> list[tuple[int, int]]:
         """The position and evidence number of later revisions."""
         return self._database.rows(

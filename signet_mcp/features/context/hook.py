@@ -26,6 +26,7 @@ from signet_mcp.features.dreaming.schedule import Schedule
 from signet_mcp.features.rules.learner import RuleLearner
 from signet_mcp.features.rules.prompts import RecentPrompts, Typed
 from signet_mcp.features.sessions.fixes import FailureIndex
+from signet_mcp.features.team.link import TeamLink
 from signet_mcp.schema import Request, Text
 from signet_store.errors import StoreError
 from signet_sync.harnesses.hook_io import (
@@ -69,6 +70,7 @@ class HookParts:
     prompts: RecentPrompts
     schedule: Schedule
     failures: FailureIndex
+    team: TeamLink
 
 
 @operation("hook", "free", "agent")
@@ -105,6 +107,9 @@ def answer_hook(call: Call, request: HookRequest, parts: HookParts) -> Text:
 def _context(
     recipient: Recipient, parts: HookParts, request: HookRequest, sent: HookInput, starting: bool
 ) -> str:
+    if starting or request.event == PROMPT:
+        patience = recipient.call.runtime.settings.team.wait_seconds / 3
+        parts.team.catch_up(min(patience, (request.deadline - time.time()) / 4))
     if starting:
         _catch_up(
             recipient.call, parts, min(CATCH_UP_SECONDS, (request.deadline - time.time()) / 2)

@@ -7,7 +7,8 @@ from pydantic import Field
 from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import project_name
-from signet_mcp.core.visibility import viewer_of, visible_rows
+from signet_mcp.core.summary import Summary, summarise
+from signet_mcp.core.visibility import Viewer, viewer_of, visible_rows
 from signet_mcp.errors import SignetError
 from signet_mcp.features.capture.actions import actions_of
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
@@ -29,6 +30,7 @@ from signet_mcp.features.rules.rulebook import (
 from signet_mcp.features.rules.save import SaveRequest, save_rule
 from signet_mcp.schema import Record, Reply, Request, Timestamp
 from signet_mcp.text import counted, one_line
+from signet_store.records import Evidence
 
 CATCH_UP_SECONDS = 12.0
 REPLAYED_ROWS, ROWS_AT_ONCE, MOST_SHOWN = 50_000, 500, 10
@@ -72,10 +74,17 @@ class RuleRecord(Record):
 class Rules(Reply):
     rules: list[RuleRecord]
     candidates: int = 0
+    colleagues: list[Summary] | None = None
     degraded: list[str] = Field(default_factory=list)
 
     def text(self) -> str:
         lines = [rule.line() for rule in self.rules] or ["No rules here yet."]
+        if self.colleagues:
+            lines[:] = lines if self.rules else []
+            lines.append(
+                "Your colleagues' rules, which agents are told of and are never stopped by:"
+            )
+            lines += [row.line() for row in self.colleagues]
         if self.candidates:
             waiting = counted(self.candidates, "candidate")
             lines.append(f"{waiting} may be rules too: `signet rules list --status candidate`.")
@@ -97,7 +106,9 @@ def list_rules(call: Call, request: ListRequest, learner: RuleLearner) -> Rules:
         statuses: list[RuleStatus] = (
             ["active", "candidate", "retired"] if request.status == "all" else [request.status]
         )
+        theirs = _colleagues_rules(call, viewer) if "active" in statuses else []
         return Rules(
+            colleagues=[Summary(**summarise(call.store, row, 1000)) for row in theirs] or None,
             rules=[record_of(call, rule) for each in statuses for rule in book.with_status(each)],
             candidates=len(book.with_status("candidate")) * (request.status == "active"),
             degraded=["rules_pending"] * learner.is_behind,
@@ -142,9 +153,7 @@ def add_rule(
 ) -> Changed:
     fields = request.model_dump(include={"applies_to", "scope", "project"})
     with call.store.lock:
-        old = (
-            _book(call, learner.knowledge).rule(request.instead_of) if request.instead_of else None
-        )
+        old = _rule(call, learner.knowledge, request.instead_of) if request.instead_of else None
         if old:
             _require_may_retire(call, old)
             fields["applies_to"] = request.applies_to or old.triggers
@@ -166,7 +175,7 @@ class RuleRequest(Request):
 
 @operation("rules_accept", "write", "agent", remote=True)
 def accept_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> Changed:
-    rule = _book(call, knowledge).rule(request.id)
+    rule = _rule(call, knowledge, request.id)
     if rule.permits and not call.caller.person:
         raise SignetError(
             f"{rule.id} permits something, so only a person can accept it. "
@@ -179,7 +188,7 @@ def accept_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> C
 
 @operation("rules_retire", "write", "agent", remote=True)
 def retire_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> Changed:
-    rule = _book(call, knowledge).rule(request.id)
+    rule = _rule(call, knowledge, request.id)
     _require_may_retire(call, rule)
     _retire(call, knowledge, rule)
     return _changed(call, knowledge, rule.id)
@@ -207,7 +216,7 @@ def replay_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> R
     """What enforcing would have denied, in the latest history of the rule's scope."""
     store = call.store
     with store.lock:
-        rule = _enforceable(_book(call, knowledge).rule(request.id))
+        rule = _enforceable(_rule(call, knowledge, request.id))
         record, catalog = record_of(call, rule), store.catalog
         viewer = viewer_of(call, rule.project, all_projects=rule.project is None)
         rows = visible_rows(catalog, viewer) & catalog.where("kind", "turn")
@@ -230,7 +239,7 @@ def replay_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> R
 
 @operation("rules_enforce", "write", "person")
 def enforce_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> Changed:
-    rule = _enforceable(_book(call, knowledge).rule(request.id))
+    rule = _enforceable(_rule(call, knowledge, request.id))
     _accept(call, knowledge, rule)
     set_enforced(call.store, rule, True)
     return _changed(call, knowledge, rule.id, [f"To undo it: signet rules relax {rule.id}"])
@@ -238,7 +247,7 @@ def enforce_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> 
 
 @operation("rules_relax", "write", "person")
 def relax_rule(call: Call, request: RuleRequest, knowledge: KnowledgeBase) -> Changed:
-    rule = _book(call, knowledge).rule(request.id)
+    rule = _rule(call, knowledge, request.id)
     set_enforced(call.store, rule, False)
     return _changed(call, knowledge, rule.id)
 
@@ -257,17 +266,42 @@ class Shareable(Reply):
 @operation("rules_share", "read", "person")
 def share_rules(call: Call, request: ShareRequest, knowledge: KnowledgeBase) -> Shareable:
     """The lines for a team's instruction file: each rule's text, with no quote, id or date."""
-    book, lines = _book(call, knowledge), []
-    for rule in map(book.rule, request.ids):
+    lines = []
+    for rule in shareable_rules(call, knowledge, request.ids):
+        avoided = ", ".join(f"`{triggers.shown(each)}`" for each in rule.corrected[:1])
+        lines.append(f"- {one_line(rule.text, 1000)}" + f" (avoid {avoided})" * bool(avoided))
+    return Shareable(lines=lines)
+
+
+def shareable_rules(call: Call, knowledge: KnowledgeBase, ids: list[str]) -> list[Rule]:
+    rules = [_rule(call, knowledge, each) for each in ids]
+    for rule in rules:
         if rule.status != "active":
             raise SignetError(
                 f"{rule.id} is not active. Run `signet rules accept {rule.id}` first."
             )
         if any(each.standing.scope.private for each in rule.statements):
             raise SignetError(f"{rule.id} is private. Add it again in words that may be shared.")
-        avoided = ", ".join(f"`{triggers.shown(each)}`" for each in rule.corrected[:1])
-        lines.append(f"- {one_line(rule.text, 1000)}" + f" (avoid {avoided})" * bool(avoided))
-    return Shareable(lines=lines)
+    return rules
+
+
+def _rule(call: Call, knowledge: KnowledgeBase, rule_id: str) -> Rule:
+    if any(
+        row.id == rule_id for row in _colleagues_rules(call, viewer_of(call, all_projects=True))
+    ):
+        raise SignetError(
+            f"{rule_id} is a colleague's rule, so it is theirs to change and is never enforced "
+            "here. To make it your own, run `signet rules add` with its words."
+        )
+    return _book(call, knowledge).rule(rule_id)
+
+
+def _colleagues_rules(call: Call, viewer: Viewer) -> list[Evidence]:
+    if not viewer.colleagues:
+        return []
+    catalog = call.store.catalog
+    rows = visible_rows(catalog, viewer) & catalog.where("agent", *viewer.colleagues)
+    return call.store.evidence.fetch(catalog.newest_first(rows & catalog.where("type", RULE)))
 
 
 def _book(call: Call, knowledge: KnowledgeBase) -> Rulebook:

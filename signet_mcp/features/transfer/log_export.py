@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.core.visibility import deliverable_note, unforgotten
+from signet_mcp.core.visibility import deliverable_note, is_copied, unforgotten
 from signet_mcp.features.capture.actions import exportable_actions
 from signet_mcp.features.knowledge.exchange import entries_after, entries_citing
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
@@ -19,6 +19,7 @@ from signet_mcp.features.transfer.log_records import (
     LogRecord,
     OperationRecord,
 )
+from signet_store.catalog import Mask
 from signet_store.history import Event, Stamps
 from signet_store.records import Evidence, Kind
 from signet_store.sessions import Captures
@@ -55,7 +56,11 @@ class Outgoing:
         }
 
     def _scopes(self, position: int) -> Page:
-        agents = [log_records.AgentRecord(**vars(agent)) for agent in self._store.agents.all()]
+        agents = [
+            log_records.AgentRecord(**vars(agent))
+            for agent in self._store.agents.all()
+            if not is_copied(agent)
+        ]
         projects = [log_records.ProjectRecord(**vars(each)) for each in self._store.projects.all()]
         return [*agents, *projects][position:], max(position, len(agents) + len(projects))
 
@@ -68,9 +73,15 @@ class Outgoing:
         page = conversation_records(self._store)[position : position + PAGE_ROWS * 20]
         return page, position + len(page)
 
+    def _offered(self) -> Mask:
+        """Colleagues' memories are only lent: a copy elsewhere could not be taken back."""
+        catalog = self._store.catalog
+        lenders = [agent.name for agent in self._store.agents.all() if is_copied(agent)]
+        return catalog.where("kind", *self._kinds) & ~catalog.where("agent", *lenders)
+
     def _evidence(self, position: int) -> Page:
         catalog = self._store.catalog
-        later = position + np.flatnonzero(catalog.where("kind", *self._kinds)[position:])
+        later = position + np.flatnonzero(self._offered()[position:])
         if not len(later):
             return [], len(catalog.rows)
         numbers = self._fitting(later[:PAGE_ROWS].tolist())
@@ -83,7 +94,8 @@ class Outgoing:
         revised = self._store.revisions.after(position, PAGE_ROWS)
         revised = revised[: len(self._fitting([number for _, number in revised]))]
         rows = self._store.evidence.fetch(dict.fromkeys(number for _, number in revised))
-        rows = [row for row in rows if row.kind in self._kinds]
+        offered = self._offered()
+        rows = [row for row in rows if offered[row.number]]
         stamps = self._store.revisions.of_rows(row.number for row in rows)
         actions = exportable_actions(self._store, rows) if self._resend else {}
         page: list[LogRecord] = []

@@ -14,7 +14,9 @@ from signet_mcp.features.context.compose import (
 )
 from signet_mcp.features.knowledge.log import RULE
 from signet_mcp.features.memory.save import HANDOFF_TYPE
+from signet_mcp.features.team.link import UNREACHABLE
 from signet_mcp.safety.framing import STANDING
+from signet_mcp.templates import render
 from signet_store.catalog import Mask
 
 PINNED_LENGTH, USUAL_LENGTH = 1000, 400
@@ -47,6 +49,12 @@ def _colleagues_rules(recipient: Recipient) -> Offer:
     if not recipient.viewer.colleagues:
         return Offer()
     return _best(recipient, memories(recipient) & _is_colleagues_rule(recipient), USUAL_LENGTH)
+
+
+def _team_away(recipient: Recipient) -> Offer:
+    """Once in a session."""
+    is_news = UNREACHABLE in recipient.call.runtime.troubles and UNREACHABLE not in recipient.given
+    return Offer([Item(Ref(UNREACHABLE), render("context/team_away"))] * is_news)
 
 
 def _show_pinned(recipient: Recipient, ref: Ref) -> str | None:
@@ -94,6 +102,9 @@ def _best(recipient: Recipient, rows: Mask, length: int) -> Offer:
 PINNED = Section("pinned", _pinned, _show_pinned, share=0.3, frame=STANDING)
 COLLEAGUES_RULES = Section(
     "colleagues_rules", _colleagues_rules, show_evidence, share=0.2, most=2500, frame="colleagues"
+)
+TEAM_AWAY = Section(
+    "team_away", _team_away, lambda *_: render("context/team_away"), share=0.15, headed=False
 )
 PROJECT = Section("project", _of_project, show_evidence, share=0.2, most=2000)
 GLOBAL = Section("global", _of_every_project, show_evidence, share=0.2, most=1200)

@@ -4,7 +4,13 @@ from signet_mcp.features.context.compose import Item, Offer, Ref, Section
 from signet_mcp.features.context.sections.claims import CLAIMS
 from signet_mcp.features.context.sections.earlier_work import DONE, FIX, TRIED
 from signet_mcp.features.context.sections.identity import IDENTITY
-from signet_mcp.features.context.sections.memories import COLLEAGUES_RULES, GLOBAL, PINNED, PROJECT
+from signet_mcp.features.context.sections.memories import (
+    COLLEAGUES_RULES,
+    GLOBAL,
+    PINNED,
+    PROJECT,
+    TEAM_AWAY,
+)
 from signet_mcp.features.context.sections.messages import MESSAGES
 from signet_mcp.features.context.sections.relevant import RELEVANT
 from signet_mcp.features.context.sections.resume import (
@@ -34,24 +40,19 @@ _STUB = Section(
     headed=False,
 )
 
-AT_START = [
-    IDENTITY,
-    PINNED,
-    RULES,
-    COLLEAGUES_RULES,
-    SAVED_RULES,
-    HANDOFF,
-    UNFINISHED,
-    CLAIMS,
-    PROJECT,
-    GLOBAL,
-]
-AFTER_COMPACTION = [*AT_START[:5], OWN_TASK, OWN_STATE, *AT_START[7:]]
+_STANDING = [IDENTITY, PINNED, RULES, COLLEAGUES_RULES]
+_KNOWN = [CLAIMS, PROJECT, GLOBAL, TEAM_AWAY]
+_NEW_SESSION = [SAVED_RULES, HANDOFF, UNFINISHED, *_KNOWN]
+_COMPACTED = [SAVED_RULES, OWN_TASK, OWN_STATE, *_KNOWN]
+_BEARING = [RULES_FOR_PROMPT, MESSAGES, SAVED_RULES_FOR_PROMPT, TRIED, DONE, RELEVANT]
+
+AT_START = [*_STANDING, *_NEW_SESSION]
+AFTER_COMPACTION = [*_STANDING, *_COMPACTED]
 AT_REPEATED_START = [IDENTITY, _STUB]
-WITH_PROMPT = [RULES_FOR_PROMPT, MESSAGES, SAVED_RULES_FOR_PROMPT, TRIED, DONE, RELEVANT, NUDGE]
+WITH_PROMPT = [*_BEARING, TEAM_AWAY, NUDGE]
 # Where the start comes with a prompt, what bears on the prompt follows the standing instructions.
-START_WITH_PROMPT = [*AT_START[:4], *WITH_PROMPT[:-1], *AT_START[4:], NUDGE]
-COMPACTED_WITH_PROMPT = [*AT_START[:4], *WITH_PROMPT[:-1], *AFTER_COMPACTION[4:], NUDGE]
+START_WITH_PROMPT = [*_STANDING, *_BEARING, *_NEW_SESSION, NUDGE]
+COMPACTED_WITH_PROMPT = [*_STANDING, *_BEARING, *_COMPACTED, NUDGE]
 AT_CALL = [PAUSED, BLOCKED, REMINDED, ONCE_SAID, FIX]
 # These see global memory only, and nothing private.
 IN_MEMORY_FILE = [PINNED, CLAIMS, GLOBAL]
