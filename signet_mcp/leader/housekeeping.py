@@ -49,6 +49,12 @@ def _trim_heap(runtime: Runtime) -> bool:
     return False
 
 
+def _trim_cache(runtime: Runtime) -> bool:
+    runtime.store.database.trim_cache()
+    return False
+
+
 PRUNING = Job("receipts", _prune_receipts, interval=240)
 TRIMMING = Job("heap", _trim_heap, interval=30, mutates=False)
-HOUSEKEEPING = Feature(jobs=[PRUNING, TRIMMING])
+CACHE_TRIMMING = Job("cache", _trim_cache, interval=1, yields=False, mutates=False)
+HOUSEKEEPING = Feature(jobs=[PRUNING, TRIMMING, CACHE_TRIMMING])

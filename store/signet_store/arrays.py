@@ -4,9 +4,10 @@ The file is a line of JSON that describes the arrays, their bytes, and a CRC-32 
 """
 
 import json
-import math
+import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -101,28 +102,37 @@ def save_arrays(path: Path, identity: str, arrays: Arrays) -> None:
         file.write(checksum.to_bytes(CHECKSUM_BYTES))
 
 
-def load_arrays(path: Path, identity: str) -> Arrays | None:
-    """Return None if the file is missing, damaged, or was saved under another identity."""
+def load_arrays(path: Path, identity: str, growing: tuple[str, ...] = ()) -> Arrays | None:
+    """Return None if the file is missing, damaged, or was saved under another identity.
+
+    Arrays whose names start as one of `growing` are padded, so that the next row copies nothing.
+    """
     try:
         with path.open("rb") as file:
-            header = file.readline(READ_BYTES)
-            body = np.fromfile(file, dtype=np.uint8)
+            size = os.fstat(file.fileno()).st_size - CHECKSUM_BYTES
+            if size <= 0 or _checksum(file, size).to_bytes(CHECKSUM_BYTES) != file.read():
+                return None
+            file.seek(0)
+            description = json.loads(file.readline())
+            if description["identity"] != identity:
+                return None
+            return {
+                name: _read_array(file, dtype, shape, padded=name.startswith(growing))
+                for name, dtype, shape in description["arrays"]
+            }
     except OSError:
         return None
-    checksum = zlib.crc32(body[:-CHECKSUM_BYTES].data, zlib.crc32(header))
-    if checksum.to_bytes(CHECKSUM_BYTES) != body[-CHECKSUM_BYTES:].tobytes():
-        return None
-    description = json.loads(header)
-    return (
-        dict(_views(body, description["arrays"])) if description["identity"] == identity else None
-    )
 
 
 def file_checksum(path: Path) -> int:
-    checksum = 0
     with path.open("rb") as file:
-        while piece := file.read(READ_BYTES):
-            checksum = zlib.crc32(piece, checksum)
+        return _checksum(file, os.fstat(file.fileno()).st_size)
+
+
+def _checksum(file: BufferedReader, size: int) -> int:
+    checksum = 0
+    for left in range(size, 0, -READ_BYTES):
+        checksum = zlib.crc32(file.read(min(left, READ_BYTES)), checksum)
     return checksum
 
 
@@ -134,11 +144,9 @@ def _pieces(identity: str, arrays: Arrays) -> Iterator[bytes | memoryview]:
         yield bytes(-array.nbytes % ALIGNMENT)
 
 
-def _views(
-    body: NDArray[np.uint8], layout: list[tuple[str, str, list[int]]]
-) -> Iterator[tuple[str, NDArray[Any]]]:
-    start = 0
-    for name, dtype, shape in layout:
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        yield name, body[start : start + size].view(dtype).reshape(shape)
-        start += size + -size % ALIGNMENT
+def _read_array(file: BufferedReader, dtype: str, shape: list[int], padded: bool) -> NDArray[Any]:
+    rows, *rest = shape
+    array = np.zeros((rows + rows // 4 if padded else rows, *rest), dtype)
+    size = file.readinto(array[:rows].reshape(-1).view(np.uint8).data)
+    file.seek(-size % ALIGNMENT, os.SEEK_CUR)
+    return array

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from signet_store.database import Database
+from signet_store.database import Database, attachment
 from signet_store.erasing import is_store
 from signet_store.errors import StoreError
 from signet_store.files import flush, publish, publishing
@@ -28,12 +28,11 @@ def write_backup(database: Database, target: Path, token: str | None = None) -> 
     """One consistent snapshot. Other threads go on reading and writing meanwhile."""
     with publishing(target) as draft, closing(database.another_connection()) as connection:
         draft.unlink()
-        name, path = f"backup_{uuid4().hex}", str(draft).replace("'", "''")
-        source = connection.value("SELECT current_database()")
-        connection.execute(f"ATTACH '{path}' AS {name}")
+        name = f"backup_{uuid4().hex}"
+        connection.execute(attachment(draft, name))
         try:
             with connection.transaction():
-                connection.execute(f'COPY FROM DATABASE "{source}" TO {name}')
+                connection.execute(f"COPY FROM DATABASE store TO {name}")
             connection.execute(
                 f"INSERT OR REPLACE INTO {name}.meta VALUES (?, ?)", TOKEN, token or uuid4().hex
             )

@@ -26,30 +26,53 @@ CONFIG: dict[str, Any] = {
     "fsync_mode": "FULL",
 }
 REMEMBERED_STATEMENTS = 256
+# A checkpoint rewrites a table's last group of rows in memory. DuckDB's default is 122,880.
+ROW_GROUP_SIZE = 8192
+# DuckDB keeps every block that it has read, up to its limit. The system's file cache has them too.
+CACHED_BYTES = 48 * 2**20
 
 
 class Database:
-    def __init__(self, path: Path, *, read_only: bool = False, is_open: bool = False) -> None:
+    def __init__(
+        self, path: Path, *, read_only: bool = False, beside: "Database | None" = None
+    ) -> None:
         self.path = path
         self.lock = threading.RLock()
         self._transaction: _Transaction | None = None
-        if not is_open:
+        self._connection: duckdb.DuckDBPyConnection
+        if beside is None:
             require_whole_log(path)
         try:
-            self._connection = duckdb.connect(str(path), read_only=read_only, config=CONFIG)
+            self._connection = beside._connection.cursor() if beside else _attach(path, read_only)
         except duckdb.Error as error:
             if REFUSAL.search(str(error)):
                 raise DamagedLog(path) from error
             raise self._failure("cannot be opened", error) from error
         self._parse = lru_cache(REMEMBERED_STATEMENTS)(self._connection.extract_statements)
-        self.execute("SET TimeZone = 'UTC'")
+        self.execute("USE store; SET TimeZone = 'UTC'")
         # In a column compressed this way, DuckDB 2.0.1 can lose an update of a NULL when it replays
         # its log after a kill. As part of CONFIG, the setting has no effect.
         self.execute("SET disabled_compression_methods = 'dict_fsst'")
 
     def another_connection(self) -> "Database":
         """To the same file, for long work that must not hold this one's lock."""
-        return Database(self.path, is_open=True)
+        with self.lock:
+            return Database(self.path, beside=self)
+
+    def trim_cache(self) -> None:
+        """Lower the limit only for a moment: one that stayed low would fail a large statement."""
+        with self.lock:
+            [(cached, used)] = self.rows(
+                "SELECT sum(memory_usage_bytes) FILTER (tag IN ('BASE_TABLE', 'OVERFLOW_STRINGS')),"
+                " sum(memory_usage_bytes) FROM duckdb_memory()"
+            )
+            if cached > CACHED_BYTES:
+                lower = used - cached + CACHED_BYTES * 2 // 3
+                with suppress(duckdb.OutOfMemoryException):  # Another connection is using them.
+                    self._connection.execute(
+                        f"SET memory_limit = '{lower}B'; "
+                        f"SET memory_limit = '{CONFIG['memory_limit']}'"
+                    )
 
     def close(self) -> None:
         with self.lock:
@@ -183,6 +206,23 @@ class Database:
             f"The store {self.path} {what} ({cause}). Nothing was changed: check that the disk has "
             "room and no other program has the file open; if it is damaged, put back a backup."
         )
+
+
+def _attach(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
+    """Only ATTACH takes a size for row groups. A file may hold groups of several sizes."""
+    connection = duckdb.connect(config=CONFIG | {"temp_directory": f"{path}.tmp"})
+    try:
+        connection.execute(f"{attachment(path, 'store', read_only)}; USE store; DETACH memory")
+    except duckdb.Error:
+        connection.close()
+        raise
+    return connection
+
+
+def attachment(path: Path, name: str, read_only: bool = False) -> str:
+    quoted = str(path).replace("'", "''")
+    options = f"TYPE duckdb, ROW_GROUP_SIZE {ROW_GROUP_SIZE}, READ_ONLY {read_only}"
+    return f"ATTACH '{quoted}' AS {name} ({options})"
 
 
 class _Transaction:

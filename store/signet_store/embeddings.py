@@ -14,8 +14,7 @@ from signet_store.meta import Meta
 @dataclass(frozen=True)
 class VectorBatch:
     passages: NDArray[np.int32]
-    vectors: NDArray[np.float32]
-    watermark: int  # The position just past these vectors.
+    vectors: NDArray[np.float32]  # End to end.
 
 
 class Embeddings:
@@ -48,18 +47,15 @@ class Embeddings:
         ]
         self._database.insert("embeddings", rows)
 
-    def since(self, watermark: int, limit: int) -> VectorBatch | None:
+    def between(self, start: int, stop: int) -> VectorBatch:
+        """The vectors at these positions. Those of purged passages have left gaps."""
         rows = self._database.rows(
-            "SELECT position, passage, vector FROM embeddings "
-            "WHERE position >= ? ORDER BY position LIMIT ?",
-            watermark,
-            limit,
+            "SELECT passage, vector FROM embeddings WHERE position >= ? AND position < ?",
+            start,
+            stop,
         )
-        if not rows:
-            return None
-        positions, passages, blobs = zip(*rows, strict=True)
-        vectors = np.frombuffer(b"".join(blobs), np.float32).reshape(len(rows), -1)
-        return VectorBatch(np.array(passages, np.int32), vectors, positions[-1] + 1)
+        vectors = np.frombuffer(b"".join(blob for _, blob in rows), np.float32)
+        return VectorBatch(np.array([passage for passage, _ in rows], np.int32), vectors)
 
     def passages(self) -> NDArray[np.int32]:
         return self._database.arrays("SELECT passage FROM embeddings")["passage"]

@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from signet_store.database import Database, number_list
+from signet_store.database import Database, attachment, number_list
 from signet_store.errors import StoreError
 from signet_store.evidence import blank_rows, drop_vectors
 from signet_store.files import publishing
@@ -198,9 +198,8 @@ def _rewrite(path: Path) -> None:
     """Deleted text stays readable in a DuckDB file, so only a copy of the live rows is clean."""
     with publishing(path) as draft, closing(Database(path)) as database:
         draft.unlink()
-        source = str(database.value("SELECT current_database()")).replace('"', '""')
-        database.execute(f"ATTACH '{str(draft).replace(chr(39), chr(39) * 2)}' AS rewritten")
-        database.execute(f'COPY FROM DATABASE "{source}" TO rewritten')
+        database.execute(attachment(draft, "rewritten"))
+        database.execute("COPY FROM DATABASE store TO rewritten")
         database.execute("DETACH rewritten")
         # The old file's log must not outlive it, to be replayed into the new one.
         database.execute("CHECKPOINT")

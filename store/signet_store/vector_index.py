@@ -1,77 +1,33 @@
 """The passages nearest in meaning to a query. A rebuildable cache.
 
-Small and narrow scopes are searched exactly. In large ones a graph proposes the candidates, and
-whatever it does not hold yet is still searched exactly, so building it is never urgent.
-Without hnswlib there is no graph, and one that was saved is left for when it is back.
+A small index is searched exactly. In a large one, a scan of the vectors' signs proposes the
+candidates, which needs nothing built. Vectors that are too narrow for that get a graph, if hnswlib
+is installed; whatever it does not hold yet is compared one by one, so building it is never urgent.
 """
 
 import math
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from signet_store.arrays import load_arrays, save_arrays, with_room
+from signet_store.arrays import load_arrays, save_arrays
 from signet_store.hnsw import HAS_HNSWLIB, VectorGraph
+from signet_store.vector_table import GATHER_COST, Floats, Mask, Numbers, VectorTable
 
-Numbers = NDArray[np.int64]
-Floats = NDArray[np.float32]
-Mask = NDArray[np.bool_]
-
-# Picking a row out costs about as much as reading this many in order.
-GATHER_COST = 3
-GATHERED_ROWS = 256  # Few enough to stay in the processor's cache.
-
-
-@dataclass(frozen=True)
-class VectorTable:
-    """A row is written before it is marked as held, so readers need no lock."""
-
-    rows: Floats
-    held: Mask
-    linked: Mask
-    """The rows that are in the graph."""
-
-    @classmethod
-    def of(cls, rows: Floats, held: Mask) -> "VectorTable":
-        return cls(rows, held, np.zeros(len(held), dtype=np.bool_))
-
-    def with_room(self, size: int) -> "VectorTable":
-        return VectorTable(
-            with_room(self.rows, size), with_room(self.held, size), with_room(self.linked, size)
-        )
-
-    def cosines(self, query: Floats, numbers: Numbers) -> Floats:
-        # vecdot stays on this thread. A matrix product would wake a BLAS pool, which then spins.
-        cosines = np.empty(len(numbers), dtype=np.float32)
-        if len(numbers) == 0:
-            return cosines
-        first, end = numbers.min(), numbers.max() + 1
-        if len(numbers) * GATHER_COST >= end - first:
-            return np.asarray(np.vecdot(self.rows[first:end], query)[numbers - first])
-        for start in range(0, len(numbers), GATHERED_ROWS):
-            block = slice(start, start + GATHERED_ROWS)
-            cosines[block] = np.vecdot(self.rows.take(numbers[block], axis=0), query)
-        return cosines
-
-    def best(self, query: Floats, numbers: Numbers, k: int) -> tuple[Numbers, Floats]:
-        cosines = self.cosines(query, numbers)
-        if len(numbers) > k:
-            top = np.argpartition(-cosines, k)[:k]
-            numbers, cosines = numbers[top], cosines[top]
-        order = np.lexsort((numbers, -cosines))
-        return numbers[order], cosines[order]
-
-
-FORMAT = "vectors 1"
+FORMAT = "vectors 2"
 VECTORS_FILE = "vectors.bin"
 GRAPH_FILE = "vectors.hnsw"
 
-GRAPH_FROM = 20_000  # Below this, exact search takes about a millisecond.
+# Below these, exact search takes about a millisecond, and the default model's vectors 30 MB.
+QUANTISED_FROM = GRAPH_FROM = 20_000
+# With fewer dimensions than this, signs say too little about which vectors are nearest.
+WIDE = 256
+# How many candidates the signs propose: for each one asked for, and times the root of the scope.
+CANDIDATES_EACH, CANDIDATES_BY_SIZE = 10, 6
 SLICE = 128
 SEARCH_BREADTH = 300
 # One more step of breadth in the graph costs about as much as this many exact comparisons.
@@ -93,7 +49,7 @@ class VectorIndex:
     def __init__(self, dimension: int) -> None:
         self.dimension = dimension
         self.watermark = 0
-        self._table = VectorTable.of(np.zeros((0, dimension), np.float32), np.zeros(0, np.bool_))
+        self._table = VectorTable.empty(dimension)
         self._graph: VectorGraph | None = None
         self._saved_graph: SavedGraph | None = None
         self._writing = threading.Lock()
@@ -104,23 +60,38 @@ class VectorIndex:
 
     @property
     def wants_hnswlib(self) -> bool:
-        return len(self) >= GRAPH_FROM and not HAS_HNSWLIB
+        return self._suits_a_graph and not HAS_HNSWLIB
+
+    @property
+    def _suits_a_graph(self) -> bool:
+        """A graph holds its own float copy of every vector, and is no quicker than their signs."""
+        return self.dimension < WIDE and len(self) >= GRAPH_FROM
 
     @property
     def has_unsaved_graph(self) -> bool:
-        """Its file is large, so a graph is due only once it is built and has outgrown the file."""
-        built = len(self._graph or ())
+        """Its file is large, so a graph is due only once it has outgrown the file."""
         saved = self._saved_graph.size if self._saved_graph else 0
-        return built > saved * RESAVE_GROWTH and len(self) - built <= SLICE
+        return len(self._graph or ()) > saved * RESAVE_GROWTH
+
+    def numbers(self) -> Numbers:
+        """The passages that have a vector."""
+        return np.flatnonzero(self._table.held)
 
     def add(self, numbers: PassageNumbers, vectors: Floats, watermark: int) -> None:
         """Hold `vectors`, and note that the store has been read as far as `watermark`."""
         numbers = np.asarray(numbers, dtype=np.int64)
         with self._writing:
-            table = self._table.with_room(int(numbers.max(initial=-1)) + 1)
-            table.rows[numbers] = np.reshape(vectors, (len(numbers), self.dimension))
-            table.held[numbers] = True
-            table.linked[numbers] = False
+            table, size, is_wide = (
+                self._table,
+                int(numbers.max(initial=-1)) + 1,
+                self.dimension >= WIDE,
+            )
+            if is_wide and size >= QUANTISED_FROM and not table.is_quantised:
+                table = table.quantised()
+            table = table.with_room(size)
+            table.put(numbers, np.reshape(vectors, (len(numbers), self.dimension)))
+            if is_wide and not table.signs and np.count_nonzero(table.held) >= QUANTISED_FROM:
+                table = table.signed()
             self._table, self.watermark = table, watermark
 
     def nearest(self, query: Floats, visible: Mask, k: int) -> tuple[Numbers, Floats]:
@@ -128,6 +99,11 @@ class VectorIndex:
         table, query = self._table, np.asarray(query, dtype=np.float32)
         size = min(len(visible), len(table.held))
         wanted = visible[:size] & table.held[:size]
+        if table.signs:
+            scope = np.count_nonzero(wanted)
+            count = int(max(CANDIDATES_EACH * k, CANDIDATES_BY_SIZE * math.sqrt(scope)))
+            if scope > 2 * count:
+                return table.best(query, table.likeliest(query, wanted, count), k)
         linked = wanted & table.linked[:size]
         proposed = self._propose(query, linked, k)
         if proposed is None:
@@ -148,21 +124,21 @@ class VectorIndex:
         table, numbers = self._table, np.asarray(numbers, dtype=np.int64)
         known = _marked(table.held, numbers)
         rows = np.full((len(numbers), self.dimension), np.nan, dtype=np.float32)
-        rows[known] = table.rows[numbers[known]]
+        rows[known] = table.vectors(numbers[known])
         return rows
 
     def extend_graph(self) -> bool:
         """Do a short slice of graph building. Return False if there was none left to do."""
         with self._maintaining:
             table = self._table
-            if len(self) < GRAPH_FROM or not HAS_HNSWLIB:
+            if not (HAS_HNSWLIB and self._suits_a_graph):
                 return False
             if self._graph is None:
                 self._open_graph()
                 return True
             numbers = np.flatnonzero(table.held & ~table.linked)[:SLICE]
-            for number in numbers:
-                self._graph.insert(int(number), table.rows[number])
+            for number, vector in zip(numbers.tolist(), table.vectors(numbers), strict=True):
+                self._graph.insert(number, vector)
             self._mark_linked(numbers)
             return len(numbers) > 0
 
@@ -173,8 +149,7 @@ class VectorIndex:
                 held = np.trim_zeros(table.held, "b").copy()
             graph = self._save_graph(directory / GRAPH_FILE)
             arrays = {
-                "held": held,
-                "rows": table.rows[: len(held)],
+                **table.arrays(held),
                 "watermark": np.array([watermark]),
                 "graph": np.array([graph.checksum, graph.size] if graph else [], dtype=np.int64),
             }
@@ -186,11 +161,12 @@ class VectorIndex:
 
         The graph is left for `extend_graph` to load, or to build again if it is damaged.
         """
-        arrays = load_arrays(directory / VECTORS_FILE, f"{FORMAT} {dimension} {identity}")
+        path = directory / VECTORS_FILE
+        arrays = load_arrays(path, f"{FORMAT} {dimension} {identity}", growing=VectorTable.GROWING)
         if arrays is None:
             return None
         index = cls(dimension)
-        index._table = VectorTable.of(arrays["rows"], arrays["held"])
+        index._table = VectorTable.of(arrays)
         index.watermark = arrays["watermark"].item()
         if len(arrays["graph"]):
             index._saved_graph = SavedGraph(directory / GRAPH_FILE, *arrays["graph"].tolist())

@@ -43,7 +43,6 @@ def finish_graph(index):
 def saved(tmp_path_factory):
     directory = tmp_path_factory.mktemp("vectors")
     index = filled(LARGE)
-    assert index.extend_graph() and index.extend_graph() and not index.has_unsaved_graph
     finish_graph(index)
     assert index.has_unsaved_graph
     index.save(directory, "model")
@@ -167,6 +166,18 @@ def test_a_damaged_graph_is_built_again_while_searches_stay_right(large, tmp_pat
     index = VectorIndex.load(tmp_path, "model", DIMENSION)
     assert [index.extend_graph() for _ in range(3)] == [True] * 3
     assert index.nearest(VECTORS[-1], EVERYTHING, 1)[0].tolist() == [LARGE - 1]
+
+
+@pytest.mark.hnswlib
+def test_a_half_built_graph_is_saved_and_its_build_goes_on_from_there(tmp_path, monkeypatch):
+    monkeypatch.setattr(vector_index, "GRAPH_FROM", 100)
+    count = 10 * vector_index.SLICE
+    index = filled(count)
+    assert [index.extend_graph() for _ in range(1 + 7)] == [True] * 8
+    index.save(tmp_path, "model")
+    index = VectorIndex.load(tmp_path, "model", DIMENSION)
+    assert index.nearest(VECTORS[count - 1], EVERYTHING, 1)[0].tolist() == [count - 1]
+    assert finish_graph(index) == 1 + 3
 
 
 @pytest.mark.hnswlib

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,10 +28,14 @@ PENDING = "vectors_pending"
 KEYWORD_SLICE = 500
 # The file is rewritten once this share of the index is missing from it.
 UNSAVED_SHARE = 0.02
+# While more keeps coming, a save would be out of date again within the minute.
+UNSAVED_SHARE_OF_BACKLOG = 0.2
 EMBEDDING_SLICE = 8
 # A backlog's slices grow until they take this long, since each one costs a commit and a scan.
 SLICE_SECONDS, LARGEST_SLICE = 0.15, 1024
-LOADING_SLICE = 2000
+LOADING_SLICE = 2048
+# A longer tail is read from the store in the background, while what is held is searched.
+SLICES_AT_START = 4
 # How long a search waits for the slice that the background is embedding.
 SLICE_WAIT_SECONDS = 0.2
 DOWNLOAD_RETRY_SECONDS = 600.0
@@ -98,14 +103,26 @@ class Vectors:
         # Passages that the embedder would not take. The next leader offers them again.
         self.refused: list[int] = []
         self._identity = store.embeddings.adopt(embedder.model_id)
+        self._stored = store.embeddings.watermark
         self.index = self._load_index()
         self._saved = self.index.watermark
-        while batch := store.embeddings.since(self.index.watermark, LOADING_SLICE):
-            self.index.add(batch.passages, batch.vectors, batch.watermark)
         self._embedded = np.zeros(0, np.bool_)
-        with store.lock:
-            self.missing()
-            self._embedded[store.embeddings.passages()] = True
+        self._note_embedded(self.index.numbers())
+        for _ in range(SLICES_AT_START):
+            self.catch_up()
+
+    def catch_up(self) -> bool:
+        """Read a slice of the stored vectors that the index lacks. Returns whether any were."""
+        with self._store.lock:
+            start = self.index.watermark
+            if start >= self._stored or self._retired:
+                return False
+            stop = min(start + LOADING_SLICE, self._stored)
+            batch = self._store.embeddings.between(start, stop)
+            self.index.add(batch.passages, batch.vectors, stop)
+            self._note_embedded(batch.passages)
+            self._store.database.trim_cache()
+            return True
 
     def missing(self) -> Mask:
         """The passages that wait for a vector. Hold the store's lock."""
@@ -116,6 +133,8 @@ class Vectors:
 
     def embed(self, passages: NDArray[np.intp]) -> None:
         """Embed those of `passages` that still need it, unless another thread is taking long."""
+        if self.index.watermark < self._stored:
+            return  # The store may have them already.
         if not self._embedding.acquire(timeout=SLICE_WAIT_SECONDS):
             return
         try:
@@ -150,9 +169,10 @@ class Vectors:
         with self._store.lock:
             self._retired = True
 
-    def save_if_due(self) -> None:
+    def save_if_due(self, *, in_backlog: bool) -> None:
         watermark = self.index.watermark
-        is_due = watermark - self._saved > watermark * UNSAVED_SHARE or self.index.has_unsaved_graph
+        share = UNSAVED_SHARE_OF_BACKLOG if in_backlog else UNSAVED_SHARE
+        is_due = watermark - self._saved > watermark * share or self.index.has_unsaved_graph
         if is_due and not self._retired:
             self._folder.parent.mkdir(mode=0o700, exist_ok=True)
             self.index.save(self._folder, self._identity)
@@ -177,11 +197,16 @@ class Vectors:
                 self._store.embeddings.add(kept, vectors, position)
                 self.index.add(kept, vectors, position + len(kept))
             self.refused += np.compress(~is_embedded, numbers).tolist()
-            self._embedded[numbers] = True
+            self._note_embedded(np.array(numbers))
+
+    def _note_embedded(self, passages: NDArray[np.integer[Any]]) -> None:
+        with self._store.lock:
+            self.missing()
+            self._embedded[passages] = True
 
     def _load_index(self) -> VectorIndex:
         index = VectorIndex.load(self._folder, self._identity, self.embedder.dimension)
-        if index is not None and index.watermark > self._store.embeddings.watermark:
+        if index is not None and index.watermark > self._stored:
             # An older copy of the store was put back. As it grows, the file must not match again.
             self._identity, index = self._store.embeddings.rename_set(), None
         return VectorIndex(self.embedder.dimension) if index is None else index

@@ -39,6 +39,8 @@ def _embed(runtime: Runtime, model: Model) -> bool:
     vectors = model.vectors
     if vectors is None:
         return False
+    if vectors.catch_up():
+        return True
     with runtime.store.lock:
         passages = _next_to_embed(runtime.store, vectors)
     try:
@@ -62,13 +64,12 @@ def _next_to_embed(store: Store, vectors: Vectors) -> np.ndarray:
 
 def _save(runtime: Runtime, model: Model, keywords: Keywords) -> bool:
     keywords.save_if_due()
-    if (vectors := model.vectors) and not _has_backlog(runtime.store, vectors):
-        vectors.save_if_due()
+    if vectors := model.vectors:
+        vectors.save_if_due(in_backlog=_has_backlog(runtime.store, vectors))
     return False
 
 
 def _has_backlog(store: Store, vectors: Vectors) -> bool:
-    """A save writes every vector, and would be out of date again within the minute."""
     with store.lock:
         return len(_next_to_embed(store, vectors)) == vectors.slice_size
 
