@@ -36,12 +36,12 @@ class Corpus:
             yield self.texts[position] + (f" (copy {lap})" if lap else "")
 
 
-def write_transcripts(path: Path, texts: Iterator[str], roles: tuple[str, ...]) -> None:
+def write_transcripts(path: Path, texts: Iterator[str]) -> None:
     """Write `texts` as sessions in Signet's neutral transcript format."""
     with path.open("w") as file:
         for number in count():
             messages = [
-                {"role": roles[position % len(roles)], "content": text}
+                {"role": ("user", "assistant")[position % 2], "content": text}
                 for position, text in enumerate(islice(texts, SESSION_TURNS))
             ]
             if not messages:

@@ -19,10 +19,7 @@ MEMORIES = 1000
 class Signet(Contender):
     def __init__(self, rows: int, work: Path, embedding: EmbeddingSettings) -> None:
         cache = {"HF_HUB_CACHE": str(hub_cache(embedding))}
-        is_real = embedding.provider == "onnx"
-        name = "signet" if is_real else "signet-synthetic"
-        # Learning rules from half a million prompts would take longer than all the rest.
-        self._roles = ("user", "assistant") if is_real else ("assistant",)
+        name = "signet" if embedding.provider == "onnx" else "signet-synthetic"
         super().__init__(name, rows, work, Path(sys.executable).parent, cache)
         self.embedding = embedding
         self.workspace = self.sandbox.home / ".agents"
@@ -63,7 +60,7 @@ class Signet(Contender):
 
     def start_import(self, name: str, texts: Iterator[str]) -> subprocess.Popen[bytes]:
         path = self.sandbox.home.with_name(f"{self.sandbox.home.name}-{name}.jsonl")
-        write_transcripts(path, texts, self._roles)
+        write_transcripts(path, texts)
         return self.sandbox.spawn("signet", "import", "transcripts", str(path))
 
     def wait_until_embedded(self) -> None:

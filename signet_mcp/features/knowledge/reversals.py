@@ -24,6 +24,8 @@ from signet_store.store import Store
 PROGRESS = "reversals"
 # How many rows are read in one step, and how far behind a reader catches up by itself.
 SLICE, NEARLY_CAUGHT_UP = 25, 1000
+# More are an import's. Readers that kept up with those would hold the import to their own pace.
+FEW_STATEMENTS = 4 * SLICE
 MOST_COMPARED = 60
 # A longer text is a document of sorts, of which one sentence says little.
 LONGEST_TEXT = 4000
@@ -51,8 +53,11 @@ class Reversals:
 
     def catch_up(self) -> None:
         """For a reader, who must not be given what was reversed a moment ago. It writes nothing."""
-        if 0 < len(self._store.catalog.rows) - self._read <= NEARLY_CAUGHT_UP:
-            self._read_some()
+        catalog = self._store.catalog
+        if 0 < len(catalog.rows) - self._read <= NEARLY_CAUGHT_UP:
+            waiting = np.count_nonzero(_statements(catalog)[self._read :])
+            if waiting <= FEW_STATEMENTS:
+                self._read_some()
 
     def step(self) -> bool:
         """Read some rows and save what was found. Returns whether more are waiting."""
