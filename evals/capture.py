@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from evals.speed.corpus import lines_of, read_records
-from evals.speed.sandbox import MIB, Sandbox
+from evals.speed.sandbox import Sandbox, resident_mib
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.embedding.model_files import hub_cache
 from signet_mcp.settings import EmbeddingSettings
@@ -87,14 +87,13 @@ def timed_import(sandbox: Sandbox, folder: Path) -> dict:
     client = LeaderClient(Workspace(sandbox.home / ".agents"), "default", cwd=str(sandbox.home))
     status = json.load(sandbox.spawn("signet", "status", "--json").stdout)
     leader = psutil.Process(status["leader"]["pid"])
-    began, cpu, peak, waits = time.perf_counter(), sum(leader.cpu_times()[:2]), 0, []
+    began, cpu, waits = time.perf_counter(), sum(leader.cpu_times()[:2]), []
     command = sandbox.spawn("signet", "import", "transcripts", str(folder), "--json")
     while command.poll() is None:
         time.sleep(SEARCH_PAUSE_SECONDS)
         asked = time.perf_counter()
         client.call("memory_search", {"query": "a recipe for dinner", "all_projects": True})
         waits.append(1000 * (time.perf_counter() - asked))
-        peak = max(peak, leader.memory_info().rss)
     hits = client.call("memory_search", {"query": "zyzzyva", "all_projects": True}).result["hits"]
     if LAST_WORDS not in [hit["content"] for hit in hits]:
         sys.exit(f"The last turn was not found: {sandbox.log.read_text()}")
@@ -102,7 +101,7 @@ def timed_import(sandbox: Sandbox, folder: Path) -> dict:
         "new_turns": json.load(command.stdout)["turns"],
         "seconds": round(time.perf_counter() - began, 1),
         "leader_cpu_seconds": round(sum(leader.cpu_times()[:2]) - cpu, 1),
-        "peak_rss_mib": round(peak / MIB),
+        "peak_rss_mib": round(resident_mib(leader.pid)["peak_mib"]),
         "search_median_ms": round(statistics.median(waits)),
         "search_slowest_ms": round(max(waits)),
         "load_average": round(os.getloadavg()[0], 1),

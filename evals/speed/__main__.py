@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from evals.speed import measures, scale, synthetic
+from evals import capture
+from evals.speed import measures, scale
 from evals.speed.contender import Contender
 from evals.speed.corpus import Corpus
 from evals.speed.goals import goals
@@ -18,10 +19,11 @@ from evals.speed.peers import RECIPES, Peer
 from evals.speed.plot import plot
 from evals.speed.sandbox import leave_the_network
 from evals.speed.signet import Signet
+from evals.speed.synthetic import Multiplied
 from evals.speed.tables import tables
 from signet_mcp.embedding.download import is_downloaded
 from signet_mcp.settings import EmbeddingSettings
-from signet_store.vector_index import GRAPH_FROM
+from signet_store.vector_index import QUANTISED_FROM
 
 
 def absolute(path: str) -> Path:
@@ -33,8 +35,9 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--data", type=absolute, required=True, help="the folder that holds LongMemEval-S")
     add("--work", type=absolute, default=".cache/speed", help="filled stores are kept here")
-    add("--rows", type=int, nargs="*", default=[1000, 10_000, 100_000], help="Signet's sizes")
-    add("--synthetic-rows", type=int, nargs="*", default=[], help="more, with synthetic vectors")
+    add("--rows", type=int, nargs="*", default=[1000, 100_000], help="Signet's sizes")
+    add("--synthetic-rows", type=int, nargs="*", default=[10**6], help="made from the 100,000")
+    add("--no-import", action="store_true", help="leave out the import of 100 MB")
     add("--peers", type=absolute, help="the folder given to evals.speed.install_peers")
     add("--peer-rows", type=int, nargs="*", default=[1000], help="the peers' sizes")
     add("--fill-only", action="store_true", help="fill the stores, to measure them later")
@@ -50,7 +53,7 @@ def chosen_contenders(arguments: argparse.Namespace) -> list[Contender]:
     return [
         *(Signet(rows, work, EmbeddingSettings()) for rows in arguments.rows),
         *(Peer(name, rows, work, installed) for name in peers for rows in arguments.peer_rows),
-        *(Signet(rows, work, synthetic.SETTINGS) for rows in arguments.synthetic_rows),
+        *(Multiplied(rows, work) for rows in arguments.synthetic_rows),
     ]
 
 
@@ -59,16 +62,19 @@ def measure_alone(contender: Contender, corpus: Corpus) -> Iterator[tuple[str, o
     yield "start", measures.start_up(contender, corpus)
     yield "footprint", measures.footprint(contender, corpus)
     if isinstance(contender, Signet):
-        yield "idle_percent", scale.idle_percent_of_a_core(contender, corpus)
         yield "restart_s", scale.restart_seconds(contender, corpus)
+        if contender.rows >= QUANTISED_FROM:
+            yield "vector_recall", scale.vector_recall(contender, corpus)
+    if type(contender) is Signet:
+        yield "first_hooks", scale.first_hooks(contender, corpus)
+        yield "idle_percent", scale.idle_percent_of_a_core(contender, corpus)
         yield "search_during_import", scale.search_during_import(contender, corpus)
-        if contender.rows >= GRAPH_FROM:
-            yield "graph_recall", scale.graph_recall(contender, corpus)
     yield "load_average", os.getloadavg()[0]
 
 
-def measure(contenders: list[Contender], corpus: Corpus, output: Path) -> list[dict]:
+def measure(contenders: list[Contender], corpus: Corpus, arguments: argparse.Namespace) -> dict:
     """Figures are written as they come, so that a run that is cut short keeps them."""
+    output = arguments.output
     progress("measuring latencies")
     latencies = measures.latencies(contenders, corpus)
     results = [{"name": each.name, "rows": each.rows, **latencies[each]} for each in contenders]
@@ -79,7 +85,11 @@ def measure(contenders: list[Contender], corpus: Corpus, output: Path) -> list[d
         for name, figures in measure_alone(contender, corpus):
             result[name] = figures
             write(run, output)
-    return results
+    if not arguments.no_import:
+        progress("importing 100 MB")
+        run["import"] = capture.measure("conversation", arguments.data, 100)
+        write(run, output)
+    return run
 
 
 def write(run: dict, output: Path) -> None:
@@ -89,9 +99,9 @@ def write(run: dict, output: Path) -> None:
     output.with_suffix(".svg").write_text(plot(run["results"]))
 
 
-def report(results: list[dict]) -> bool:
-    print(tables(results))
-    return all(goal.met for goal in goals(results))
+def report(run: dict) -> bool:
+    print(tables(run))
+    return all(goal.met for goal in goals(run))
 
 
 def progress(step: str) -> None:
@@ -104,12 +114,12 @@ def main() -> bool:
         sys.exit("The embedding model is not downloaded. Run `signet setup` first.")
     leave_the_network()
     corpus = Corpus.read(arguments.data)
-    with synthetic.synthetic_endpoint(), ExitStack() as running:
+    with ExitStack() as running:
         contenders = [running.enter_context(each) for each in chosen_contenders(arguments)]
         for contender in contenders:
             progress(f"preparing {contender}")
             contender.prepare(corpus)
-        return arguments.fill_only or report(measure(contenders, corpus, arguments.output))
+        return arguments.fill_only or report(measure(contenders, corpus, arguments))
 
 
 if __name__ == "__main__":

@@ -48,6 +48,10 @@ class Contender(ABC):
         for text in corpus.rows(0, self.rows):
             self.store(client, text)
 
+    def holdings(self) -> dict:
+        """Figures of its own, taken once it has answered the timed calls."""
+        return {}
+
     def stop(self) -> None:
         self.sandbox.end_processes()
 

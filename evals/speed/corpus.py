@@ -37,12 +37,15 @@ class Corpus:
 
 
 def write_transcripts(path: Path, texts: Iterator[str]) -> None:
-    """Write `texts` as sessions in Signet's neutral transcript format."""
+    """Write `texts` as sessions in Signet's neutral transcript format.
+
+    They are the assistant's, as nearly all were in the data set. As the user's, its lines of advice
+    would be thousands of standing orders.
+    """
     with path.open("w") as file:
         for number in count():
             messages = [
-                {"role": ("user", "assistant")[position % 2], "content": text}
-                for position, text in enumerate(islice(texts, SESSION_TURNS))
+                {"role": "assistant", "content": text} for text in islice(texts, SESSION_TURNS)
             ]
             if not messages:
                 return

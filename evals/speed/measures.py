@@ -39,6 +39,7 @@ def latencies(contenders: list[Contender], corpus: Corpus) -> dict[Contender, di
     stores = _in_rounds(clients, lambda each, client, n: each.store(client, corpus.spare[n]))
     for contender, figures in stores.items():
         results[contender]["store"] = figures
+        results[contender] |= contender.holdings()
         contender.stop()
     return results
 

@@ -40,6 +40,13 @@ def raise_loopback() -> None:
         fcntl.ioctl(control, SET_INTERFACE_FLAGS, LOOPBACK_UP)
 
 
+def resident_mib(pid: int) -> dict[str, float]:
+    """The kernel keeps the peak, so that no moment is missed."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    kib = {line.split()[0]: int(line.split()[1]) for line in lines if line.startswith("Vm")}
+    return {"rss_mib": kib["VmRSS:"] / 1024, "peak_mib": kib["VmHWM:"] / 1024}
+
+
 class Sandbox:
     def __init__(self, home: Path, programs: Path, environment: dict[str, str]) -> None:
         shutil.rmtree(home, ignore_errors=True)

@@ -2,24 +2,33 @@
 
 import itertools
 import json
+import re
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 
 from evals.speed.corpus import Corpus
 from evals.speed.measures import CALLS_PER_ROUND, ROUNDS, STARTS, percentiles, wait_for_a_hit
 from evals.speed.signet import Signet
-from evals.speed.stdio import Client, Reply
+from evals.speed.stdio import Client, Reply, ServerFailed
+from evals.startup import run_hook
 from signet_mcp.embedding.load import load_embedder
+from signet_mcp.features.recall.arms import SEEDS
 from signet_mcp.features.recall.indexes import PENDING
+from signet_store.database import Database
+from signet_store.embeddings import Embeddings
+from signet_store.meta import Meta
 from signet_store.vector_index import VECTORS_FILE, VectorIndex
 
 IDLE_SECONDS = 15
 IMPORTED_TURNS = 3000
 PAUSE_SECONDS = 0.05  # Searching without a break would keep background work from running at all.
 RECALL_QUERIES = 100
+READ_SLICE = 16_384
+RECORD_ID = re.compile(rb"\b[a-z]_[a-z0-9]{14}\b")
 
 
 def idle_percent_of_a_core(signet: Signet, corpus: Corpus) -> float:
@@ -64,14 +73,48 @@ def search_during_import(signet: Signet, corpus: Corpus) -> dict[str, dict]:
     return {name: percentiles(replies) for name, replies in phases.items() if replies}
 
 
-def graph_recall(signet: Signet, corpus: Corpus) -> dict[str, dict]:
-    """Recall against exact search, on the index that the leader built and saved."""
+def first_hooks(signet: Signet, corpus: Corpus) -> dict[str, dict]:
+    """Hooks that must start the leader. One is cut short if it lacks what a warm leader gives."""
+    signet.warm_up(signet.connect(), corpus)
+    events = "session-start", "user-prompt-submit"
+    # A session that has had its start is given only what its prompt calls for.
+    for number in range(STARTS + 1):
+        run_hook(signet, events[0], f"{events[1]}-{number}")
+    warm = {event: _hook(signet, event, STARTS, corpus)[1] for event in events}
+    if not all(warm.values()):
+        raise ServerFailed(f"A hook gave nothing from a warm leader: {warm}")
+    figures = {}
+    for event in events:
+        runs = []
+        for number in range(STARTS):
+            signet.stop()
+            runs.append(_hook(signet, event, number, corpus))
+        figures[event] = {
+            "n": STARTS,
+            "median_s": statistics.median(seconds for seconds, _ in runs),
+            "cut_short": sum(ids != warm[event] for _, ids in runs),
+        }
+    signet.stop()
+    return figures
+
+
+def _hook(signet: Signet, event: str, number: int, corpus: Corpus) -> tuple[float, set[bytes]]:
+    seconds, output = run_hook(signet, event, f"{event}-{number}", corpus.texts[0])
+    return seconds, set() if b"egraded" in output else set(RECORD_ID.findall(output))
+
+
+def vector_recall(signet: Signet, corpus: Corpus) -> dict[str, dict]:
+    """The index that the leader saved, against exact search of the store's own float vectors."""
     embedder = load_embedder(signet.embedding)
-    queries = [embedder.embed_query(each) for each in corpus.questions[:RECALL_QUERIES]]
+    queries = np.array([embedder.embed_query(each) for each in corpus.questions[:RECALL_QUERIES]])
     index = _saved_index(signet, embedder.dimension)
-    numbers = np.arange(2 * len(index))  # Withheld passages have no vector, and leave gaps.
-    numbers = numbers[: np.flatnonzero(np.isfinite(index.similarity(queries[0], numbers)))[-1] + 1]
-    cosines = [np.nan_to_num(index.similarity(query, numbers), nan=-1) for query in queries]
+    numbers = np.arange(index.numbers()[-1] + 1)
+    cosines = np.full((len(queries), len(numbers)), -1, np.float32)
+    with closing(Database(signet.workspace.database, read_only=True)) as database:
+        stored = Embeddings(database, Meta(database))
+        for start in range(0, index.watermark, READ_SLICE):
+            batch = stored.between(start, min(start + READ_SLICE, index.watermark))
+            cosines[:, batch.passages] = queries @ batch.vectors.reshape(-1, embedder.dimension).T
     chance = np.random.default_rng(0).random(len(numbers))
     filters = {
         "none": lambda _: chance < 1,
@@ -84,12 +127,12 @@ def graph_recall(signet: Signet, corpus: Corpus) -> dict[str, dict]:
     return {name: _recall(index, queries, cosines, visible) for name, visible in filters.items()}
 
 
-def _recall(index: VectorIndex, queries: list, cosines: list, choose_visible) -> dict[str, float]:
+def _recall(index: VectorIndex, queries, cosines, choose_visible) -> dict[str, float]:
     shares, seconds = [], []
     for query, exact in zip(queries, cosines, strict=True):
         visible = choose_visible(exact)
         start = time.perf_counter()
-        found, _ = index.nearest(query, visible, 10)
+        found, _ = index.nearest(query, visible, SEEDS)  # As a search asks, before it ranks.
         seconds.append(time.perf_counter() - start)
         tenth_best = np.partition(exact[visible], -10)[-10]
         shares.append(np.count_nonzero(visible[found] & (exact[found] >= tenth_best)) / 10)
@@ -97,7 +140,7 @@ def _recall(index: VectorIndex, queries: list, cosines: list, choose_visible) ->
 
 
 def _saved_index(signet: Signet, dimension: int) -> VectorIndex:
-    [path] = signet.workspace.rglob(VECTORS_FILE)
+    [path] = signet.workspace.index.rglob(VECTORS_FILE)
     with path.open("rb") as file:
         identity = json.loads(file.readline())["identity"].split(f" {dimension} ", 1)[1]
     index = VectorIndex.load(path.parent, identity, dimension)

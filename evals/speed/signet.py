@@ -3,26 +3,39 @@
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from evals.speed.contender import Contender
 from evals.speed.corpus import Corpus, write_transcripts
+from evals.speed.sandbox import resident_mib
 from evals.speed.stdio import Client, Reply, ServerFailed
 from signet_mcp.embedding.model_files import hub_cache
 from signet_mcp.settings import EmbeddingSettings
+from signet_mcp.workspace import Workspace
+from signet_store.schema import open_database
 
 MEMORIES = 1000
 
 
 class Signet(Contender):
-    def __init__(self, rows: int, work: Path, embedding: EmbeddingSettings) -> None:
+    def __init__(
+        self, rows: int, work: Path, embedding: EmbeddingSettings, name: str = "signet"
+    ) -> None:
         cache = {"HF_HUB_CACHE": str(hub_cache(embedding))}
-        name = "signet" if embedding.provider == "onnx" else "signet-synthetic"
         super().__init__(name, rows, work, Path(sys.executable).parent, cache)
         self.embedding = embedding
-        self.workspace = self.sandbox.home / ".agents"
+        self.workspace = Workspace(self.sandbox.home / ".agents")
+
+    def prepare(self, corpus: Corpus) -> None:
+        """A store that older code filled is migrated first, which in a large one takes long."""
+        filled = Workspace(self._filled / ".agents").database
+        if filled.exists():
+            with tempfile.TemporaryDirectory(dir=self._filled.parent) as backups:
+                open_database(filled, Path(backups)).close()
+        super().prepare(corpus)
 
     def fill(self, corpus: Corpus) -> None:
         for key, value in self.embedding.model_dump(exclude_defaults=True).items():
@@ -53,6 +66,9 @@ class Signet(Contender):
         self.wait_until_embedded()
         if degraded := self.search(client, corpus.questions[-1]).structured["degraded"]:
             raise ServerFailed(f"{self} is degraded: {degraded}")
+
+    def holdings(self) -> dict:
+        return {"leader": resident_mib(self.status()["leader"]["pid"])}
 
     def stop(self) -> None:
         self.run("stop")
