@@ -13,6 +13,8 @@ from signet_mcp.core.log import log
 QUIET_SECONDS = 0.02
 # Background work that has waited this long goes ahead, so that it cannot starve.
 PATIENCE_SECONDS = 1.0
+# An import is a series of requests, which is over after a pause this long.
+IMPORT_PAUSE_SECONDS, IMPORT_PATIENCE_SECONDS = 0.3, 30.0
 
 
 class CallerKey(NamedTuple):
@@ -39,6 +41,7 @@ class Activity:
         self._requests = 0
         self._aside = 0
         self._slices = 0
+        self._imports, self._imported_at = 0, float("-inf")
         self._started_at = self._answered_at = self._active_at = time.monotonic()
 
     @contextmanager
@@ -61,6 +64,23 @@ class Activity:
         finally:
             with self._lock:
                 self._slices -= 1
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        with self._lock:
+            self._imports += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._imports, self._imported_at = self._imports - 1, time.monotonic()
+
+    def wait_for_imports(self) -> None:
+        """Learning from a prompt takes many times as long as storing it, and nobody is waiting."""
+        deadline = time.monotonic() + IMPORT_PATIENCE_SECONDS
+        while self._imports or time.monotonic() - self._imported_at < IMPORT_PAUSE_SECONDS:
+            if time.monotonic() > deadline or self.stopping.wait(IMPORT_PAUSE_SECONDS / 3):
+                return
 
     def step_down_for_erasure(self) -> None:
         """Only a leader that has not yet opened the store can rewrite its file."""

@@ -54,6 +54,11 @@ class ImportSlice(Reply):
 def import_transcripts(call: Call, request: ImportRequest) -> ImportSlice:
     call.runtime.require_unfrozen()
     require_plain_project(call.runtime, request.project)
+    with call.runtime.activity.importing():
+        return _import_slice(call, request)
+
+
+def _import_slice(call: Call, request: ImportRequest) -> ImportSlice:
     cwd = None if request.from_history else call.caller.cwd
     defaults = Defaults(call.caller.agent, cwd, request.project)
     recorder = Recorder(

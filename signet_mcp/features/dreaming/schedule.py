@@ -57,6 +57,7 @@ class Run:
     def _all(self, specs: Sequence[DreamerSpec]) -> Iterator[None]:
         wait_until_captured(self._runtime, self._schedule.capture, CAPTURE_SECONDS)
         while self._schedule.learner.step():
+            self._runtime.activity.wait_for_imports()
             self._runtime.activity.wait_until_quiet()
             yield
         for spec in specs:

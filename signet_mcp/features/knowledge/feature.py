@@ -17,6 +17,7 @@ def _load(runtime: Runtime, knowledge: KnowledgeBase) -> bool:
 
 
 def _find_reversals(runtime: Runtime, knowledge: KnowledgeBase) -> bool:
+    runtime.activity.wait_for_imports()
     return knowledge.reversals.step()
 
 

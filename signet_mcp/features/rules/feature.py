@@ -22,6 +22,7 @@ REST_SECONDS = 1.0
 
 
 def _learn(runtime: Runtime, learner: RuleLearner) -> bool:
+    runtime.activity.wait_for_imports()
     if runtime.settings.dreaming.background and learner.step():
         return True
     runtime.activity.stopping.wait(REST_SECONDS)
