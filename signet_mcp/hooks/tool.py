@@ -8,6 +8,8 @@ from signet_mcp.prefilter import may_matter
 
 # A harness that has not sent its payload by now is holding stdin open for nothing.
 INPUT_SECONDS = 0.5
+# Looking through more would cost more than asking the leader does.
+MOST_LOOKED_AT = 1024 * 1024
 
 
 def exit_if_usual(event: str, words: list[str]) -> bytes:
@@ -15,7 +17,8 @@ def exit_if_usual(event: str, words: list[str]) -> bytes:
     received = b""
     try:
         received = _read_ready()
-        if received.rstrip().endswith(b"}") and not may_matter(_workspace(words), event, received):
+        is_whole = len(received) < MOST_LOOKED_AT and received.rstrip().endswith(b"}")
+        if is_whole and not may_matter(_workspace(words), event, received):
             os._exit(0)
     except OSError:
         pass
@@ -33,7 +36,7 @@ def _workspace(words: list[str]) -> str:
 def _read_ready() -> bytes:
     """To the end of stdin, or of what looks like a whole payload if stdin is left open."""
     data, deadline = bytearray(), time.monotonic() + INPUT_SECONDS
-    while (left := deadline - time.monotonic()) > 0:
+    while len(data) < MOST_LOOKED_AT and (left := deadline - time.monotonic()) > 0:
         patience = 0.005 if data[-8:].rstrip().endswith(b"}") else left
         if not (select.select([0], [], [], patience)[0] and (chunk := os.read(0, 1 << 20))):
             break

@@ -20,6 +20,7 @@ from signet_mcp.transport import frames
 from signet_sync.errors import SyncError
 from signet_sync.front_matter import split_front_matter
 from signet_sync.sources.formats import read_html, read_markdown, read_text
+from tests.support.fuzzing import made_of
 
 many = settings(max_examples=200)
 values = st.recursive(
@@ -28,10 +29,6 @@ values = st.recursive(
     max_leaves=6,
 )
 objects = st.dictionaries(st.text(max_size=5), values, max_size=3)
-
-
-def made_of(*pieces):
-    return st.lists(st.sampled_from(pieces), max_size=25).map("".join)
 
 
 @pytest.fixture(scope="module")

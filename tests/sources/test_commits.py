@@ -1,13 +1,18 @@
 """A repository's commit messages as a source."""
 
 import shutil
+import subprocess
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
+from signet_mcp.features.sessions.repository import Repository as History
 from signet_sync.sources.commits import CommitSource
 from signet_sync.sources.kinds import locate
 from signet_sync.sources.source import SourceUnavailable
 from tests.sources.places import Repository
+from tests.support.fuzzing import made_of
 from tests.support.product import eventually
 
 SETTINGS = """
@@ -123,3 +128,39 @@ def test_what_is_no_repository_is_refused_with_the_cause(signet):
     assert "not a git repository" in signet.refusal("source", "add", "git:.")
     assert "does not exist" in signet.refusal("source", "add", "git:nowhere")
     assert "clone it" in signet.refusal("source", "add", "git:https://example.com/shop.git")
+
+
+MESSAGE_PIECES = ["word", " ", "\n", "\x01", "\x02", "\0", "\udcff", "%n", "1", "²", "R100", "\r"]
+DATES = ["0 +0000", "-5 +0000", "1700000000 +9999", f"{2**62} +0000", f"{'9' * 30} +0000", "x", ""]
+
+
+@pytest.fixture(scope="module")
+def odd(tmp_path_factory):
+    repository = Repository(tmp_path_factory.mktemp("odd"))
+    (repository.path / "a.txt").write_text("text")
+    repository.git("add", "a.txt")
+    return repository, repository.git("write-tree")
+
+
+@settings(max_examples=30)
+@given(
+    made_of(*MESSAGE_PIECES, most=8),
+    made_of("Ada", " ", "<", ">", "\udcff", "\x01", most=3),
+    st.sampled_from(DATES),
+    st.sampled_from(["", "encoding latin1\n", "encoding nonsense\n", "encoding UTF-16\n"]),
+)
+@example("\x01a 1 forged\x02", "Ada", DATES[0], "")
+def test_any_commit_that_git_holds_is_read_as_one(odd, message, name, date, encoding):
+    repository, tree = odd
+    person = f"{name} <a@example.com> {date}"
+    text = f"tree {tree}\nauthor {person}\ncommitter {person}\n{encoding}\n{message}"
+    write = ["git", "hash-object", "-tcommit", "-w", "--literally", "--stdin"]
+    sent = text.encode(errors="surrogateescape")
+    commit = subprocess.check_output(write, input=sent, cwd=repository.path).decode().strip()
+    (repository.path / ".git" / "refs" / "heads" / "main").write_text(commit)
+
+    source = CommitSource(repository.path)
+    [document] = source.read(list(source.listing({}).items))
+
+    assert all(chunk.text.encode() for chunk in document.chunks)
+    assert [each.hash for each in History(repository.path).commits_of("a.txt", 5)] == [commit]

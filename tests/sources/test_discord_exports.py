@@ -14,7 +14,7 @@ from signet_sync.sources.discord.export_files import is_export
 from signet_sync.sources.source import SourceUnavailable
 from tests.sources.discord_mock import GUILD
 from tests.sources.discord_places import DAY, Reader, exported_message, id_at, write_export
-from tests.support.fuzzing import mutate
+from tests.support.fuzzing import damaged, mutate
 
 TALK = [
     exported_message(0, "Why did we drop Redis?"),
@@ -191,11 +191,9 @@ def test_no_damage_crashes_a_reader(tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("export")
     (folder / "a.csv").write_text(CSV)
     with zipfile.ZipFile(folder / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("a.csv", CSV)
+        archive.writestr(zipfile.ZipInfo("é.csv"), CSV, zipfile.ZIP_DEFLATED)
     path = folder / data.draw(st.sampled_from(["a.csv", "a.zip"]))
-    whole = path.read_bytes()
-    at, new = data.draw(st.integers(0, len(whole))), data.draw(st.binary(max_size=4))
-    path.write_bytes(whole[:at] + new + whole[at + len(new) :])
+    path.write_bytes(damaged(path.read_bytes(), data))
 
     with suppress(SourceUnavailable):
         assert all(text.encode() for text in read(path).texts())

@@ -19,3 +19,15 @@ def mutate(value, data):
     else:
         value[key] = mutate(value[key], data)
     return value
+
+
+def made_of(*pieces, most=25):
+    return st.lists(st.sampled_from(pieces), max_size=most).map("".join)
+
+
+def damaged(whole, data):
+    """The bytes with a few overwritten, or cut short."""
+    random, changed = data.draw(st.randoms(use_true_random=True)), bytearray(whole)
+    for _ in range(random.randint(1, 4)):
+        changed[random.randrange(len(whole))] = random.choice([0, 255, random.randrange(256)])
+    return bytes(changed[: random.choice([None, None, None, random.randrange(len(whole))])])

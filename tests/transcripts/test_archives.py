@@ -4,14 +4,18 @@ import gzip
 import json
 import sqlite3
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
+from copy import deepcopy
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from signet_sync.errors import SyncError
 from signet_sync.transcripts import read_transcript
 from signet_sync.transcripts.streams import zstd
-from tests.transcripts.samples import Follower, sample_of
+from tests.support.fuzzing import damaged, mutate
+from tests.transcripts.samples import Follower, said, sample_of
 
 
 def node(parent, role, *parts, kind="text", **fields):
@@ -165,3 +169,33 @@ def test_opencodes_json_storage_gives_the_keys_of_its_database(tmp_path):
             (storage / f"{name}.json").write_text(data)
     stored = [turn for path in storage.glob("session/*/*") for turn in Follower(path).read()]
     assert set(stored) == set(Follower(database).read()) != set()
+
+
+@settings(max_examples=150)
+@given(st.sampled_from([CHATGPT, CLAUDE, NEUTRAL]), st.data())
+def test_a_conversation_of_any_shape_costs_no_other(tmp_path_factory, row, data):
+    path = tmp_path_factory.mktemp("mutated") / "conversations.json"
+    path.write_text(json.dumps([NEUTRAL, mutate(deepcopy(row), data), NEUTRAL]))
+
+    turns = Follower(path).read()
+
+    assert all(turn.text.encode() and turn.locator.encode() for turn in turns)
+    assert said(turns[:2]) == said(turns[-2:]) == SAID and len(turns) >= 4
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(["a.zip", "a.jsonl.gz", "a.jsonl.zst"]), st.data())
+def test_any_damage_to_an_archive_gives_turns_or_a_clear_error(tmp_path_factory, name, data):
+    path, line = tmp_path_factory.mktemp("damaged") / name, json.dumps(NEUTRAL).encode() + b"\n"
+    if path.suffix == ".zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr(
+                zipfile.ZipInfo("é/conversations.json"), b"[%s]" % line, zipfile.ZIP_DEFLATED
+            )
+    else:
+        path.write_bytes(gzip.compress(line, mtime=0) if ".gz" in name else zstd.compress(line))
+    assert Follower(path).said() == SAID
+    path.write_bytes(damaged(path.read_bytes(), data))
+
+    with suppress(SyncError):
+        assert all(turn.text.encode() for turn in Follower(path).read())

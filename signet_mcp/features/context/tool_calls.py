@@ -120,6 +120,6 @@ def _is_asked_for(prompt: str, hits: list[str]) -> bool:
 
 def _in_repository(recipient: Recipient, path: str) -> str:
     cwd = Path(recipient.call.caller.cwd)
-    root = next((each for each in (cwd, *cwd.parents) if (each / ".git").exists()), cwd)
+    root = next((each for each in (cwd, *cwd.parents) if os.path.lexists(each / ".git")), cwd)
     whole = Path(os.path.normpath(cwd / path))
     return whole.relative_to(root).as_posix() if whole.is_relative_to(root) else str(whole)

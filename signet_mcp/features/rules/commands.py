@@ -1,14 +1,14 @@
 """A shell command line as the programs that it runs, each with its subcommands and arguments."""
 
 import re
-import shlex
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-_HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1[^\n]*\n(.*?)\n\s*\2\b", re.DOTALL)
-_REDIRECTION = re.compile(r"(?<![\w-])\d?>>?\s*(?:&\d|[\w/.~-]+)")
-_SEPARATOR = re.compile(r"[;&|()\n]+")
+from signet_mcp.features.rules.shell import words_by_command
+
+LONGEST_LINE = 1024 * 1024
+MOST_LAUNCHERS = 8
+
 _ASSIGNMENT = re.compile(r"(?:\$env:)?\w+=.*", re.DOTALL)
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]*(?:[:.][a-z][a-z-]{3,})*|[a-z]+(?:[A-Z][a-z]+)+")
 _PIECES = re.compile(r"[\s=,]+|:(?=\s|$)|(?<=\w)@")
@@ -70,6 +70,12 @@ class Command:
         is_launcher = self.words[1:2] in (("-m",), ("exec",), ("run",)) and len(self.words) > 2
         return _command(list(self.words[2:])) if is_launcher else None
 
+    def with_launched(self) -> list["Command"]:
+        chain = [self]
+        while len(chain) <= MOST_LAUNCHERS and (inner := chain[-1].launched()):
+            chain.append(inner)
+        return chain
+
 
 def is_subcommand(word: str) -> bool:
     return _SUBCOMMAND.fullmatch(word) is not None
@@ -81,16 +87,7 @@ def plain_word(word: str) -> str:
 
 def commands_in(line: str) -> list[Command]:
     """Quoted text stays an argument, so a command that is only mentioned is not one."""
-    line = _HEREDOC.sub(lambda doc: re.sub(r"[^\w\s-]|\n", " ", doc[3]).join("''"), line)
-    lexer = shlex.shlex(_REDIRECTION.sub("", line.replace("\\\n", " ")), None, True, ";&|()\n")
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    groups: list[list[str]] = [[]]
-    with suppress(ValueError):  # An unclosed quote: what came before it still counts.
-        for token in lexer:
-            if _SEPARATOR.fullmatch(token):
-                groups.append([])
-            else:
-                groups[-1].append(token)
+    groups = words_by_command(line[:LONGEST_LINE])
     return [inner for words in groups if (each := _command(words)) for inner in _unwrapped(each)]
 
 

@@ -28,7 +28,7 @@ from signet_mcp.features.rules.rulebook import (
     set_enforced,
 )
 from signet_mcp.features.rules.save import SaveRequest, save_rule
-from signet_mcp.schema import Record, Reply, Request, Timestamp
+from signet_mcp.schema import Record, Reply, Request, Timestamp, parse_request
 from signet_mcp.text import counted, one_line
 from signet_store.records import Evidence
 
@@ -159,7 +159,7 @@ def add_rule(
             fields["applies_to"] = request.applies_to or old.triggers
             fields["project"] = request.project or old.project
             fields["scope"] = request.scope or ("project" if fields["project"] else "global")
-        saved = SaveRequest(content=request.text, type=RULE, **fields)
+        saved = parse_request(SaveRequest, {"content": request.text, "type": RULE, **fields})
         stored, rule_id = save_rule(call, saved, keywords, learner, typed)
         if rule_id is None:
             raise SignetError(" ".join([f"Saved as {stored.id}.", *stored.warnings]))

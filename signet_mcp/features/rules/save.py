@@ -46,6 +46,8 @@ class SaveRequest(StoreRequest):
             self.type = self.type or RULE
             if len(self.content) > LONGEST_RULE:
                 raise ValueError(f"A rule is at most {LONGEST_RULE:,} characters; shorten it")
+            if not all(triggers.shown(triggers.parse(each)) for each in self.applies_to):
+                raise ValueError("Each of applies_to names a command or a path, such as `git push`")
         return self
 
     def access(self) -> Access:

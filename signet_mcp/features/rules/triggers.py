@@ -5,7 +5,7 @@ is any program that installs, `+word` an argument anywhere, and `!word` marks th
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
@@ -27,7 +27,7 @@ _SYNONYMS = ({"--force", "-f"}, {"--all", "-A"})
 _OVERRIDES = re.compile(r"--(?:no-\w+|force\S*|hard|all|amend|global|skip\S*|break\S*)")
 _ORDINARY = STOP_WORDS | {*SMALL_TALK.split(), *ROUTINE_WORK.split(), "ever", "anymore", "directly"}
 _ORDINARY |= {"touch", "edit", "modify", "put", "call", "using", "hand", "repo", "project", "new"}
-_WORD = re.compile(r"[\w.@/*:+-]*[\w/*]")
+_WORD = re.compile(r"(?<![\w.@/*:+-])[\w.@/*:+-]*[\w/*]")
 _BANNED = re.compile(
     r"\b(?:never|dont|no|not|stop|avoid|instead of|rather than)\b(.*?)"
     r"(?=[.,;:!?](?:\s|$)|\b(?:use|we|always|instead|because|but|without|unless)\b(?<!t use)"
@@ -185,8 +185,7 @@ def parse(written: str) -> str:
 def shown(trigger: str) -> str:
     if trigger.startswith(EDIT):
         return trigger.removeprefix(EDIT)
-    words = trigger.removeprefix(RUN).split()
-    text = " ".join(word.lstrip("+") for word in words if not word.startswith("!"))
+    text = " ".join(word.lstrip("+") for word in _wanted(trigger)).strip()
     return re.sub(r"^\*", "installing", text)
 
 
@@ -196,7 +195,7 @@ def needed_words(trigger: str) -> list[str]:
         return [
             part for part in trigger.removeprefix(EDIT).split("/") if not set(part) & set("*?[")
         ]
-    program, *rest = trigger.removeprefix(RUN).split()
+    program, *rest = _wanted(trigger)
     subcommands = [word for word in rest[:1] if is_subcommand(word) and word not in _INSTALLS]
     return [program, *subcommands] if program != "*" else [word.lstrip("+") for word in rest]
 
@@ -206,7 +205,7 @@ def is_named(trigger: str, text: str) -> bool:
     said = Mentions(text)
     if trigger.startswith(EDIT):
         return trigger.removeprefix(EDIT).rstrip("*/").rpartition("/")[2] in said
-    program, *rest = shown(trigger).split()
+    program, *rest = shown(trigger).split() or [""]
     # Where the tool is what was corrected, "install it" does not ask for that tool.
     is_tool_implied = program in ("git", "installing") and rest
     return all(word in said for word in (rest if is_tool_implied else [program, *rest[1:]]))
@@ -219,17 +218,22 @@ def matches(trigger: str, commands: Sequence[Command], edited: Sequence[str]) ->
         return any(fnmatchcase(p, pattern) or fnmatchcase(p, f"*/{pattern}") for p in paths)
     words = trigger.removeprefix(RUN).split()
     remedy = {word[1:].casefold() for word in words if word.startswith("!")}
-    wanted = [word for word in words if not word.startswith("!")]
+    wanted = _wanted(trigger)
     return any(
         _runs(each, wanted)
         for command in commands
         if remedy.isdisjoint({command.program, *command.pieces})
-        for each in _with_launched(command)
+        for each in command.with_launched()
     )
 
 
+def _wanted(trigger: str) -> list[str]:
+    """The program, which is empty if there is none, and the words that must follow it."""
+    return [word for word in trigger.removeprefix(RUN).split() if not word.startswith("!")] or [""]
+
+
 def _runs(command: Command, wanted: list[str]) -> bool:
-    program, *rest = wanted or [""]
+    program, *rest = wanted
     if program == "*":
         if not _INSTALLS.intersection(command.subcommands[:2]) or command.program == "git":
             return False
@@ -261,16 +265,10 @@ def _has(command: Command, word: str) -> bool:
     return word in command.flags or bool(is_short and set(word) <= set("".join(clusters)))
 
 
-def _with_launched(command: Command) -> Iterator[Command]:
-    yield command
-    if inner := command.launched():
-        yield from _with_launched(inner)
-
-
 def _kind_of(command: Command) -> list[str]:
     """Its program, and its subcommands as far as the one that says what is done."""
-    if command.words[1:2] == ("-m",) and (inner := command.launched()):
-        return _kind_of(inner)
+    *outer, last = command.with_launched()
+    command = next((each for each in outer if each.words[1] != "-m"), last)
     kind = [command.program]
     for word in command.subcommands[:2] if _has_subcommands(command) else ():
         kind.append(word)
@@ -286,4 +284,5 @@ def _has_subcommands(command: Command) -> bool:
 
 
 def _fit(triggers: list[str]) -> list[str]:
-    return [each for each in dict.fromkeys(triggers) if len(each.encode()) <= LONGEST][:10]
+    named = filter(shown, dict.fromkeys(triggers))
+    return [each for each in named if len(each.encode()) <= LONGEST][:10]

@@ -4,9 +4,11 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 from signet_sync.errors import SyncError
 from signet_sync.git import Git, GitFailed
+from signet_sync.sources.commits import time_of
 
 TRUNKS = ("main", "master", "trunk", "develop")
 SEARCHED_COMMITS = 1000
@@ -47,9 +49,9 @@ class Repository:
         """Newest first, through renames."""
         if not self.head():
             return []
-        options = ("--follow", "--name-status", "-z", f"-n{limit}", "--format=%x01%H %at %B%x02")
-        entries = self._git.text("log", *options, "--", path).split("\x01")
-        return [commit for entry in entries if (commit := _commit(entry))]
+        mark = uuid4().hex  # A message or a path may hold any character but NUL.
+        options = ("--follow", "--name-status", "-z", f"-n{limit}", f"--format={mark}%H %at %B%x00")
+        return [*map(_commit, self._git.text("log", *options, "--", path).split(mark)[1:])]
 
     def head(self) -> str:
         try:
@@ -102,11 +104,9 @@ def _named(refs: str, names: Collection[str]) -> list[str]:
     return [ref for ref, depth in depths if ref.split("/", depth)[-1] in names]
 
 
-def _commit(entry: str) -> Commit | None:
-    told, ended, changes = entry.partition("\x02")
-    fields = told.split(" ", 2)
-    if not ended or len(fields) < 3 or not fields[1].isdigit():
-        return None
+def _commit(entry: str) -> Commit:
+    told, _, changes = entry.partition("\0")
+    commit, seconds, message = [*told.split(" ", 2), "", ""][:3]
     status, *paths = [*filter(None, changes.lstrip("\0\n").split("\0"))] or [""]
-    time = datetime.fromtimestamp(int(fields[1]), UTC)
-    return Commit(fields[0], time, fields[2].strip(), paths if status.startswith("R") else [])
+    time = time_of(seconds) or datetime.fromtimestamp(0, UTC)
+    return Commit(commit, time, message.strip(), paths if status.startswith("R") else [])

@@ -10,6 +10,7 @@ from signet_sync.git import Git, GitFailed
 from signet_sync.sources.source import Chunk, Document, Listing, SourceUnavailable
 
 PREFIX = "git:"
+MOST_COMMIT_BYTES = 1024 * 1024
 # Plumbing, so no `log.*`, `format.*`, colour or notes setting changes what is printed.
 _READ = ("rev-list", "--no-walk=unsorted", "--encoding=UTF-8", "--stdin")
 _FIELDS = "--format=%x00%H%x00%an%x00%at%x00%B%x00"
@@ -43,7 +44,14 @@ class CommitSource:
 
     def read(self, keys: Sequence[str]) -> Iterator[Document | SyncError]:
         try:
-            output = self._run(*_READ, _FIELDS, "--", stdin="\n".join([*keys, ""]).encode())
+            sizes = self._run("cat-file", "--batch-check=%(objectsize)", stdin=_lines(keys))
+            too_large = {
+                key
+                for key, size in zip(keys, sizes.splitlines(), strict=True)
+                if size.isdigit() and int(size) > MOST_COMMIT_BYTES
+            }
+            wanted = [key for key in keys if key not in too_large]
+            output = self._run(*_READ, _FIELDS, "--", stdin=_lines(wanted)) if wanted else ""
         except SyncError as error:
             raise SourceUnavailable(
                 f"The commits of {self._root} cannot be read ({error}). Run `git fsck` there."
@@ -51,9 +59,12 @@ class CommitSource:
         fields = output.split("\0")  # Git's own header line, then the four fields.
         commits = {fields[at]: fields[at + 1 : at + 4] for at in range(1, len(fields), 5)}
         for key in keys:
+            if key in too_large:
+                yield SyncError("its message is over the limit of 1 MB")
+                continue
             author, seconds, message = commits[key]
             chunks = [Chunk(message.strip(), span="")] if message.strip() else []
-            yield Document(chunks, author=author or None, time=_time(seconds))
+            yield Document(chunks, author=author or None, time=time_of(seconds))
 
     def address(self, key: str) -> str:
         return f"{PREFIX}{self._root}/{key}"
@@ -119,11 +130,15 @@ def repository_root(path: Path) -> Path:
         ) from error
 
 
+def _lines(keys: Sequence[str]) -> bytes:
+    return "".join(f"{key}\n" for key in keys).encode()
+
+
 def _is_bare(folder: Path) -> bool:
     return (folder / "HEAD").is_file() and (folder / "objects").is_dir()
 
 
-def _time(seconds: str) -> datetime | None:
+def time_of(seconds: str) -> datetime | None:
     with suppress(ValueError, OverflowError, OSError):
         return datetime.fromtimestamp(int(seconds), UTC)
     return None

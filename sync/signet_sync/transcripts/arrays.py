@@ -6,9 +6,8 @@ An export can be larger than memory, and an import comes back to it in slices, b
 import codecs
 import json
 import re
-import zipfile
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -16,7 +15,7 @@ from typing import IO
 from signet_sync.transcripts.lines import Parser
 from signet_sync.transcripts.records import MAX_RECORD_BYTES, TOO_LARGE, BadRecord, record
 from signet_sync.transcripts.session import Session
-from signet_sync.transcripts.streams import Stream, is_zip, open_stream
+from signet_sync.transcripts.streams import Archive, Stream, is_zip, open_stream
 from signet_sync.transcripts.turns import BATCH_BYTES, BATCH_TURNS, Batch, Cursor
 
 _CHUNK_BYTES = 2**20
@@ -85,15 +84,11 @@ def _members(path: Path, stream: Stream, first: int) -> Iterator[IO[bytes]]:
     if not is_zip(path):
         yield from [stream.file][first:]
         return
-    with zipfile.ZipFile(stream.raw) as archive:
-        names = [n for n in archive.namelist() if PurePosixPath(n).match("conversations*.json")]
-        for name in sorted(names)[first:]:
-            try:
-                file = archive.open(name)
-            except RuntimeError as error:  # A password, or an unknown compression method.
-                raise zipfile.BadZipFile(error) from error
-            with closing(file):
-                yield file
+    archive = Archive(stream.raw)
+    names = [n for n in archive.members if PurePosixPath(n).match("conversations*.json")]
+    for name in sorted(names)[first:]:
+        with archive.open(name) as file:
+            yield file
 
 
 def _values(file: IO[bytes], offset: int) -> Iterator[tuple[object, int, bool]]:

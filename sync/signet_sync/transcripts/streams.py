@@ -16,7 +16,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["UNREADABLE", "Stream", "is_zip", "open_stream", "zstd"]
+__all__ = ["UNREADABLE", "Archive", "Stream", "is_zip", "open_stream", "zstd"]
 
 # What reading a missing, damaged or cut file can raise.
 UNREADABLE = (OSError, EOFError, zlib.error, zstd.ZstdError, zipfile.BadZipFile)
@@ -51,6 +51,30 @@ def open_stream(path: Path) -> Iterator[Stream]:
                 yield Stream(cast(IO[bytes], file), raw)
         else:
             yield Stream(raw, raw)
+
+
+class Archive:
+    """A ZIP file. Whatever is wrong with it raises one of UNREADABLE."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        with _as_damage():
+            self._zip = zipfile.ZipFile(file)
+        self.members = {each.filename: each for each in self._zip.infolist()}
+
+    def open(self, name: str) -> IO[bytes]:
+        # Python unpacks the other methods with no bound: a few bytes can ask for gigabytes.
+        if self.members[name].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise zipfile.BadZipFile("its compression is not the usual kind, so unpack it first")
+        with _as_damage():
+            return self._zip.open(name)
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, ValueError, OverflowError) as error:
+        raise zipfile.BadZipFile("the archive is damaged, or has a password") from error
 
 
 def is_zip(path: Path) -> bool:

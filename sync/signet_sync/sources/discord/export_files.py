@@ -5,7 +5,6 @@ import io
 import json
 import os
 import re
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -28,7 +27,7 @@ from signet_sync.sources.discord.conversations import (
 )
 from signet_sync.sources.folder import MAX_DOCUMENT_BYTES
 from signet_sync.transcripts.records import Record, identifier, record, records, string
-from signet_sync.transcripts.streams import UNREADABLE, is_zip
+from signet_sync.transcripts.streams import UNREADABLE, Archive, is_zip
 
 OPENING_BYTES = 32 * 1024
 # The package's top folders are named in the account's language. Those below them are not.
@@ -41,8 +40,6 @@ _EXPORTER_COLUMNS = {"authorid", "author", "date", "content"}
 _NOTICE = re.compile(
     r"Recipient\w+|Call|Channel\w+|GuildMemberJoin|ThreadCreated|PollResult|(?!(?:0|19|20|23)$)\d+"
 )
-# The package's damage, its password, or an unknown compression method.
-_UNREADABLE = (*UNREADABLE, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Channel:
 class Files:
     """The JSON and CSV files of a folder or a ZIP archive, or one such file."""
 
-    def __init__(self, path: Path, archive: zipfile.ZipFile | None) -> None:
+    def __init__(self, path: Path, archive: Archive | None) -> None:
         self._path, self._archive = path, archive
         # A channel's file is known by the name of its folder, so that is part of every name.
         self._root = path.parent if path.is_dir() else path.parent.parent
@@ -130,15 +127,15 @@ class Files:
         try:
             with self._open(name) as file:
                 return file.read(most)
-        except _UNREADABLE as error:
-            cause = getattr(error, "strerror", None) or "the archive is damaged or has a password"
+        except UNREADABLE as error:
+            cause = getattr(error, "strerror", None) or error
             raise SyncError(f"it cannot be read ({cause})") from error
 
     def _open(self, name: str) -> IO[bytes]:
         return self._archive.open(name) if self._archive else (self._root / name).open("rb")
 
-    def _archived(self, archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
-        for each in archive.infolist():
+    def _archived(self, archive: Archive) -> Iterator[tuple[str, str]]:
+        for each in archive.members.values():
             if _is_data(each.filename):
                 yield each.filename, f"{each.file_size}:{each.CRC}"
 
@@ -161,11 +158,11 @@ def open_files(path: Path) -> Iterator[Files]:
     """Raises SyncError."""
     try:
         if path.is_file() and is_zip(path):
-            with zipfile.ZipFile(path) as archive:
-                yield Files(path, archive)
+            with path.open("rb") as file:
+                yield Files(path, Archive(file))
         else:
             yield Files(path, None)
-    except (*_UNREADABLE, UnicodeError) as error:
+    except (*UNREADABLE, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "it is damaged, or was not downloaded whole"
         raise SyncError(f"{path} cannot be read ({cause})") from error
 
