@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import random
 import re
 import threading
 import time
@@ -14,6 +15,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import graphql
 
+from signet_sync.sources.github.source import GitHubSource
+from signet_sync.sources.remote import Access
 from tests.sources.places import Place
 
 TOKEN = "opaque-" + "mock-token-for-tests"
@@ -101,7 +104,7 @@ class GitHub(ThreadingHTTPServer):
         self.most_pages, self.announces_end = 300, True
         self.fault = lambda path, query: None
         self.check = lambda path, query, reply: None
-        self.schema = None
+        self.schema, self.unlisted = None, ()
         self.lock = threading.RLock()
         self._numbers, self._ids = itertools.count(1), itertools.count(9001)
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -109,6 +112,9 @@ class GitHub(ThreadingHTTPServer):
     def close(self):
         self.shutdown()
         self.server_close()
+
+    def __exit__(self, *_):
+        self.close()
 
     def handle_error(self, request, client_address):
         """A leader that is killed hangs up."""
@@ -247,6 +253,7 @@ class GitHub(ThreadingHTTPServer):
     def _listing(self, listing, query):
         """Issues are paged by a cursor. Comments are paged by number, and only so far."""
         posts = [post for post in self.posts.values() if post.kind in LISTINGS[listing]]
+        posts = [post for post in posts if post not in self.unlisted]
         if listing == "issues" and query.get("state") != "all":
             posts = [post for post in posts if post.fields.get("state", "open") == "open"]
         if "since" in query:
@@ -334,10 +341,10 @@ class GitHub(ThreadingHTTPServer):
 
     def _query(self, body):
         def threads(kind):
-            def resolve(info, orderBy, **paging):
+            def resolve(info, orderBy, first, after=None, **_):
                 posts = [post for post in self.posts.values() if post.kind == kind]
                 return self._connection(posts, lambda post: [-post.updated, -post.id])(
-                    info, **paging
+                    info, first, after
                 )
 
             return resolve
@@ -346,7 +353,7 @@ class GitHub(ThreadingHTTPServer):
             posts = (post for post in self.posts.values() if post.kind == "discussion")
             return self._node(next((post for post in posts if post.number == number), None))
 
-        def repository(info, owner, name):
+        def repository(info, owner, name, **_):
             if f"{owner}/{name}" != self.name:
                 raise LookupError
             fields = {"pullRequests": threads("pull"), "discussions": threads("discussion")}
@@ -412,6 +419,66 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *arguments):
         pass
+
+
+def fill(github, count, chance=None, text=lambda: "Some words"):
+    """Posts of every kind. About three in ten open a thread, and the rest join a recent one."""
+    chance, threads = chance or random.Random(1), []
+    for number in range(count):
+        body = f"{text()} {number}"
+        if not threads or chance.random() < 0.3:
+            [start] = chance.choices([github.issue, github.pull, github.discussion], [5, 4, 1])
+            threads.append(start(f"Topic {number}", body))
+            continue
+        thread, roll = chance.choice(threads[-20:]), chance.random()
+        if thread.kind == "pull" and roll < 0.5:
+            github.line_comment(thread, body, f"src/{number % 50}.py")
+        elif thread.kind == "pull" and roll < 0.7:
+            github.review(thread, body)
+        elif thread.kind == "discussion" and thread.children and roll < 0.5:
+            github.comment(thread.children[-1], body)
+        else:
+            github.comment(thread, body)
+
+
+class Mirror:
+    """Keeps what the source's walks give, as a leader's sweep does."""
+
+    def __init__(self, github, token=TOKEN):
+        self.github, self.token = github, token
+        self.known, self.documents, self.purged, self.cursor = {}, {}, set(), ""
+
+    def read(self, full=False, most_pages=None):
+        """Returns the problems. The mock's `seen` then holds this walk's requests."""
+        access = Access(
+            secret=lambda names: self.token,
+            stored=lambda keys: {key: text for key, text in self.texts().items() if key in keys},
+            environment={"PATH": ""},
+            api_url=self.github.url,
+            full=full,
+        )
+        source, problems = GitHubSource("github:acme/app", access), []
+        self.github.seen.clear()
+        for page in itertools.islice(source.walk(self.known, self.cursor), most_pages):
+            changed = [key for key, mark in page.items.items() if self.known.get(key) != mark]
+            self.documents |= zip(changed, source.read(changed), strict=True)
+            self.known |= page.items
+            for key in self.known.keys() & page.gone:
+                del self.known[key], self.documents[key]
+                self.purged.add(key)
+            self.cursor = page.cursor
+            problems += page.problems
+        return problems
+
+    def texts(self):
+        return {key: "\n\n".join(c.text for c in d.chunks) for key, d in self.documents.items()}
+
+    def is_true(self):
+        """Whether it has every post as it now reads, and no other."""
+        texts, posts = self.texts(), {self.github.key(p): p for p in self.github.posts.values()}
+        return texts.keys() == posts.keys() and all(
+            (post.body or "") in texts[key] for key, post in posts.items()
+        )
 
 
 class GitHubPlace(Place):

@@ -218,7 +218,13 @@ def _reached(
         return replace(record, limited_until=watcher.end_of(limit, record.id))
     except SourceUnavailable as error:
         raise SignetError(str(error).replace(f" {KEPT}", "")) from error
-    return record
+    for other in _owned(call, watcher):
+        if source.identity and other.identity == source.identity and other.id != record.id:
+            raise SignetError(
+                f"{record.location} is already read, as {other.location}. To list it by its new "
+                f"name, run `signet source remove {other.id}` first."
+            )
+    return replace(record, identity=source.identity or record.identity)
 
 
 def _project_of(call: Call, request: AddSource, location: str, source: Source) -> str | None:

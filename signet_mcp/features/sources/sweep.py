@@ -39,6 +39,15 @@ class Change(NamedTuple):
     is_new: bool
 
 
+class Wording(NamedTuple):
+    key: str
+    content: str
+    hints: tuple[str, ...]
+
+
+OldChunks = dict[Wording, list[Evidence]]
+
+
 @dataclass(frozen=True)
 class ReadItem:
     change: Change
@@ -146,10 +155,11 @@ class Sweep:
         source = self._record.id
         old = self._old_chunks([item.change.key for item in items if not item.change.is_new])
         chunks = [(item, chunk) for item in items for chunk in item.document.chunks]
+        forgotten = self._set_forgotten_aside(items, old)
         # Listed first, so that a kill half way leaves no chunk that a deletion would miss.
         self._table.set_items(source, {item.change.key: Item(fingerprint="") for item in items})
         for start in range(0, len(chunks), BATCH):
-            self._keep(chunks[start : start + BATCH], old)
+            self._keep(chunks[start : start + BATCH], old, forgotten)
         leftover = [row.number for rows in old.values() for row in rows]
         purge_chunks(self._runtime, leftover)
         done = {item.change.key: self._item(item) for item in items}
@@ -165,8 +175,21 @@ class Sweep:
         path = read.document.path and clean(self._runtime, read.document.path)
         return Item(read.change.fingerprint or "", read.failure, path)
 
+    def _set_forgotten_aside(self, items: list[ReadItem], old: OldChunks) -> set[str]:
+        """The keys that take no new chunk. Their forgotten rows stay listed, to mark them."""
+        reworded = {item.change.key for item in items if item.document.is_reworded}
+        standing = self._runtime.store.tombstones.standing.by_evidence
+        marks = [
+            wording
+            for wording, rows in old.items()
+            if wording.key in reworded and any(row.id in standing for row in rows)
+        ]
+        for wording in marks:
+            del old[wording]
+        return {wording.key for wording in marks}
+
     def _keep(
-        self, chunks: list[tuple[ReadItem, Chunk]], old: dict[object, list[Evidence]]
+        self, chunks: list[tuple[ReadItem, Chunk]], old: OldChunks, forgotten: set[str]
     ) -> None:
         store = self._runtime.store
         admissions = admit(self._runtime, [self._draft(item, chunk) for item, chunk in chunks])
@@ -177,6 +200,7 @@ class Sweep:
                 (item, admission)
                 for (item, _), admission in zip(chunks, admissions, strict=True)
                 if not _reuse(store, old, item.change.key, admission)
+                and item.change.key not in forgotten
             ]
             keep(store, [admission for _, admission in new])
             owners = {each.entry.evidence.number: item.change.key for item, each in new}
@@ -184,9 +208,9 @@ class Sweep:
         notes = [(i.document.note, each.entry.evidence) for i, each in new if i.document.note]
         link_notes(self._runtime, self._knowledge, self._record.agent, notes)
 
-    def _old_chunks(self, keys: list[str]) -> dict[object, list[Evidence]]:
+    def _old_chunks(self, keys: list[str]) -> OldChunks:
         owners = self._table.chunks_of(self._record.id, keys)
-        old: defaultdict[object, list[Evidence]] = defaultdict(list)
+        old: OldChunks = defaultdict(list)
         for row in self._runtime.store.evidence.fetch(owners):
             old[_wording(owners[row.number], row)].append(row)
         return old
@@ -247,7 +271,7 @@ def purge_chunks(runtime: Runtime, numbers: Sequence[int]) -> None:
             SourceTable(store.database).drop_chunks(some)
 
 
-def _reuse(store: Store, old: dict[object, list[Evidence]], key: str, admission: Admission) -> bool:
+def _reuse(store: Store, old: OldChunks, key: str, admission: Admission) -> bool:
     """Whether the chunk needs no new row."""
     new = admission.entry.evidence
     if not (same := old.get(_wording(key, new))):
@@ -258,5 +282,5 @@ def _reuse(store: Store, old: dict[object, list[Evidence]], key: str, admission:
     return True
 
 
-def _wording(key: str, evidence: Evidence) -> object:
-    return key, evidence.content, tuple(evidence.hints)
+def _wording(key: str, evidence: Evidence) -> Wording:
+    return Wording(key, evidence.content, tuple(evidence.hints))

@@ -56,6 +56,11 @@ def locate(written: str, cwd: Path) -> str:
     """The one location of a source, however it was written. Raises SyncError if there is none."""
     if is_remote(written := _with_discord_prefix(written, cwd)):
         return _service(written).locate(written, cwd)
+    if written.startswith("https://github.com/"):
+        raise SyncError(
+            "For a repository's issues and pull requests, add github:OWNER/REPO. "
+            "For its files or commits, clone it and give its path."
+        )
     if "://" in written or written.startswith(f"{PREFIX}git@"):
         raise SyncError(
             "A folder or a history is on this machine. Download or clone it and give its path, "

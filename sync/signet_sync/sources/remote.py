@@ -54,6 +54,8 @@ class RemoteSource(ABC):
     """Making one is cheap, and calls nothing."""
 
     noun: str
+    # Set by `check`, where one thing can go by several locations.
+    identity: str | None = None
 
     def __init__(self, location: str, access: Access) -> None:
         self.location, self.access = location, access

@@ -38,6 +38,9 @@ class Document:
     link: str | None = None
     # The file in the project that it is about, for `file_history`.
     path: str | None = None
+    # Its wording changes with nobody editing it, as a heading does when an issue is closed. So once
+    # a chunk of it is forgotten, no later wording is stored.
+    is_reworded: bool = False
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from signet_sync.sources.source import SourceUnavailable
 ROWS = 100
 # What every poll asks for. The address never changes, so its ETag holds.
 NEWEST_ROWS = 30
+FEW_THREADS = 5
 Node = TypeVar("Node")
 
 
@@ -128,15 +129,22 @@ class QueryFeed:
     def __init__(self, api: Api, repository: str) -> None:
         owner, _, name = repository.partition("/")
         self._api, self._repository = api, {"owner": owner, "name": name}
+        self._rows = self.rows
 
     def is_row(self, key: str) -> bool:
         return "#" not in key and bool(self.keys.search(key))
 
     def newest(self, etag: str | None) -> Page:
-        return self._page(5, None)
+        return self._page(FEW_THREADS, None)
 
     def older(self, since: str, after: str | None) -> Page:
-        return self._page(self.rows, after)
+        try:
+            return self._page(self._rows, after)
+        except Refused:
+            raise
+        except SourceUnavailable:  # GitHub gives up on a query that takes it ten seconds.
+            self._rows = FEW_THREADS
+            return self._page(self._rows, after)
 
     def find(self, key: str) -> Page | None:
         try:

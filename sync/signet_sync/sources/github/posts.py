@@ -17,7 +17,10 @@ from signet_sync.sources.source import Chunk, Document
 _KEY = re.compile(r"/((?:issues|pull|discussions)/[0-9]{1,12}(?:#[a-z_-]{1,30}[0-9]{1,20})?)\Z")
 _THREADS = {"issues": "issue", "pull": "pull request", "discussions": "discussion"}
 # Code, or else what the page hides: a template's guidance, or words meant for a model alone.
-_HIDDEN = re.compile(r"(```.*?(?:```|\Z)|`[^`\n]*`)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_HIDDEN = re.compile(
+    r"(```.*?(?:```|\Z)|`[^`\n]*`)|^<!--.*?(?:-->|\Z)|<!--(?:(?!<!--).)*?-->",
+    re.DOTALL | re.MULTILINE,
+)
 _STANDING = {
     "OWNER": "the owner",
     "MEMBER": "a member",
@@ -96,6 +99,7 @@ class Post(BaseModel):
             author=f"@{self.login or 'ghost'}",
             link=f"{site}/{self.key}",
             path=self.file(),
+            is_reworded=True,
         )
 
     def opening(self, thread: str) -> str:
@@ -154,7 +158,7 @@ class LineComment(Post):
     in_reply_to_id: int | None = None
 
     def opening(self, thread: str) -> str:
-        line = self.line or self.original_line
+        line = self.original_line or self.line  # The other moves with every push.
         place = " ".join(self.path.split()) + (f":{line}" if line else "")
         return f"Review {'reply' if self.in_reply_to_id else 'comment'} on {place} in {thread}"
 

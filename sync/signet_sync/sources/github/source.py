@@ -26,7 +26,8 @@ _SPELLINGS = [
     re.compile(rf"{_NAME}/?"),
     re.compile(rf"https://{_HOST}/{_NAME}(?:[/?#].*)?"),
     re.compile(rf"(?:ssh://)?git@(?P<host>[a-z0-9][a-z0-9.-]{{0,250}})(?::[0-9]+/|[:/]){_NAME}/?"),
-    re.compile(rf"{_HOST}/{_NAME}/?"),
+    # With no dot or port, the first word of "acme/app/issues" is no host to send a token to.
+    re.compile(rf"(?=[^/]*[.:]){_HOST}/{_NAME}/?"),
 ]
 
 
@@ -52,7 +53,7 @@ class GitHubSource(RemoteSource):
 
     def check(self) -> None:
         with closing(self._api()) as api:
-            self._find(api, Cursor())
+            self.identity = f"{api.base}repositories/{self._find(api, Cursor()).id}"
 
     def walk(self, known: Mapping[str, str], cursor: str) -> Iterator[Listing]:
         state = Cursor()
