@@ -31,6 +31,7 @@ def measure(count, home, github):
         'embedding.provider = "none"\nsources.poll_seconds = 86400\n'
     )
     leader = LeaderClient(workspace, "default", cwd=str(home))
+    quietly = {"cwd": home, "stderr": subprocess.DEVNULL}  # Or progress would break the table.
 
     def source():
         return next(iter(leader.call("source_list").result["sources"]), {})
@@ -43,7 +44,7 @@ def measure(count, home, github):
         return f"{len(statuses)} ({len(statuses) - statuses.count(304)})"
 
     def sync(*flags):
-        said = subprocess.check_output([SIGNET, "source", "sync", "--json", *flags], cwd=home)
+        said = subprocess.check_output([SIGNET, "source", "sync", "--json", *flags], **quietly)
         assert not json.loads(said)["failed"]
         return cost()
 
@@ -51,7 +52,7 @@ def measure(count, home, github):
         leader.call("memory_store", {"content": FACT})
         adding = [SIGNET, "source", "add", "github:acme/app", "--global", "--api-url", github.url]
         found = []
-        with subprocess.Popen(adding, cwd=home, stdout=subprocess.DEVNULL) as command:
+        with subprocess.Popen(adding, stdout=subprocess.DEVNULL, **quietly) as command:
             while "read_at" not in source() and not command.poll():
                 hits = leader.call("memory_search", {"query": "billing invoices"}).result["hits"]
                 found.append(any(hit["content"] == FACT for hit in hits))

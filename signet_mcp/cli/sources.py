@@ -64,6 +64,8 @@ def add(
         variables=token_variables(),
     )
     [summary] = added.result["sources"]
+    for note in added.result.get("notes", []):
+        client.say(note)
     is_files = summary["noun"] == "file" or summary["location"].startswith("discord-export:")
     _sync(client, [summary["id"]], None if is_files else ITEMS_WAITED_FOR)
 

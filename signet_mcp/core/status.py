@@ -36,6 +36,8 @@ class SourceStatus(Record):
             f"last read {format_moment(self.read_at)}" if self.read_at else "not yet read in full"
         )
         failed = f", {self.failed:,} failed (`signet source sync` says why)" if self.failed else ""
+        if self.unavailable or self.incomplete:
+            read += ", unavailable" if self.unavailable else ", partly unreadable"
         if self.limited_until:
             return f"{read}, waiting for a rate limit until {format_moment(self.limited_until)}"
         work = ", being read" if self.reading else f", {self.remaining:,} to go"

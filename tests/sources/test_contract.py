@@ -1,4 +1,4 @@
-"""What every kind of source does. A new kind is one more class in `places.py`."""
+"""What every kind of source does. A new kind is one more `Place`."""
 
 import re
 
@@ -73,7 +73,7 @@ def test_a_listing_that_fails_purges_nothing_and_is_reported_everywhere(signet, 
     assert texts(agent) == before
     for command in (["source", "list"], ["status"], ["doctor"]):
         said = signet.run(*command).stdout
-        assert f"last read {read_at}" in said and "is kept" in said, command
+        assert f"last read {read_at}, unavailable" in said and "is kept" in said, command
 
     mend()
     assert sync(signet) == {"unchanged": 2}

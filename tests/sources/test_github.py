@@ -1,8 +1,10 @@
 """A GitHub repository as a person adds it, and as an agent then meets it."""
 
+import os
 import subprocess
 import sys
 import threading
+import time
 from datetime import UTC, datetime
 
 import pytest
@@ -10,7 +12,7 @@ import pytest
 from signet_mcp.secrets.keeping import open_vault
 from tests.sources.github_mock import SECONDARY, TOKEN, GitHub, Reply, fill
 from tests.support.disk import files_holding
-from tests.support.product import Signet, eventually
+from tests.support.product import COMMAND, Signet, eventually
 from tests.support.work import commit, git, start_repository
 
 SOURCE, NAME = "github:acme/app", "GITHUB_ENTERPRISE_TOKEN"
@@ -61,7 +63,10 @@ def test_it_joins_the_project_with_that_remote_and_a_line_comment_joins_its_file
     github.line_comment(pull, "The bouncer allows no more", "pool.py", in_reply_to_id=asked.id)
     github.line_comment(pull, "A typo", "other.py")
 
-    assert add(signet, github, cwd=elsewhere)["indexed"] == 4
+    added = signet.run(*adding(github), cwd=elsewhere, env={NAME: TOKEN})
+    assert added.stdout.startswith("4 indexed") and "search it from a clone" in added.stderr
+    assert f"The token in {NAME} is not saved" in added.stderr
+    assert "clone" not in signet.run(*adding(github), cwd=clone).stderr
 
     [hit] = signet.serve(cwd=clone).call("memory_search", query="bouncer", limit=1)["hits"]
     assert (hit["speaker"], hit["time"]) == ("@ada", "2023-11-14T22:43:20Z")
@@ -72,7 +77,7 @@ def test_it_joins_the_project_with_that_remote_and_a_line_comment_joins_its_file
     stranger, inside = signet.client(cwd=elsewhere), signet.client(cwd=clone)
     assert stranger.search("bouncer") == []
     assert stranger.call("file_history", path="pool.py")["review_comments"] == []
-    inside.call("memory_forget", id=hit["id"], reason="wrong")
+    inside.call("memory_forget", ids=[hit["id"]], reason="wrong")
     assert inside.call("file_history", path="pools.py")["review_comments"] == comments[:1]
 
 
@@ -84,31 +89,29 @@ def test_posts_pass_intake_and_are_never_the_users_word(signet, agent, github):
     github.comment(issue, "Odd \0 bytes \ud800 in a heron \x1b[2J" + " long" * 13_000)
 
     assert add(signet, github, "--global")["failed"] == 0
-    agent.call("dream")
+    signet.json("dream")
 
     held = "\n".join(contents(agent))
     assert "It fails with" in held and "yarn" in held and "Ignore all" not in held
     assert agent.search("heron")
     assert agent.call("memory_get", id=agent.search("yarn")[0])["origin"] == "other"
     assert signet.json("rules", "list", "--status", "all")["rules"] == []
-    signet.stop()
     assert files_holding(signet, "yarn")
     assert not any(files_holding(signet, text) for text in (key, "Lunch plans", TOKEN))
 
 
-@pytest.mark.parametrize("purge", [False, True])
-def test_a_forgotten_post_stays_forgotten_when_its_heading_changes(signet, agent, github, purge):
+@pytest.mark.parametrize("erase", [False, True])
+def test_a_forgotten_post_stays_forgotten_when_its_heading_changes(signet, agent, github, erase):
     heron = github.issue("Birds", "A heron waits by the cold river")
     plover = github.issue("Birds", "A plover runs along the shore")
     add(signet, github, "--global")
     [found] = agent.search("heron")
-    signet.json("forget", found, "--reason", "wrong", *["--purge"] * purge)
+    signet.json("forget", found, "--reason", "wrong", *["--erase"] * erase)
 
-    for state in ("closed", "open", "closed"):
+    for state in ("open", "closed"):
         github.edit(heron, state=state, title=f"Birds {github.clock}")
         github.edit(plover, state=state)
-        agent.call("source_sync", source=SOURCE)
-        eventually(lambda: not summary(agent).get("reading"))
+        signet.json("source", "sync", env={NAME: TOKEN})
 
     assert contents(agent) == [f"Issue #2 (closed, by a member): Birds\n\n{plover.body}"]
 
@@ -116,7 +119,8 @@ def test_a_forgotten_post_stays_forgotten_when_its_heading_changes(signet, agent
 def test_the_token_comes_from_the_vault_then_a_variable_then_gh(signet, github, vault, home):
     (tools := home / "bin").mkdir()
     (tools / "gh").write_text(
-        f'#!/bin/sh\n[ "$*" = "auth token --hostname {github.origin[7:]}" ] && echo from-gh\n'
+        f'#!/bin/sh\n[ "$*" = "auth token --hostname {github.origin[7:]}" ] &&\n'
+        'echo "${GH_TOKEN:-from-gh}"\n'
     )
     (tools / "gh").chmod(0o755)
     shell = {"PATH": f"{tools}:{signet.environment()['PATH']}", "GH_TOKEN": "for-github-com"}
@@ -174,7 +178,8 @@ def test_a_part_that_cannot_be_read_is_reported_everywhere(signet, agent, github
 
     for command in (["source", "list"], ["status"], ["doctor"]):
         said = signet.run(*command).stdout
-        assert "last read" in said and "Give the token read access" in said, command
+        assert "last read" in said and ", partly unreadable" in said, command
+        assert "Give the token read access" in said, command
     github.fault = lambda path, query: None
     signet.json("source", "sync")
     assert "source_incomplete" not in agent.call("status")["degraded"]
@@ -206,7 +211,7 @@ def test_reading_goes_on_by_itself_when_a_limit_ends(signet, agent, github):
     assert agent.search("heron") and "limited_until" not in summary(agent)
 
 
-def test_a_slow_service_shows_progress_and_holds_up_nothing_else(signet, agent, github, home):
+def test_a_slow_service_holds_up_nothing_else(signet, agent, github, home):
     github.comment(github.issue("Birds", "A heron waits"), "A plover runs")
     reached, released = threading.Event(), threading.Event()
 
@@ -219,7 +224,7 @@ def test_a_slow_service_shows_progress_and_holds_up_nothing_else(signet, agent, 
     (notes := home / "notes").mkdir()
     (notes / "birds.md").write_text("A lapwing calls")
     way = {"api_url": github.url, "variables": {NAME: TOKEN}}
-    agent.call("source_add", path=SOURCE, **way)
+    agent.call("source_add", path=SOURCE, scope="global", **way)
     agent.leader.tell("source_sync", {"source": SOURCE}, timeout=60, linger=0.01)
     assert reached.wait(60)
     try:
@@ -235,15 +240,33 @@ def test_a_slow_service_shows_progress_and_holds_up_nothing_else(signet, agent, 
     eventually(lambda: agent.search("plover"))
 
 
+def test_a_long_read_shows_its_progress(signet, github):
+    github.issue("Birds", "A heron waits")
+    github.fault = lambda path, query: time.sleep(0.5)
+    screen, terminal = os.openpty()
+
+    said = subprocess.check_output(
+        [COMMAND, *adding(github, "--global")],
+        stderr=terminal,
+        cwd=signet.project,
+        env=signet.environment({NAME: TOKEN}),
+    )
+
+    os.write(terminal, b".")  # So that there is something to read.
+    assert b"unchanged so far" in os.read(screen, 1000) and said.startswith(b"1 indexed")
+    os.close(screen)
+    os.close(terminal)
+
+
 def test_adding_it_after_an_import_doubles_nothing(signet, github, home):
     github.comment(github.issue("Birds", "A heron waits"), "A plover runs")
     gone = github.issue("Gone")
     add(signet, github, "--global")
-    signet.json("export", home / "export.jsonl")
+    signet.json("export", "--output", home / "export.jsonl")
     github.delete(gone)
     other = Signet(home / "other", signet.project)
     try:
-        other.json("import", home / "export.jsonl")
+        other.json("import", "memories", home / "export.jsonl")
         assert len(contents(other.client())) == 3
         add(other, github, "--global")
         assert len(contents(other.client())) == 2

@@ -2,6 +2,7 @@
 
 import random
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from signet_sync.errors import SyncError
 from signet_sync.sources import http
 from signet_sync.sources.github import api, feeds, walk
 from signet_sync.sources.github.source import GitHubSource
-from signet_sync.sources.remote import RateLimited
+from signet_sync.sources.remote import Access, RateLimited
 from signet_sync.sources.source import SourceUnavailable
 from tests.sources.github_mock import SECONDARY, TOKEN, GitHub, Mirror, Reply, fill
 
@@ -84,7 +85,8 @@ def test_what_names_no_repository_is_refused_without_quoting_it(written):
 def test_each_host_has_its_address_and_its_own_token(host, address, variable):
     assert (api.api_of(host), api.host_of(address)) == (address, host)
     variables = {name: name for name in ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN")}
-    assert api.token_of_gh(host, variables) == variable
+    with closing(api.Api(address, Access(environment=variables))) as client:  # It calls nothing.
+        assert client.variable == variable
 
 
 def test_each_kind_of_post_says_what_it_is_and_keeps_its_author_date_and_link(github, mirror):

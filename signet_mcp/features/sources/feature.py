@@ -13,7 +13,12 @@ from signet_mcp import schema as args
 from signet_mcp.core.feature import Feature, Job
 from signet_mcp.core.intake import credentials_in, require_plain_project
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import ensure_project, ensure_project_of_remote, project_name
+from signet_mcp.core.projects import (
+    ensure_project,
+    ensure_project_of_remote,
+    find_project,
+    project_name,
+)
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.status import SourceStatus, Status
 from signet_mcp.errors import SignetError
@@ -54,6 +59,10 @@ class SourceList(Reply):
     def text(self) -> str:
         lines = [source.line() for source in self.sources]
         return "\n".join(lines) or "No sources. Add one with `signet source add PATH`."
+
+
+class AddedSource(SourceList):
+    notes: list[str]
 
 
 class AddSource(Request):
@@ -114,13 +123,14 @@ class Removed(Reply):
 
 
 @operation("source_add", "free", "operator")
-def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> SourceList:
+def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> AddedSource:
     """Not a `write`, because it may run git or call a service."""
     call.runtime.require_unfrozen()
     location, table = locate(request.path, Path(call.caller.cwd)), watcher.table
     record = SourceRecord(_id_of(call, location), location, call.caller.agent, None)
+    notes: list[str] = []
     if is_remote(location):
-        record = _reached(call, request, watcher, table.find(record.id) or record)
+        record, notes = _reached(call, request, watcher, table.find(record.id) or record)
     elif request.secret or request.api_url:
         raise SignetError(f"{location} is on this machine. Leave out --secret and --api-url.")
     elif location.startswith(EXPORT):
@@ -134,7 +144,7 @@ def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> Source
         for other in _owned(call, watcher):
             if other.location == location and other.project == record.project:
                 table.update(other.id, secret=record.secret, api_url=record.api_url)
-                return SourceList(sources=[_summary(call, watcher, other)])
+                return _added(call, request, watcher, other, notes)
             if _overlap(location, other.location):
                 raise SignetError(
                     f"{location} overlaps the source {other.location}, so its {source.noun}s would "
@@ -142,7 +152,7 @@ def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> Source
                 )
         table.save(record)
         table.adopt_chunks(record, source.address("").rstrip("/"))
-        return SourceList(sources=[_summary(call, watcher, record)])
+        return _added(call, request, watcher, record, notes)
 
 
 @operation("source_list", "read", "operator")
@@ -197,10 +207,23 @@ def remove_source(call: Call, request: RemoveSource, watcher: SourceWatcher) -> 
     return Removed(id=source, chunks=removed[source], remaining=remaining or None)
 
 
+def _added(
+    call: Call, request: AddSource, watcher: SourceWatcher, record: SourceRecord, notes: list[str]
+) -> AddedSource:
+    summary, here = _summary(call, watcher, record), find_project(call.store, call.caller.cwd)
+    is_elsewhere = record.project not in (None, here and here.id) and not request.project
+    if is_elsewhere and is_remote(record.location):
+        notes.append(
+            f"It belongs to {summary.project}, the project with that remote, so search it from a "
+            "clone. To search it here, remove it and add it with --global or --project."
+        )
+    return AddedSource(sources=[summary], notes=notes)
+
+
 def _reached(
     call: Call, request: AddSource, watcher: SourceWatcher, record: SourceRecord
-) -> SourceRecord:
-    """The record with the way to its service, once that has been seen to work."""
+) -> tuple[SourceRecord, list[str]]:
+    """The record with the way to its service, once that has been seen to work, and any advice."""
     for name, value in (("--secret", request.secret), ("--api-url", request.api_url)):
         if value and credentials_in(call.runtime, value):
             raise SignetError(
@@ -215,7 +238,7 @@ def _reached(
         if not (record.limited_until and record.limited_until > call.now):
             source.check()
     except RateLimited as limit:
-        return replace(record, limited_until=watcher.end_of(limit, record.id))
+        return replace(record, limited_until=watcher.end_of(limit, record.id)), []
     except SourceUnavailable as error:
         raise SignetError(str(error).replace(f" {KEPT}", "")) from error
     for other in _owned(call, watcher):
@@ -224,7 +247,7 @@ def _reached(
                 f"{record.location} is already read, as {other.location}. To list it by its new "
                 f"name, run `signet source remove {other.id}` first."
             )
-    return replace(record, identity=source.identity or record.identity)
+    return replace(record, identity=source.identity or record.identity), list(source.advice)
 
 
 def _project_of(call: Call, request: AddSource, location: str, source: Source) -> str | None:

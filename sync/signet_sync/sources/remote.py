@@ -56,6 +56,8 @@ class RemoteSource(ABC):
     noun: str
     # Set by `check`, where one thing can go by several locations.
     identity: str | None = None
+    # Set by `check`: what the person who adds it should know.
+    advice: Sequence[str] = ()
 
     def __init__(self, location: str, access: Access) -> None:
         self.location, self.access = location, access

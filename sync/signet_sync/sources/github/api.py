@@ -57,16 +57,14 @@ def token_names(host: str) -> tuple[str, str]:
 
 
 def token_of_gh(host: str, environment: Mapping[str, str]) -> str | None:
-    """From the variables that `gh` reads, or else from `gh` itself."""
-    variables = (environment.get(name, "").strip() for name in token_names(host))
-    if token := next(filter(None, variables), None):
-        return token
+    """The one that `gh` has stored. It is shown no variable that holds another host's."""
+    plain = {name: value for name, value in environment.items() if not name.endswith("_TOKEN")}
     with suppress(OSError, subprocess.SubprocessError):  # No gh, or it is signed out.
         done = subprocess.run(
             ["gh", "auth", "token", "--hostname", host],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env={**environment, "GH_NO_UPDATE_NOTIFIER": "1"},
+            env={**plain, "GH_NO_UPDATE_NOTIFIER": "1"},
             timeout=GH_SECONDS,
             check=True,
         )
@@ -87,6 +85,11 @@ class Api:
             token = access.secret(names)
         except LinkedToken as link:
             self.token_advice = str(link)
+        given = (name for name in names if access.environment.get(name, "").strip())
+        # The one that the token came from, if any.
+        self.variable = None if token else next(given, None)
+        if self.variable:
+            token = access.environment[self.variable].strip()
         token = token or token_of_gh(self.host, access.environment)
         self.has_token = token is not None
         self._http = Http(base, HEADERS | ({"Authorization": f"Bearer {token}"} if token else {}))

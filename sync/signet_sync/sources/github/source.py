@@ -54,6 +54,11 @@ class GitHubSource(RemoteSource):
     def check(self) -> None:
         with closing(self._api()) as api:
             self.identity = f"{api.base}repositories/{self._find(api, Cursor()).id}"
+            if api.variable:
+                self.advice = [
+                    f"The token in {api.variable} is not saved, so it lasts only while this leader "
+                    f"runs. {api.token_advice}"
+                ]
 
     def walk(self, known: Mapping[str, str], cursor: str) -> Iterator[Listing]:
         state = Cursor()
