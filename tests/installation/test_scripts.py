@@ -42,7 +42,7 @@ def test_install_sets_up_and_uninstall_leaves_only_the_memory(
         assert installed.returncode == 0, installed.stderr
     assert "another found it" in installed.stdout
     assert (home / ".profile").read_text().count(".local/bin") == 1
-    assert list(programs.parent.rglob("signet_mcp/server/__pycache__/sdk.*.pyc"))
+    assert list(programs.parent.rglob("signet_mcp/server/__pycache__/session.*.pyc"))
     assert in_a_new_terminal("signet remember --scope global 'Tabs, not spaces'").returncode == 0
 
     removed = script("uninstall")
