@@ -6,7 +6,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.schema import parse_request
 
 # For a text argument that must have some other form.
-FORMS = ("2026-03-01", "/nonexistent", "word")
+FORMS = ("2026-03-01", "/nonexistent", "word", "0" * 64)
 
 
 def arguments_for(request, texts):
