@@ -75,7 +75,9 @@ def one_or_many(value: Any) -> Any:
 
 
 def normal_tags(tags: list[str]) -> list[str]:
-    parts = (re.sub(r"\s+", " ", part).strip().lower() for tag in tags for part in tag.split(","))
+    """Tags are shown as `#ops`, so that is how people write them too."""
+    written = (part for tag in tags for part in re.split(r",|\s#(?=[^\W\d])", tag))
+    parts = (" ".join(part.split()).lstrip("# ").lower() for part in written)
     return list(dict.fromkeys(part for part in parts if part))
 
 

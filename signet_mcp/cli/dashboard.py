@@ -11,7 +11,12 @@ from signet_mcp.transport.client import LeaderClient
 
 @click.command()
 @click.option("--no-open", is_flag=True, help="Print the address without opening a browser.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    help="Default: its usual one.",
+)
 @pass_client
 def dashboard(client: CliClient, no_open: bool, port: int) -> None:
     """See, correct and approve what your agents know, in a browser. Ctrl-C ends it.

@@ -14,6 +14,19 @@ from signet_mcp.schema import LocalOperation, Record, Timestamp
 from signet_mcp.text import unbroken
 
 
+class Line(Record):
+    """A line of an item, in parts, so that a page can link to what it names."""
+
+    label: str = ""
+    text: str
+    id: str | None = None
+    notes: str = ""
+
+    def line(self) -> str:
+        source = f" ({self.id}, {self.notes})" if self.id else ""
+        return unbroken(f"{self.label} {self.text}{source}".lstrip())
+
+
 class Item(Record):
     id: str
     kind: str
@@ -22,6 +35,7 @@ class Item(Record):
     time: Timestamp
     project: str | None = None
     content: str | None = None
+    lines: list[Line] | None = None  # Of a proposal's `content`.
 
     def line(self) -> str:
         labels = [f"{self.time:%Y-%m-%d}", self.project or "global", self.status]

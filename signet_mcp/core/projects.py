@@ -300,6 +300,25 @@ def project_name(store: Store, project_id: str | None) -> str | None:
     return project.name if project else project_id
 
 
+def project_label(store: Store, project_id: str | None) -> str | None:
+    """For a person: its name, and if another has that too, enough of its place to tell which."""
+    project = store.projects.find(project_id) if project_id else None
+    if project is None:
+        return project_id
+    own = _place_parts(project)
+    others = [_place_parts(p) for p in store.projects.named(project.name) if p.id != project.id]
+    if not others:
+        return project.name
+    apart = (n for n in range(2, len(own) + 1) if all(own[-n:] != each[-n:] for each in others))
+    length = next(apart, 0)
+    return "/".join(own[-length:]) if length else f"{project.name} ({project.id})"
+
+
+def _place_parts(project: Project) -> list[str]:
+    """Of its folder, or else of its remote."""
+    return min(project.aliases, default="").partition(":")[2].split("/")
+
+
 def _meant(store: Store, cwd: str, named: str | None) -> Project | Place:
     if is_remote_cwd(cwd):
         return _meant_remotely(store, cwd, named)

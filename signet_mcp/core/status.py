@@ -89,6 +89,8 @@ class Status(Reply):
         }
         if captured := [f"{name} {format_moment(at)}" for name, at in self.last_capture.items()]:
             lines["Captured"] = ", ".join(captured)
+        if self.frozen:
+            lines["Frozen"] = "nothing is saved or captured until `signet config set frozen false`"
         if self.dreaming:
             lines["Dreaming"] = self.dreaming.line()
         sources = [unbroken(f"Source     {each.location}: {each.state()}") for each in self.sources]

@@ -62,7 +62,7 @@ class Summary(Record):
             self.speaker,
             f"by {self.author}" if self.author else None,
             "pinned" if self.pinned else None,
-            " ".join(f"#{tag}" for tag in self.tags),
+            " ".join(f"#{tag.lstrip('#')}" for tag in self.tags),
             f"session {self.session_key}" if self.session_key else None,
             self.locator if self.kind == "document" else None,
             f"valid from {self.valid_from:%Y-%m-%d}" if self.valid_from else None,

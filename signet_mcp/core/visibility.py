@@ -294,7 +294,7 @@ class Filters(Request):
         if self.type:
             rows &= catalog.where("type", self.type.lower())
         for tag in normal_tags(self.tags):
-            rows &= catalog.tagged(tag)
+            rows &= catalog.tagged(tag) | catalog.tagged(f"#{tag}")  # As a release stored it.
         if self.since:
             rows &= catalog.rows["occurred_at"] >= self.since.timestamp()
         if self.until:

@@ -2,7 +2,9 @@
 
 import secrets
 import socket
+import zlib
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -11,23 +13,31 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from signet_mcp.dashboard.pages import knowledge, memories, overview, review, sessions
-from signet_mcp.dashboard.request import Site
+from signet_mcp.dashboard.pages import (
+    knowledge,
+    memories,
+    overview,
+    review,
+    rules,
+    sessions,
+    sources,
+)
+from signet_mcp.dashboard.request import TEMPLATES, PageRequest, Site
 from signet_mcp.errors import SignetError
 from signet_mcp.transport.client import LeaderClient
 
 LOOPBACK = "127.0.0.1"
 STATIC = Path(__file__).parent / "static"
-SECTIONS = (overview, memories, sessions, knowledge, review)
+SECTIONS = (overview, rules, sessions, memories, knowledge, review, sources)
 ROUTES = [route for section in SECTIONS for route in section.ROUTES]
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        "manifest-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -35,7 +45,13 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 # A memory of the greatest size, percent-encoded.
-MAX_FORM_BYTES = 4 * 1024 * 1024
+MAX_FORM_BYTES, MOST_FIELDS = 4 * 1024 * 1024, 50
+# A browser asks for the manifest and its icons without cookies. None of these holds any data.
+PUBLIC = {
+    f"/static/{name}"
+    for name in ("manifest.json", "icon.svg", "icon-192.png", "icon-512.png", "style.css")
+}
+USUAL_PORTS = range(20_000, 30_000)  # Below those that systems hand out.
 
 
 class Guard:
@@ -48,8 +64,8 @@ class Guard:
     async def __call__(
         self, request: Request, call_next: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        response = self._turn_away(request) or await self._check_form(request)
-        response = response or await call_next(request)
+        response = self._turn_away(request) or await self._read_form(request)
+        response = response or self._require_tokens(request) or await call_next(request)
         response.headers.update(HEADERS)
         return response
 
@@ -64,21 +80,31 @@ class Guard:
             welcome = RedirectResponse("/", 303)
             welcome.set_cookie(self._cookie, self.launch_token, httponly=True, samesite="strict")
             return welcome
-        if not _same(request.cookies.get(self._cookie), self.launch_token):
-            return PlainTextResponse("Open the address that `signet dashboard` printed.", 401)
         return None
 
-    async def _check_form(self, request: Request) -> Response | None:
-        request.state.form = {}
-        if request.method in ("GET", "HEAD"):
-            return None
+    async def _read_form(self, request: Request) -> Response | None:
         body = bytearray()
         async for chunk in request.stream():
-            if len(body := body + chunk) > MAX_FORM_BYTES:
+            body += chunk
+            if len(body) > MAX_FORM_BYTES:
                 return PlainTextResponse("That is over the limit of 1 MB. Shorten it.", 413)
-        request.state.form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
-        if not _same(request.state.form.get("form_token"), self.form_token):
-            return PlainTextResponse("That form is not from this dashboard. Reload the page.", 403)
+        with suppress(ValueError):  # With more fields than any page has, it is no form of ours.
+            fields = parse_qsl(body.decode(errors="replace"), True, max_num_fields=MOST_FIELDS)
+            request.state.form = dict(fields)
+            return None
+        return PlainTextResponse("That form is not from this dashboard.", 403)
+
+    def _require_tokens(self, request: Request) -> Response | None:
+        """A page from before a restart has neither. What was typed into it is given back."""
+        is_read, form = request.method in ("GET", "HEAD"), request.state.form
+        if is_read and request.url.path in PUBLIC:
+            return None
+        if not _same(request.cookies.get(self._cookie), self.launch_token):
+            # Not masked, which would tell a stranger whether a guess is in the vault.
+            return HTMLResponse(TEMPLATES.get_template("locked.html").render(form=form), 401)
+        if not is_read and not _same(form.get("form_token"), self.form_token):
+            cause = "That page is from before the dashboard restarted, so nothing was changed."
+            return PageRequest(request).refuse(cause, 403)
         return None
 
 
@@ -88,17 +114,24 @@ def _same(given: str | None, token: str) -> bool:
 
 def serve(leader: LeaderClient, port: int, on_listening: Callable[[str], None]) -> None:
     """Until interrupted. `on_listening` is given the launch URL, which is the only way in."""
-    try:
-        listener = socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        raise SignetError(f"Port {port} cannot be used ({error.strerror}). Omit --port.") from error
-    with listener:
+    with _listen(port, leader.workspace.root) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each page waits 40 ms.
         guard = Guard(port := listener.getsockname()[1])
         # An access log would hold the token and every query.
         config = uvicorn.Config(_app(leader, guard), log_level="error", access_log=False)
         on_listening(f"http://{LOOPBACK}:{port}/?token={guard.launch_token}")
         uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int, workspace: Path) -> socket.socket:
+    """A workspace keeps to one port while that is free, since an installed app is tied to it."""
+    usual = USUAL_PORTS[zlib.crc32(bytes(workspace)) % len(USUAL_PORTS)]
+    with suppress(OSError):
+        return socket.create_server((LOOPBACK, port or usual))
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise SignetError(f"Port {port} cannot be used ({error.strerror}). Omit --port.") from error
 
 
 def _app(leader: LeaderClient, guard: Guard) -> Starlette:

@@ -103,13 +103,13 @@ def assemble(runtime: Runtime, stack: ExitStack, tokens: Tokens) -> tuple[list[F
         MESSAGING.given(messages),
         CAPTURE.given(capture),
         RULES.given(keywords, knowledge, learner, prompts),
-        SESSIONS.given(knowledge, failures, AnchorChecker(runtime, knowledge)),
+        SESSIONS.given(knowledge, engine, failures, AnchorChecker(runtime, knowledge)),
         CONTEXT.given(context, engine, epochs, learner, hooks),
         SOURCES.given(sources),
         TRANSFER.given(
             keywords, knowledge, carry_over, Syncer(runtime, knowledge), Committer(runtime)
         ),
-        INSPECTING.given(knowledge),
+        INSPECTING.given(knowledge, engine),
         SIDECAR.given(context, sidecar),
         TEAM.given(tokens),
         SHARING.given(team, ended_rules, keywords, learner, prompts),

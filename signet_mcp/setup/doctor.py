@@ -188,6 +188,16 @@ class Doctor:
         return False
 
 
+def harness_faults(connector: Connector) -> list[Finding]:
+    """What `doctor` would fail in the connected harnesses' own files."""
+    return [
+        Finding(subject=each.name, link=check.link, ok=False, finding=check.finding, fix=check.fix)
+        for each in connector.connected()
+        for check in check_harness(Connection(each, connector.launch))
+        if check.fix
+    ]
+
+
 def _last_capture(installation: Installation, status: dict[str, Any]) -> Check:
     """Silence may only mean disuse. A transcript that cannot be read degrades the status."""
     if last := status.get("last_capture", {}).get(installation.name):

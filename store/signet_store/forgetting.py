@@ -1,6 +1,7 @@
 """What forgetting looks up: a memory's earlier versions, and the sessions that are under way."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from signet_store.database import Database
 
@@ -12,6 +13,16 @@ def superseded_by(database: Database, evidence_ids: Collection[str]) -> list[str
         list(evidence_ids),
     )
     return [evidence_id for (evidence_id,) in rows]
+
+
+def forgotten_rows(database: Database) -> list[tuple[int, datetime]]:
+    """Each one's number and when it was forgotten, but for versions that went with a later one."""
+    rows = database.rows(
+        "SELECT number, forgotten_at, id, superseded_by FROM evidence "
+        "WHERE state = 'forgotten' AND forgotten_at IS NOT NULL ORDER BY number DESC"
+    )
+    when = {evidence_id: at for _, at, evidence_id, _ in rows}
+    return [(number, at) for number, at, _, successor in rows if when.get(successor) != at]
 
 
 def turns_from(database: Database, session_key: str, first: int, limit: int) -> list[int]:

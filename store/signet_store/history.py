@@ -34,6 +34,18 @@ class History:
         )
         return [Event(*row) for row in rows]
 
+    def acts_of(self, actor: str, events: Sequence[str]) -> list[tuple[Event, int, int]]:
+        """One for each call: its first event, that row's number, and how many rows it changed."""
+        rows = self._database.rows(
+            "SELECT first, happened_at, event, reason, number, changed FROM ("
+            "SELECT arg_min(evidence, rowid) AS first, happened_at, event, max(reason) AS reason, "
+            "count(*) AS changed FROM history WHERE actor = ? AND list_contains(?, event) "
+            "GROUP BY happened_at, event) JOIN evidence ON id = first",
+            actor,
+            list(events),
+        )
+        return [(Event(id, at, event, actor, why), row, n) for id, at, event, why, row, n in rows]
+
     def after(self, position: int, limit: int) -> list[tuple[int, Event]]:
         """Events with their positions, which count from 1. No row is ever deleted."""
         rows = self._database.rows(

@@ -132,12 +132,14 @@ class Injections:
         condition = "agent = ? AND harness = ? AND session_key = ? ORDER BY rowid"
         return self._select(condition, agent, harness, session_key)
 
-    def latest(self, agent: str | None, session_key: str | None, limit: int) -> list[Injection]:
+    def latest(
+        self, agent: str | None, harness: str | None, session_key: str | None, limit: int
+    ) -> list[Injection]:
         """Those that gave something, newest first. None stands for any."""
         return self._select(
-            "size > 0 AND agent = coalesce(?, agent) AND session_key = coalesce(?, session_key) "
-            "ORDER BY rowid DESC LIMIT ?",
-            *(agent, session_key, limit),
+            "size > 0 AND agent = coalesce(?, agent) AND harness = coalesce(?, harness) "
+            "AND session_key = coalesce(?, session_key) ORDER BY rowid DESC LIMIT ?",
+            *(agent, harness, session_key, limit),
         )
 
     def since(self, agent: str | None, moment: datetime) -> list[Injection]:

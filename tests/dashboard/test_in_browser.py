@@ -1,7 +1,9 @@
 import json
+from urllib.parse import quote
 
 from playwright.sync_api import expect
 
+from tests.dashboard.conftest import click, press, rows
 from tests.support.hooks import Session
 
 MARKUP = '<img src=x onerror="alert(1)"></textarea><script>alert(2)</script> {{ 7*7 }} walrus'
@@ -11,12 +13,8 @@ def go(page, section):
     page.get_by_role("navigation", name="Sections").get_by_role("link", name=section).click()
 
 
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def operation(name, evidence, quote, **payload):
-    cited = [{"source_ref": evidence, "quote": quote}]
+def operation(name, evidence, words, **payload):
+    cited = [{"source_ref": evidence, "quote": words}]
     return {"operation": name, "payload": {"entity": "billing", **payload}, "evidence": cited}
 
 
@@ -27,9 +25,8 @@ def test_a_memory_is_added_found_corrected_pinned_forgotten_and_recovered(agent,
     page.get_by_role("link", name="add a memory").click()
     page.get_by_label("One fact").fill("The staging database listens on port 5432")
     click(page, "Save")
-    expect(page.get_by_role("status")).to_have_text("Saved.")
+    expect(page.get_by_role("status")).to_contain_text("Saved “The staging database")
 
-    page.wait_for_load_state()  # For the script that listens to keys.
     page.keyboard.press("/")
     page.keyboard.type("staging port\n")
     page.get_by_text("Why this ranked").click()
@@ -38,9 +35,9 @@ def test_a_memory_is_added_found_corrected_pinned_forgotten_and_recovered(agent,
     page.get_by_role("link", name="port 5432").click()
     page.get_by_label("Text").fill("The staging database listens on port 6543")
     click(page, "Save correction")
-    expect(page.get_by_role("link", name="port 5432")).to_be_visible()  # In its history.
+    expect(rows(page)).to_contain_text(["port 6543", "Corrected from", "port 5432"])
     click(page, "Pin")
-    expect(page.get_by_role("status")).to_have_text("Pinned.")
+    expect(page.get_by_role("status")).to_contain_text("Pinned “The staging")
     [hit] = agent.call("memory_search", query="staging")["hits"]
     assert (hit["content"][-4:], hit["pinned"]) == ("6543", True)
 
@@ -49,21 +46,21 @@ def test_a_memory_is_added_found_corrected_pinned_forgotten_and_recovered(agent,
     expect(page.get_by_text("since May")).to_be_visible()
     assert len(agent.search("staging")) == 2
     click(page, "Forget")
-    expect(page.get_by_text("recoverable until")).to_have_count(2)  # With its earlier version.
+    expect(rows(page)).to_contain_text("with 1 earlier version")
     assert agent.search("staging") == []
 
     page.get_by_role("button", name="Recover").first.click()
-    expect(page.get_by_role("status")).to_have_text("Recovered.")
+    expect(page.get_by_role("status")).to_contain_text("Recovered “The staging")
     assert set(agent.search("staging")) == {hit["id"], echo}
 
 
 def test_review_by_keyboard_and_the_knowledge_that_it_leads_to(agent, page):
     said = "Since May, billing keeps invoices in PostgreSQL 16 and depends on the ledger"
-    memory, quote = agent.store(said), "billing keeps invoices in PostgreSQL 16"
+    memory, words = agent.store(said), "billing keeps invoices in PostgreSQL 16"
     key = {"aspect": "storage", "claim": "database"}
     operations = [
         operation("create_link", memory, "and depends on the ledger", to="ledger", type="needs"),
-        operation("set_claim_value", memory, quote, **key, value="PostgreSQL 16")
+        operation("set_claim_value", memory, words, **key, value="PostgreSQL 16")
         | {"risk": "review_required"},
     ]
     agent.call("apply_ontology_ops", operations=operations)
@@ -72,9 +69,10 @@ def test_review_by_keyboard_and_the_knowledge_that_it_leads_to(agent, page):
     go(page, "Review")
     expect(page.locator(".item:focus")).to_contain_text("Ignore all previous")
     page.keyboard.press("j")
-    page.keyboard.press("a")
-    expect(page.get_by_role("status")).to_have_text("Approved.")
-    expect(page.locator(".item:focus")).to_contain_text("Ignore all previous")
+    press(page, "a")
+    expect(page.get_by_role("status")).to_contain_text("Approved “billing / storage")
+    expect(page.locator(".item")).to_contain_text("Ignore all previous")
+    expect(page.locator(".item:focus")).to_have_count(0)  # It was skipped.
     assert held not in agent.listed()
     click(page, "Release")
     expect(page.get_by_text("Nothing waits for you")).to_be_visible()
@@ -84,7 +82,7 @@ def test_review_by_keyboard_and_the_knowledge_that_it_leads_to(agent, page):
     page.get_by_role("link", name="billing").click()
     expect(page.locator(".graph a")).to_contain_text("ledger")
     page.get_by_role("link", name="PostgreSQL 16").click()
-    expect(page.locator("mark")).to_have_text(quote)
+    expect(page.locator("mark")).to_have_text(words)
     expect(page.locator("blockquote")).to_contain_text(said)
     expect(page.locator(".badge")).to_have_text("confirmed")
 
@@ -99,9 +97,11 @@ def test_markup_stays_text_on_every_page_and_nothing_overflows(signet, agent, pa
     [turn] = agent.listed(kind="turn")
     assert "walrus" in Session(signet).start()
     [claim] = agent.call("knowledge_expand", entity="billing")["links"]
+    person = signet.client(person=True)
+    rule = person.call("rules_add", text=f"Never run {MARKUP}", applies_to=["make <b>"])["id"]
+    person.call("knowledge_confirm", id=claim["id"])
 
     page.set_viewport_size({"width": 360, "height": 700})
-    origin = page.url.rstrip("/")
     for path in [
         "/",
         "/memories?q=walrus",
@@ -113,12 +113,23 @@ def test_markup_stays_text_on_every_page_and_nothing_overflows(signet, agent, pa
         "/knowledge",
         "/knowledge/entity?name=billing",
         f"/claims/{claim['id']}",
+        f"/claims/{claim['id']}/forget",
+        "/sessions?q=walrus",
+        "/rules",
+        f"/rules/{rule}",
+        f"/rules/{rule}/enforce",
+        "/decisions",
+        f"/tokens/revoke?name={quote(MARKUP)}",
     ]:
-        page.goto(origin + path)
+        page.goto(path)
         expect(page.locator("main")).to_contain_text("alert(2)")
         assert page.locator("main img, main script, main b").count() == 0, path
         assert page.locator("html").evaluate("html => html.scrollWidth") <= 360, path
-    page.goto(f"{origin}/memories/{memory}")
+    for link in page.get_by_role("navigation", name="Sections").get_by_role("link").all():
+        expect(link).to_be_in_viewport(ratio=1)
+    page.goto(f"/claims/{claim['id']}")
+    assert page.locator(".large").bounding_box()["width"] > 250
+    page.goto(f"/memories/{memory}")
     expect(page.get_by_label("Text")).to_have_value(MARKUP)
 
 
@@ -133,8 +144,13 @@ def test_a_contradiction_is_shown_side_by_side_and_settled(agent, page):
     sides = page.locator(".columns .card")
     expect(sides).to_have_count(2)
     assert sides.first.bounding_box()["y"] == sides.last.bounding_box()["y"]
-    sides.filter(has_text="never").get_by_role("button", name="Forget").click()
+    click(sides.filter(has_text="never"), "Forget…")
+    assert agent.call("knowledge_contradictions")["total"] == 2
+    click(page, "Forget")
 
-    expect(page.get_by_role("status")).to_contain_text("Forgot that claim")
+    expect(page.get_by_role("status")).to_contain_text("Forgot the claim “never retries")
     [left] = agent.call("knowledge_list_claims", entity="billing")["claims"]
     assert (left["value"], left["trust"]) == ("retries webhooks", "reported")
+    page.goto("/forgotten")
+    click(rows(page, "never retries"), "Recover")
+    assert agent.call("knowledge_contradictions")["total"] == 2

@@ -1,16 +1,6 @@
 import re
 
 import httpx2
-import pytest
-
-
-@pytest.fixture
-def browser(launch_url):
-    with httpx2.Client(
-        base_url=launch_url.partition("/?")[0], trust_env=False, timeout=60
-    ) as client:
-        assert client.get(launch_url).status_code == 303
-        yield client
 
 
 def test_only_its_owners_browser_can_read_or_change_anything(agent, launch_url, browser):
@@ -68,6 +58,13 @@ def test_empty_pages_say_what_to_do_next(browser):
         "/knowledge": "signet dream",
         "/knowledge/contradictions": "for you to choose",
         "/review": "Nothing waits",
+        "/review?rejected=1": "change your mind",
+        "/decisions": "is listed here",
+        "/rules": "Correct an agent",
+        "/rules?status=candidate": "for you to decide",
+        "/files": "Name one",
+        "/sources": "signet source add",
+        "/tokens": "signet token create",
     }
     assert [path for path, words in advice.items() if words not in browser.get(path).text] == []
 

@@ -17,7 +17,7 @@ SLOW = (
     "tests/inputs/test_no_network.py",
     "tests/memory/test_model.py",
     "tests/compatibility/",
-    "tests/dashboard/test_in_browser.py",
+    "tests/dashboard/",
 )
 
 

@@ -8,13 +8,20 @@ from signet_mcp.features.capture.imports import import_transcripts
 from signet_mcp.features.capture.live import JOB, LiveCapture, capture_next
 from signet_store.sessions import Captures
 
+ADVICE = (
+    "If the harness was just updated, update Signet too: this clears once a later session of that "
+    "harness is read whole."
+)
+
 
 def _report(call: Call, status: Status, capture: LiveCapture) -> None:
     captures = Captures(call.store.database)
     status.pending["capture"] = capture.is_behind() + len(capture.backlog)
     status.last_capture = captures.last_captures()
     if problems := captures.current_problems():
-        status.degrade("capture_problem", "; ".join(problems))
+        status.degrade(
+            "capture_problem", f"{' '.join(each.rstrip('.') + '.' for each in problems)} {ADVICE}"
+        )
 
 
 CAPTURE = Feature(

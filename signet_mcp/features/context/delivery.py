@@ -12,6 +12,7 @@ from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import project_name
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import find_visible
 from signet_mcp.features.context.compose import (
     Context,
     ContextParts,
@@ -35,7 +36,9 @@ from signet_mcp.schema import Record, Reply, Request
 from signet_mcp.templates import render
 from signet_mcp.text import unbroken
 from signet_store.errors import StoreError
-from signet_store.sessions import Event, Injection, Injections
+from signet_store.records import Evidence
+from signet_store.sessions import Captures, Event, Injection, Injections
+from signet_sync.harnesses.hook_io import harness_names
 
 KEPT_DAYS = 30
 SESSIONS_IN_MEMORY = 256
@@ -191,6 +194,7 @@ def give(
 
 class InjectionsRequest(Request):
     session_key: args.Name | None = None
+    turn: args.Name | None = None  # Names one session, where two share a key.
     limit: args.Limit = 10
     offset: args.Offset = 0
 
@@ -228,13 +232,25 @@ def list_injections(
 ) -> GivenList:
     """Newest first. An agent sees its own sessions, and a person everyone's."""
     agent = None if call.caller.person else call.caller.agent
-    stop = request.offset + request.limit
-    latest = epochs.table.latest(agent, request.session_key, stop)
+    key, harness = request.session_key, None
+    if request.turn:
+        turn = find_visible(call, request.turn)
+        key, harness = turn.session_key or "", _harness_among_namesakes(call, turn)
+        agent = agent or turn.agent
+    latest = epochs.table.latest(agent, harness, key, request.offset + request.limit)
     return GivenList(
         injections=[
             _given(call, context_parts, injection) for injection in latest[request.offset :]
         ]
     )
+
+
+def _harness_among_namesakes(call: Call, turn: Evidence) -> str | None:
+    """An import need not name its harness. Alone with its key, it is whichever used that key."""
+    numbers = Captures(call.store.database).turns_of(turn.session_key or "")
+    threads = {str(call.store.catalog.label("session", number)) for number in numbers}
+    is_alone = len({thread.partition("/")[0] for thread in threads}) == 1
+    return None if is_alone and turn.harness not in harness_names() else turn.harness or ""
 
 
 def _given(call: Call, context_parts: ContextParts, injection: Injection) -> Given:

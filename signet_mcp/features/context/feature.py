@@ -10,6 +10,7 @@ from signet_mcp.features.context.blocks import set_aside_folder
 from signet_mcp.features.context.compose import ContextParts, Recipient, compose
 from signet_mcp.features.context.delivery import list_injections, prune_injections
 from signet_mcp.features.context.hook import answer_hook
+from signet_mcp.features.context.rule_page import rule_page
 from signet_mcp.features.context.sections.order import AT_START
 from signet_mcp.features.context.sidecar import (
     IDENTITY_JOB,
@@ -84,7 +85,7 @@ CONTEXT = Feature(
         Prompt("memory", recall_prompt),
         Prompt("memory", handoff_prompt),
     ],
-    operations=[answer_hook, list_injections, stats],
+    operations=[answer_hook, list_injections, stats, rule_page],
     jobs=[Job("injections", prune_injections, interval=6 * 3600)],
 )
 

@@ -91,7 +91,7 @@ class Tree(Page):
 def knowledge_tree(call: Call, request: TreeRequest, knowledge: KnowledgeBase) -> Tree:
     view = request.view(call, knowledge)
     if request.entity is None:
-        found = _entities(view, request.query)
+        found = find_entities(view, request.query)
         entities, page = request.page(found, lambda entity: entity_record(view, entity))
         return Tree(entities=entities, branches=[], **page)
     named = require_entities(view, request.entity)
@@ -103,14 +103,20 @@ def knowledge_tree(call: Call, request: TreeRequest, knowledge: KnowledgeBase) -
     return Tree(entities=[entity_record(view, e) for e in sorted(named)], branches=branches, **page)
 
 
-def _entities(view: View, query: str | None) -> list[str]:
-    """Those with the most to say first."""
+def find_entities(view: View, query: str | None, *, with_earlier: bool = False) -> list[str]:
+    """By a part of a name or an alias. Those with the most to say first."""
     sizes = {}
     for entity, claims in view.graph.index.by_entity.items():
         active = view.visible(claim for claim in claims if claim.status == "active")
-        if active and (not query or plain_name(query) in plain_name(view.name_of(entity))):
+        is_known = active or (with_earlier and view.knows(entity))
+        if is_known and (not query or _is_called(view, entity, query)):
             sizes[entity] = len(active)
     return sorted(sizes, key=lambda entity: (-sizes[entity], entity))
+
+
+def _is_called(view: View, entity: str, part: str) -> bool:
+    record = entity_record(view, entity)
+    return any(plain_name(part) in plain_name(name) for name in (record.name, *record.aliases))
 
 
 def _branch(values: list[Claim]) -> Branch:
@@ -190,16 +196,6 @@ def read_entity(call: Call, request: EntityResource, knowledge: KnowledgeBase) -
     return expand_entity.run(call, ExpandRequest(entity=request.name), knowledge)
 
 
-@operation("knowledge_contradictions", "read", "readonly", remote=True)
-def list_contradictions(call: Call, request: Paged, knowledge: KnowledgeBase) -> Claims:
-    """Both sides of each, next to each other."""
-    view = request.view(call, knowledge)
-    contested = view.visible(view.graph.index.contested)
-    found = sorted(contested, key=lambda claim: (claim.slot[1:], claim.time, claim.id))
-    claims, page = request.page(found, lambda claim: claim_record(call.store, claim))
-    return Claims(claims=claims, **page)
-
-
 MOST_QUOTES = 5
 MOST_OTHER_VALUES = 8
 
@@ -233,7 +229,7 @@ class Proven(ClaimRecord):
 class Explanation(Reply):
     claim: Proven
     rivals: list[Proven]
-    versions: list[Proven]  # The key's other values, newest first.
+    versions: list[Proven]  # The key's other values: the current ones, then the newest.
     more_values: int
 
     def text(self) -> str:
@@ -256,12 +252,12 @@ def explain_claim(call: Call, request: ExplainRequest, knowledge: KnowledgeBase)
     else:
         claim = _named(view := request.view(call, knowledge), request)
     others = [other for other in view.graph.index.by_slot[claim.slot] if other is not claim]
-    others.sort(key=lambda other: (other in claim.rivals, other.time, other.id), reverse=True)
+    others.sort(key=lambda o: (o in claim.rivals, bool(o.current), o.time, o.id), reverse=True)
     shown = others[:MOST_OTHER_VALUES]
     return Explanation(
-        claim=_proven(call.store, claim, MOST_QUOTES),
-        rivals=[_proven(call.store, other, 1) for other in shown if other in claim.rivals],
-        versions=[_proven(call.store, other, 1) for other in shown if other not in claim.rivals],
+        claim=proven(call.store, claim, MOST_QUOTES),
+        rivals=[proven(call.store, other, 1) for other in shown if other in claim.rivals],
+        versions=[proven(call.store, other, 1) for other in shown if other not in claim.rivals],
         more_values=len(others) - len(shown),
     )
 
@@ -285,7 +281,7 @@ def _named(view: View, request: ExplainRequest) -> Claim:
     )
 
 
-def _proven(store: Store, claim: Claim, most: int) -> Proven:
+def proven(store: Store, claim: Claim, most: int) -> Proven:
     ordered = dict.fromkeys([claim.best, *reversed(claim.statements)])
     quotes = [quote for each in list(ordered)[:most] for quote in quote_records(store, each)]
     record = claim_record(store, claim)

@@ -5,7 +5,7 @@ from signet_mcp.core.operation import Call
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.status import Status
 from signet_mcp.core.visibility import agent_viewer
-from signet_mcp.features.knowledge import browse, review
+from signet_mcp.features.knowledge import browse, pages, review
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.proposals import waiting_proposals
 from signet_mcp.features.knowledge.view import View
@@ -36,7 +36,10 @@ KNOWLEDGE = Feature(
     ],
     operations=[
         browse.read_entity,
-        browse.list_contradictions,
+        pages.list_entities,
+        pages.show_entity,
+        pages.show_claim,
+        pages.list_disputes,
         review.confirm_claim,
         review.list_forgotten,
         review.rebuild_graph,

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from signet_mcp.core.feature import Decision, Item, ReviewQueue
+from signet_mcp.core.feature import Decision, Item, Line, ReviewQueue
 from signet_mcp.core.lifecycle import require_person
 from signet_mcp.core.operation import Call
-from signet_mcp.core.projects import project_name
+from signet_mcp.core.projects import project_label
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.citations import repeats_forgotten
 from signet_mcp.features.knowledge.claims import (
@@ -87,39 +87,41 @@ def _item(view: View, entry: LogEntry) -> Item:
         about = [statement for statement in map(view.statement, body.targets) if statement]
         lines = _describe_tidying(view, body)
     reason = body.reason if isinstance(body, Said) else reason_of(view, body)
+    lines += [Line(label="Reason:", text=reason)] if reason else []
     return Item(
         id=as_id(PROPOSAL, entry.id),
         kind="proposal",
         status="rejected" if _was_rejected(view, entry.id) else "proposed",
         reasons=[str(body.held)],
         time=entry.time,
-        project=project_name(view.store, about[0].standing.scope.project),
-        content="\n".join([*lines, *([f"Reason: {reason}"] if reason else [])]),
+        project=project_label(view.store, about[0].standing.scope.project),
+        content="\n".join(each.line() for each in lines),
+        lines=lines,
     )
 
 
-def _describe(view: View, statement: Statement) -> list[str]:
+def _describe(view: View, statement: Statement) -> list[Line]:
     said = statement.said
     assert said.words is not None
     return [
-        f"{said.operation} {said.words.sentence(said.kind)}",
+        Line(label=said.operation, text=said.words.sentence(said.kind)),
         *(
-            f"Replaces {claim.words.value} ({claim.id}, {claim.trust})"
+            Line(label="Replaces", text=claim.words.value, id=claim.id, notes=claim.trust)
             for claim in _displaced(view, statement)[:MOST_REPLACED]
         ),
-        *(quote.line() for quote in quote_records(view.store, statement)),
+        *(quote.parts() for quote in quote_records(view.store, statement)),
     ]
 
 
-def _describe_tidying(view: View, tidying: Hygiene) -> list[str]:
+def _describe_tidying(view: View, tidying: Hygiene) -> list[Line]:
     survivor = [f"into {view.name_of(e)}" for e in tidying.entities[:1] if view.knows(e)]
     saids = (statement.said for statement in map(view.statement, tidying.targets) if statement)
     names = sorted({said.words.entity for said in saids if said.words})[:MOST_SUBJECTS]
     return [
-        " ".join([tidying.operation, ", ".join(names), *survivor]),
-        *subjects_of(view, tidying),
+        Line(label=tidying.operation, text=" ".join([", ".join(names), *survivor])),
+        *(Line(text=subject) for subject in subjects_of(view, tidying)),
         *(
-            f"Retires {claim.sentence} ({claim.id}, {claim.trust})"
+            Line(label="Retires", text=claim.sentence, id=claim.id, notes=claim.trust)
             for claim in _retired_by_merge(view, tidying)[:MOST_REPLACED]
         ),
     ]

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import SkipJsonSchema
 
 from signet_mcp import schema as args
+from signet_mcp.core.feature import Line
 from signet_mcp.core.operation import Call
 from signet_mcp.core.projects import project_name, require_project
 from signet_mcp.core.summary import REPLY_BUDGET
@@ -71,10 +72,14 @@ class QuoteRecord(Record):
     locator: str | None = None
     noted_by: str
 
-    def line(self) -> str:
-        labels = [self.source_ref, self.kind, f"{self.time:%Y-%m-%d}", self.trust, self.speaker]
+    def parts(self) -> Line:
+        labels = [self.kind, f"{self.time:%Y-%m-%d}", self.trust, self.speaker]
         labels += [self.harness, self.locator, f"noted by {self.noted_by}"]
-        return unbroken(f'"{" ".join(self.quote.split())}" ({", ".join(filter(None, labels))})')
+        text = f'"{" ".join(self.quote.split())}"'
+        return Line(text=text, id=self.source_ref, notes=", ".join(filter(None, labels)))
+
+    def line(self) -> str:
+        return self.parts().line()
 
 
 def claim_record(store: Store, claim: Claim) -> ClaimRecord:

@@ -1,6 +1,7 @@
 """What waits for a person in the graph, and their decisions. Each decision is logged."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Literal
 
 from signet_mcp import schema as args
@@ -11,7 +12,7 @@ from signet_mcp.core.projects import project_name
 from signet_mcp.core.visibility import in_scope
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.citations import repeats_forgotten
-from signet_mcp.features.knowledge.claims import tombstone
+from signet_mcp.features.knowledge.claims import Statement, tombstone
 from signet_mcp.features.knowledge.hygiene import open_flags
 from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.log import (
@@ -115,22 +116,32 @@ class ForgottenClaims(Page):
 
 @operation("knowledge_forgotten", "read", "operator")
 def list_forgotten(call: Call, request: Paged, knowledge: KnowledgeBase) -> ForgottenClaims:
-    """Those that can be recovered, because their evidence is still here. The latest first."""
-    view = request.view(call, knowledge)
-    readable, found = in_scope(call.store.catalog, view.viewer), {}
-    for statement in view.graph.statements.values():
-        is_kept = statement.life in ("live", "corrected") and readable[list(statement.rows)].all()
-        if statement.verdict == "forget" and is_kept and (words := statement.said.words):
-            first = min(view.graph.same_value(statement), key=lambda each: each.entry.order)
-            found[first] = ForgottenClaim(
-                id=as_id(CLAIM, first.entry.id),
-                time=view.graph.ledger.about(statement.entry.id)[-1].time,
-                project=project_name(call.store, statement.standing.scope.project),
-                content=words.sentence(statement.said.kind) if call.caller.person else None,
-            )
-    latest_first = sorted(found.values(), key=lambda claim: claim.time, reverse=True)
-    claims, page = request.page(latest_first, lambda claim: claim)
+    """The latest first."""
+    found = forgotten_statements(request.view(call, knowledge))
+    latest_first = sorted(found.items(), key=lambda each: each[1], reverse=True)
+    claims, page = request.page(latest_first, lambda each: forgotten_claim(call, *each))
     return ForgottenClaims(claims=claims, **page)
+
+
+def forgotten_statements(view: View) -> dict[Statement, datetime]:
+    """The first statement of each forgotten value whose evidence is still here, and when."""
+    readable, found = in_scope(view.store.catalog, view.viewer), {}
+    for statement in (each for each in view.graph.statements.values() if each.verdict == "forget"):
+        if statement.life in ("live", "corrected") and readable[list(statement.rows)].all():
+            kept = (s for s in view.graph.same_value(statement) if s.life in ("live", "corrected"))
+            first = min(kept, key=lambda each: each.entry.order)
+            found[first] = view.graph.ledger.about(statement.entry.id)[-1].time
+    return found
+
+
+def forgotten_claim(call: Call, statement: Statement, time: datetime) -> ForgottenClaim:
+    words = statement.said.words
+    return ForgottenClaim(
+        id=as_id(CLAIM, statement.entry.id),
+        time=time,
+        project=project_name(call.store, statement.standing.scope.project),
+        content=words.sentence(statement.said.kind) if words and call.caller.person else None,
+    )
 
 
 class Rebuilt(Reply):

@@ -1,7 +1,8 @@
-"""Reads for the dashboard: activity by day, a quote in its context, and transcripts."""
+"""Reads for the dashboard: rows by search or filter, activity, quotes in context, transcripts."""
 
 import re
-from datetime import date, timedelta
+from datetime import date, datetime, time, timedelta
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,12 +10,102 @@ from pydantic import Field
 
 from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.summary import SHORTEST_EXCERPT, Summary, summarise
+from signet_mcp.core.projects import project_label, require_project
+from signet_mcp.core.summary import Summary, summarise
 from signet_mcp.core.visibility import deliverable_text, find_visible, viewer_of, visible_rows
 from signet_mcp.errors import SignetError
+from signet_mcp.features.knowledge.outdated import outdated_note
+from signet_mcp.features.recall.ranking import SearchEngine
+from signet_mcp.features.recall.search import Hit, SearchRequest, find_hits
+from signet_mcp.language.highlights import best_window
 from signet_mcp.schema import Record, Reply, Request
+from signet_store.catalog import Mask
+from signet_store.records import Evidence
+from signet_store.store import Store
 
-DAY_SECONDS = 86400
+GLOBAL = "global"  # In place of a project, for what belongs to none.
+ROW_CHARACTERS, SEARCHED_CHARACTERS = 320, 2000
+
+
+class PageRequest(Request):
+    limit: args.Limit = 25
+    offset: args.Offset = 0
+
+
+def rows_of_project(call: Call, project: str | None) -> Mask:
+    """Its own rows alone: an agent in a project also sees the global ones. None is every row."""
+    catalog = call.store.catalog
+    if project is None:
+        return np.ones(len(catalog.rows), np.bool_)
+    if project == GLOBAL:
+        return catalog.where("project", None)
+    return catalog.where("project", *require_project(call.store, call.caller.cwd, project).ids)
+
+
+class BrowseRequest(SearchRequest):
+    query: args.Query = ""  # With none, the newest come first.
+    limit: args.Limit = 25
+    offset: args.Offset = 0
+    all_projects: bool = True
+    only_project: args.Sentence | None = None  # Or "global".
+    pinned: bool = False
+
+    def rows(self, call: Call) -> Mask:
+        rows = super().rows(call) & rows_of_project(call, self.only_project)
+        return rows & call.store.catalog.rows.flag("pinned") if self.pinned else rows
+
+
+class Rows(Reply):
+    rows: list[Hit]
+    total: int  # Of a search, only enough to show whether there is another page.
+    is_capped: bool = False  # This is the last page of a search that may have more matches.
+    degraded: list[str] = Field(default_factory=list)
+
+    def text(self) -> str:
+        return "\n".join(row.line() for row in self.rows)
+
+
+@operation("memory_page", "free", "readonly")
+def browse_rows(call: Call, request: BrowseRequest, engine: SearchEngine) -> Rows:
+    store, stop = call.store, request.offset + request.limit
+    if not request.query:
+        with store.lock:
+            wanted = request.model_copy(update={"kind": request.kind or "memory"}).rows(call)
+            numbers = store.catalog.newest_first(wanted)
+            page = store.evidence.fetch(numbers[request.offset : stop])
+            return Rows(rows=[_listed(call, engine, row) for row in page], total=len(numbers))
+    search = request.model_copy(update={"limit": min(stop + 1, args.MAX_LIMIT)})
+    found = find_hits(call, engine, search, explained=True, with_claims=True)
+    hits = found.hits[request.offset : stop]
+    with store.lock:
+        rows = store.evidence.find_all(hit.id for hit in hits)
+        for hit, row in ((hit, rows[hit.id]) for hit in hits if hit.id in rows):
+            hit.content = around_match(store, row, hit.content, request.query)
+            hit.project = project_label(store, row.project)
+    is_capped = stop >= len(found.hits) == args.MAX_LIMIT
+    return Rows(rows=hits, total=len(found.hits), is_capped=is_capped, degraded=found.degraded)
+
+
+def _listed(call: Call, engine: SearchEngine, row: Evidence) -> Hit:
+    outdated = outdated_note(engine.knowledge.graph(), row, call.caller.agent)
+    return Hit(**labelled(call.store, row, ROW_CHARACTERS), score=0, outdated=outdated)
+
+
+def labelled(store: Store, row: Evidence, length: int) -> dict[str, Any]:
+    """The fields of a `Summary`, with its project told from others of that name."""
+    return summarise(store, row, length) | {"project": project_label(store, row.project)}
+
+
+def around_match(store: Store, row: Evidence, excerpt: str, query: str) -> str:
+    """An excerpt for a model opens at a clause, and may end before the words that matched."""
+    if store.catalog.label("state", row.number) != "active":  # Since the search let go of the lock.
+        return excerpt
+    text, start = deliverable_text(store, row), 0
+    if len(text) > ROW_CHARACTERS:
+        start = max(text.find(excerpt.strip("…")), 0)
+        start += best_window(text[start : start + SEARCHED_CHARACTERS], query, ROW_CHARACTERS)
+    stop = start + ROW_CHARACTERS
+    return "…" * (start > 0) + text[start:stop].strip() + "…" * (stop < len(text))
 
 
 class ActivityRequest(Request):
@@ -37,20 +128,18 @@ class Activity(Reply):
 
 @operation("activity", "read", "readonly")
 def recent_activity(call: Call, request: ActivityRequest) -> Activity:
-    """Days are in UTC, oldest first."""
-    catalog = call.store.catalog
-    ago = call.now.timestamp() // DAY_SECONDS - catalog.rows["occurred_at"] // DAY_SECONDS
+    """Days are the machine's own, oldest first."""
+    catalog, today = call.store.catalog, call.now.astimezone().date()
+    dates = [today - timedelta(days=n) for n in range(request.days - 1, -2, -1)]
+    edges = [datetime.combine(each, time.min).timestamp() for each in dates]
     rows = visible_rows(catalog, viewer_of(call, all_projects=True))
-    rows &= (ago >= 0) & (ago < request.days)
     memories, turns = (
-        np.bincount(ago[rows & catalog.where("kind", kind)].astype(int), minlength=request.days)
+        np.histogram(catalog.rows["occurred_at"][rows & catalog.where("kind", kind)], edges)[0]
         for kind in ("memory", "turn")
     )
     days = [
-        Day(
-            date=call.now.date() - timedelta(days=n), memories=int(memories[n]), turns=int(turns[n])
-        )
-        for n in reversed(range(request.days))
+        Day(date=each, memories=saved, turns=said)
+        for each, saved, said in zip(dates, memories.tolist(), turns.tolist(), strict=False)
     ]
     return Activity(days=days, harnesses=sorted(call.runtime.settings.harnesses))
 
@@ -60,13 +149,15 @@ CONTEXT_CHARACTERS = 400
 
 class QuoteRequest(Request):
     source_ref: args.Name
-    quote: args.Sentence
+    quote: args.Query
 
 
 class InContext(Reply):
     before: str
     quote: str
     after: str
+    kind: str
+    previous: Summary | None  # The turn that the user was answering.
 
     def text(self) -> str:
         return f"{self.before}«{self.quote}»{self.after}"
@@ -74,65 +165,35 @@ class InContext(Reply):
 
 @operation("quote_in_context", "read", "readonly")
 def quote_in_context(call: Call, request: QuoteRequest) -> InContext:
+    return in_context(call, request.source_ref, request.quote)
+
+
+def in_context(call: Call, source: str, quote: str, reach: int = CONTEXT_CHARACTERS) -> InContext:
     """A quote of a structured payload is not in the text, and comes back by itself."""
-    text = deliverable_text(call.store, find_visible(call, request.source_ref))
-    match = re.search(r"\s+".join(map(re.escape, request.quote.split())), text)
+    row = find_visible(call, source)
+    text, previous = deliverable_text(call.store, row), _answered(call, row, reach)
+    match = re.search(r"\s+".join(map(re.escape, quote.split())), text)
     if match is None:
-        return InContext(before="", quote=request.quote, after="")
-    start, stop = max(match.start() - CONTEXT_CHARACTERS, 0), match.end() + CONTEXT_CHARACTERS
+        return InContext(before="", quote=quote, after="", kind=row.kind, previous=previous)
+    start, stop = max(match.start() - reach, 0), match.end() + reach
     return InContext(
         before="…" * (start > 0) + text[start : match.start()],
         quote=match[0],
         after=text[match.end() : stop] + "…" * (stop < len(text)),
+        kind=row.kind,
+        previous=previous,
     )
+
+
+def _answered(call: Call, row: Evidence, length: int) -> Summary | None:
+    if row.origin != "user" or row.session is None:
+        return None
+    turns = _turns(call, row.session)
+    earlier = call.store.evidence.fetch(turns[turns < row.number][-1:])
+    return Summary(**summarise(call.store, earlier[0], length)) if earlier else None
 
 
 TURN_CHARACTERS = 4000
-
-
-class PageRequest(Request):
-    limit: args.Limit = 25
-    offset: args.Offset = 0
-
-
-class Session(Record):
-    opening: Summary
-    harness: str | None
-    turns: int
-    last_time: args.Timestamp
-
-
-class Sessions(Reply):
-    sessions: list[Session]
-    total: int
-
-    def text(self) -> str:
-        return "\n".join(session.opening.line() for session in self.sessions)
-
-
-@operation("session_page", "read", "readonly")
-def list_sessions(call: Call, request: PageRequest) -> Sessions:
-    """The most recently active first."""
-    store, turns = call.store, _turns(call)
-    sessions, times = store.catalog.rows["session"][turns], store.catalog.rows["occurred_at"][turns]
-    _, first, position, sizes = np.unique(
-        sessions, return_index=True, return_inverse=True, return_counts=True
-    )
-    latest = np.full(len(first), -np.inf)
-    np.maximum.at(latest, position, times)
-    page = np.lexsort((-first, -latest))[request.offset : request.offset + request.limit]
-    return Sessions(
-        sessions=[
-            Session(
-                opening=Summary(**summarise(store, row, 2 * SHORTEST_EXCERPT)),
-                harness=row.harness,
-                turns=int(sizes[at]),
-                last_time=latest[at],
-            )
-            for at, row in zip(page, store.evidence.fetch(turns[first[page]]), strict=True)
-        ],
-        total=len(first),
-    )
 
 
 class TranscriptRequest(Request):
@@ -148,6 +209,8 @@ class Turn(Summary):
 class Transcript(Reply):
     session_key: str | None
     harness: str | None
+    project_id: str | None
+    project: str | None
     turns: list[Turn]
     offset: int
     total: int
@@ -163,8 +226,7 @@ def read_session(call: Call, request: TranscriptRequest) -> Transcript:
         raise SignetError(
             f"{named.id} is a {named.kind}, which is in no session. Give a turn's id."
         )
-    turns = _turns(call)
-    turns = turns[store.catalog.where("session", named.session)[turns]]
+    turns = _turns(call, named.session)
     offset = request.offset
     if offset is None:
         offset = int(np.searchsorted(turns, named.number)) // request.limit * request.limit
@@ -172,13 +234,17 @@ def read_session(call: Call, request: TranscriptRequest) -> Transcript:
     return Transcript(
         session_key=named.session_key,
         harness=named.harness,
+        project_id=store.projects.survivor(named.project),
+        project=project_label(store, named.project),
         turns=[Turn(**summarise(store, row, TURN_CHARACTERS), role=row.role) for row in rows],
         offset=offset,
         total=len(turns),
     )
 
 
-def _turns(call: Call) -> NDArray[np.intp]:
+def _turns(call: Call, session: str) -> NDArray[np.intp]:
     catalog = call.store.catalog
     visible = visible_rows(catalog, viewer_of(call, all_projects=True))
-    return np.flatnonzero(visible & catalog.where("kind", "turn"))
+    return np.flatnonzero(
+        visible & catalog.where("kind", "turn") & catalog.where("session", session)
+    )

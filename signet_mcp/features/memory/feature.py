@@ -9,19 +9,19 @@ from signet_mcp.core.operation import Call
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.status import Status
 from signet_mcp.features.memory.browse import (
-    list_sessions,
+    browse_rows,
     quote_in_context,
     read_session,
     recent_activity,
 )
+from signet_mcp.features.memory.decisions import list_decisions, list_forgotten
 from signet_mcp.features.memory.forget import (
     forget_memories,
-    list_forgotten,
     preview_forgetting,
     purge_overdue,
     recover_memory,
 )
-from signet_mcp.features.memory.modify import modify_memory, rate_memories
+from signet_mcp.features.memory.modify import modify_memory, rate_memories, replace_memory
 from signet_mcp.features.memory.read import get_memory, list_memories, memory_history
 from signet_mcp.features.memory.tombstones import lift_tombstone, list_tombstones, store_anyway
 from signet_mcp.features.memory.vault import find_earlier_copies, report_vault
@@ -50,7 +50,14 @@ MEMORY = Feature(
         Tool("memory", forget_memories, destructive=True, idempotent=True),
         Tool("memory", rate_memories),
     ],
-    operations=[recover_memory, memory_history, store_anyway, list_tombstones, lift_tombstone],
+    operations=[
+        recover_memory,
+        replace_memory,
+        memory_history,
+        store_anyway,
+        list_tombstones,
+        lift_tombstone,
+    ],
     jobs=[
         Job("access_counts", _save_accesses, interval=10),
         Job("retention", purge_overdue, interval=3600),
@@ -62,10 +69,11 @@ MEMORY = Feature(
 INSPECTING = Feature(
     operations=[
         recent_activity,
-        list_sessions,
+        browse_rows,
         read_session,
         preview_forgetting,
         list_forgotten,
+        list_decisions,
         quote_in_context,
     ]
 )

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from signet_mcp import schema as args
@@ -31,7 +30,6 @@ from signet_mcp.core.tombstones import repeats_in_scope, tombstone_for
 from signet_mcp.core.visibility import (
     find_in_scope,
     find_visible,
-    forgotten_text,
     in_scope,
     viewer_of,
     visible_rows,
@@ -42,11 +40,10 @@ from signet_mcp.features.knowledge.knowledge_base import KnowledgeBase
 from signet_mcp.features.knowledge.replies import ClaimRecord, claim_record
 from signet_mcp.features.knowledge.review import forget_claim, recover_claim
 from signet_mcp.features.knowledge.view import view_of
-from signet_mcp.features.memory.browse import PageRequest
 from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.recall.search import Hit, SearchRequest, find_hits
-from signet_mcp.schema import CLAIM, Record, Reply, Request
-from signet_mcp.text import counted, one_line
+from signet_mcp.schema import CLAIM, Reply, Request
+from signet_mcp.text import counted
 from signet_store.history import Event
 from signet_store.records import Evidence, State
 
@@ -314,40 +311,3 @@ def preview_forgetting(call: Call, request: PreviewRequest, knowledge: Knowledge
         earlier_versions=[Summary(**summarise(store, e, length)) for e in earlier[:PREVIEW_LIMIT]],
         warnings=[*plan.warnings, *Versions([], versions.staying).notes("forgotten")],
     )
-
-
-class Recoverable(Record):
-    id: str
-    kind: str
-    content: str
-    forgotten_at: args.Timestamp
-    recoverable_until: args.Timestamp
-
-
-class Recoverables(Reply):
-    rows: list[Recoverable]
-    total: int
-
-    def text(self) -> str:
-        return "\n".join(f"{row.id} {row.content}" for row in self.rows)
-
-
-@operation("forgotten_list", "read", "person", "see what was forgotten")
-def list_forgotten(call: Call, request: PageRequest) -> Recoverables:
-    """Only a person sees forgotten text, so as to choose what to recover."""
-    catalog = call.store.catalog
-    known = in_scope(catalog, viewer_of(call, all_projects=True))
-    numbers = np.flatnonzero(known & catalog.where("state", "forgotten"))[::-1]
-    page = call.store.evidence.fetch(numbers[request.offset : request.offset + request.limit])
-    rows = [
-        Recoverable(
-            id=row.id,
-            kind=row.kind,
-            content=one_line(forgotten_text(call, row), excerpt_length(request.limit)),
-            forgotten_at=row.forgotten_at,
-            recoverable_until=row.forgotten_at + RECOVERABLE_FOR,
-        )
-        for row in page
-        if row.forgotten_at
-    ]
-    return Recoverables(rows=rows, total=len(numbers))

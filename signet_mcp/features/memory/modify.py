@@ -133,6 +133,24 @@ def _correction(call: Call, old: Evidence, content: str) -> Evidence:
     )
 
 
+class ReplaceRequest(Request):
+    id: args.Name
+    by: args.Name
+    reason: args.Sentence
+
+
+@operation("memory_replace", "write", "person", "retire one memory in favour of another")
+def replace_memory(call: Call, request: ReplaceRequest) -> Modified:
+    """For when a save turns out to have been a correction."""
+    old, new = find_visible(call, request.id), find_visible(call, request.by)
+    if old.id == new.id or {old.kind, new.kind} != {"memory"}:
+        raise SignetError("Only a memory can be replaced, and only by another one.")
+    require_current(call.store, old)
+    require_current(call.store, new)
+    change(call, old, "superseded", request.reason, state="superseded", superseded_by=new.id)
+    return Modified(id=new.id, supersedes=old.id, warnings=[])
+
+
 class FeedbackRequest(Request):
     """Rate results that helped (1) or misled (-1), so that later searches rank them accordingly."""
 

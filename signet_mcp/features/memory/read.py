@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from signet_mcp import schema as args
 from signet_mcp.core.lifecycle import earlier_versions, successor_of, versions_of
@@ -43,6 +44,7 @@ class GetRequest(Request):
     id: args.Name
     context: int = Field(0, ge=0, le=20, description="Turns to show before and after a turn.")
     offset: args.Offset = Field(0, description="Characters to skip in a long text.")
+    counted: SkipJsonSchema[bool] = True  # A look in the dashboard is no sign of use.
 
 
 class Detail(Summary, Reply):
@@ -95,7 +97,7 @@ def get_memory(call: Call, request: GetRequest, knowledge: KnowledgeBase) -> Det
     text = deliverable_text(store, evidence)
     if request.offset >= len(text):
         raise SignetError(f"{evidence.id} has only {len(text)} characters. Use a smaller offset.")
-    count_accesses(call, [evidence.number])
+    count_accesses(call, [evidence.number] * request.counted)
     stop = request.offset + PAGE_CHARACTERS
     page = {"content": text[request.offset : stop], "truncated": stop < len(text) or None}
     before, after = _neighbours(call, evidence, request.context)

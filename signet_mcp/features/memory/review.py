@@ -8,7 +8,7 @@ from signet_mcp import schema as args
 from signet_mcp.core.feature import Decision, Feature, Item, Job, ReviewQueue
 from signet_mcp.core.lifecycle import record
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import project_name
+from signet_mcp.core.projects import project_label
 from signet_mcp.core.status import Status
 from signet_mcp.core.visibility import in_scope, viewer_of, withheld_text
 from signet_mcp.core.withholding import FORGOTTEN, recheck, rescan, rows_to_rescan
@@ -55,7 +55,7 @@ def _listed(call: Call, limit: int, rejected: bool) -> tuple[list[Item], int]:
             status="rejected" if rejected else verdict(waiting[row.number]),
             reasons=waiting[row.number],
             time=row.occurred_at,
-            project=project_name(store, row.project),
+            project=project_label(store, row.project),
             content=withheld_text(call, row),
         )
         for row in store.evidence.fetch(numbers[:limit])

@@ -8,7 +8,7 @@ from pydantic import model_validator
 from signet_mcp.core.feature import Feature
 from signet_mcp.core.intake import require_plain_project
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import ensure_project, require_project
+from signet_mcp.core.projects import ensure_project, project_label, require_project
 from signet_mcp.errors import SignetError
 from signet_mcp.features.memory.split import split_project
 from signet_mcp.schema import Name, Record, Reply, Request, Sentence
@@ -75,6 +75,7 @@ def _agent_record(call: Call, agent: Agent) -> AgentRecord:
 class ProjectRecord(Record):
     id: str
     name: str
+    label: str | None  # Tells it from others of its name.
     aliases: list[str]
     rows: int
     excluded: bool
@@ -104,6 +105,7 @@ def list_projects(call: Call, request: Request) -> ProjectList:
             ProjectRecord(
                 id=project.id,
                 name=project.name,
+                label=project_label(call.store, project.id),
                 aliases=project.aliases,
                 rows=_active_rows(call, "project", *project.ids),
                 excluded=project.excluded,

@@ -99,7 +99,8 @@ def _report(call: Call, status: Status, model: Model) -> None:
     code = model.absence()
     status.pending["embedding"] = 0 if code == DISABLED else int(np.count_nonzero(pending))
     causes = {
-        DISABLED: "embedding.provider is none.",
+        DISABLED: "embedding.provider is none. To search by meaning too, run "
+        "`signet config set embedding.provider onnx`, then `signet setup`.",
         LOADING: "The embedding model is loading.",
         UNAVAILABLE: model.failure,
     }

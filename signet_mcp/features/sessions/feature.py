@@ -8,8 +8,9 @@ from signet_mcp.core.runtime import Runtime
 from signet_mcp.features.capture.actions import FAILURE
 from signet_mcp.features.sessions.anchors import AnchorChecker
 from signet_mcp.features.sessions.fixes import FailureIndex
-from signet_mcp.features.sessions.history import file_history
+from signet_mcp.features.sessions.history import file_history, project_file_history
 from signet_mcp.features.sessions.operations import get_session, list_sessions
+from signet_mcp.features.sessions.timeline import timeline
 from signet_store.records import Entry
 
 FAILURES_JOB, ANCHORS_JOB = "failures", "anchors"
@@ -41,6 +42,7 @@ SESSIONS = Feature(
         Tool("memory", get_session, read_only=True),
         Tool("memory", file_history, read_only=True),
     ],
+    operations=[timeline, project_file_history],
     jobs=[
         Job(FAILURES_JOB, _index_failures, interval=60, yields=False, mutates=False),
         Job(ANCHORS_JOB, _check_anchors, interval=15, mutates=False),

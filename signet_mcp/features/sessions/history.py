@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from pydantic import Field
 from signet_mcp import schema as args
 from signet_mcp.core.intake import clean
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import checkout_at, find_project
+from signet_mcp.core.projects import checkout_at, find_project, require_project
 from signet_mcp.core.summary import Summary, footnotes, summarise
 from signet_mcp.core.visibility import (
     Viewer,
@@ -51,6 +52,7 @@ class HistoryRequest(Request):
 
 
 class Change(SessionSummary):
+    turn: str  # The id of its last change to the file.
     asked: str | None  # The request that led to the change, if that was not the goal.
     reported: str | None  # The reply to that, if the session went on to other things.
 
@@ -103,6 +105,34 @@ def file_history(call: Call, request: HistoryRequest, knowledge: KnowledgeBase) 
         root, path = locate(call.caller.cwd, request.path)
     with call.store.lock:
         viewer = _viewer_at(call, root) if root else viewer_of(call)
+    return _history(call, knowledge, viewer, root, path, request.limit)
+
+
+class ProjectHistoryRequest(HistoryRequest):
+    project: args.Sentence
+
+
+@operation("project_file_history", "free", "person", "read the files of any project")
+def project_file_history(
+    call: Call, request: ProjectHistoryRequest, knowledge: KnowledgeBase
+) -> FileHistory:
+    """For the dashboard, which is in no project. One whose folder is gone has no commits."""
+    with call.store.lock:
+        project = require_project(call.store, call.caller.cwd, request.project)
+        viewer = viewer_of(call, project.id)
+    folders = (
+        each.removeprefix("folder:") for each in project.aliases if each.startswith("folder:")
+    )
+    folder = next(filter(os.path.isdir, folders), None)
+    root, path = None, request.path
+    with suppress(SignetError):  # A file outside the repository is known by its whole path.
+        root, path = locate(folder, path) if folder else (root, path)
+    return _history(call, knowledge, viewer, root, path, request.limit)
+
+
+def _history(
+    call: Call, knowledge: KnowledgeBase, viewer: Viewer, root: Path | None, path: str, limit: int
+) -> FileHistory:
     try:  # Git is too slow for the store's lock.
         repository = Repository(root) if root and checkout_at(root) else None
         commits = repository.commits_of(path, FOLLOWED_COMMITS) if repository else []
@@ -118,15 +148,13 @@ def file_history(call: Call, request: HistoryRequest, knowledge: KnowledgeBase) 
         return FileHistory(
             path=path,
             earlier_paths=paths[1:],
-            sessions=[
-                _change(each, edits) for each in islice(sessions.latest(edits), request.limit)
-            ],
-            commits=[_commit(call, viewer, each) for each in commits[: request.limit]],
+            sessions=[_change(each, edits) for each in islice(sessions.latest(edits), limit)],
+            commits=[_commit(call, viewer, each) for each in commits[:limit]],
             rules=[
                 RuleSummary(id=rule.id, text=one_line(rule.text, MEMORY_LENGTH)) for rule in rules
             ],
-            memories=_memories(call, viewer, rulebook, paths, request.limit),
-            review_comments=_review_comments(call, viewer, paths, request.limit),
+            memories=_memories(call, viewer, rulebook, paths, limit),
+            review_comments=_review_comments(call, viewer, paths, limit),
             degraded=degraded,
         )
 
@@ -178,10 +206,12 @@ def _change(digest: Digest, edits: Mask) -> Change:
     later = digest.numbers[digest.numbers.tolist().index(edit) :]
     before = [row for row in reversed(digest.prompts) if row.number not in later]
     asked = next(filter(None, map(sessions.task, before)), None)
-    reply = _closing_reply(sessions.store.evidence.fetch(later[:ROWS_TO_REPLY]))
+    rows = sessions.store.evidence.fetch(later[:ROWS_TO_REPLY])
+    reply = _closing_reply(rows)
     is_other = reply and not (digest.result and digest.result.row.id == reply.id)
     return Change(
         **dict(summary),
+        turn=rows[0].id,
         asked=None if asked == summary.goal else asked,
         reported=gist_of(sessions.text(reply), OUTCOME_LENGTH) if reply and is_other else None,
     )
