@@ -35,7 +35,7 @@ def test_lists_are_paged_and_a_refusal_keeps_what_was_typed(signet, agent, brows
         pages, path = [], first
         while path:
             html = browser.get(path).text
-            pages.append(re.findall(r"Walrus (\d+)", html))
+            pages.append(re.findall(r"Walrus(?:</mark>)? (\d+)", html))
             following = re.search(r'rel="next" href="([^"]+)"', html)
             path = following and following[1].replace("&amp;", "&")
         assert [len(page) for page in pages] == [25, 25, 10]
