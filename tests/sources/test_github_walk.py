@@ -369,6 +369,16 @@ def test_the_token_follows_no_link_or_redirect_to_another_host(github, mirror, s
     assert {each.token for each in github.seen} == {f"Bearer {TOKEN}"}
 
 
+def test_a_token_that_has_expired_purges_nothing(github, mirror):
+    github.issue("Stays")
+    mirror.read()
+    github.token = "renewed"
+
+    with pytest.raises(SourceUnavailable, match=r"may have expired.*Replace it in the vault"):
+        mirror.read()
+    assert mirror.is_true()
+
+
 def test_with_no_token_a_public_repository_is_read_and_the_rest_is_named(github):
     github.issue("Open")
     github.discussion("Needs a token")

@@ -82,7 +82,8 @@ class Api:
             f"Store a token with `signet secret put {names[1]}`, or run `gh auth login`."
         )
         try:
-            token = access.secret(names)
+            if token := access.secret(names):  # No token from elsewhere would be used.
+                self.token_advice = "Replace it in the vault with `signet secret put NAME`."
         except LinkedToken as link:
             self.token_advice = str(link)
         given = (name for name in names if access.environment.get(name, "").strip())
