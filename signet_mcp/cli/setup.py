@@ -26,6 +26,7 @@ PAUSING = (
     "When an agent repeats an action that you have corrected, Signet pauses that call once and "
     "gives it your words.\n  To turn that off, run `signet config set rules.pause false`."
 )
+NEXT_STEP = "\nStart a new session and work as usual. `signet rules list` shows what it learns."
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show a diff, and change nothing.")
 
@@ -74,7 +75,8 @@ def setup(client: CliClient, yes: bool) -> None:
             "harnesses": asdict(harnesses),
             "found_by": found_by,
         },
-        f"Ready: one server saved a memory, and another found it by {found_by}.",
+        f"Ready: one server saved a memory, and another found it by {found_by}."
+        + NEXT_STEP * bool(connector.connected()),
     )
     if harnesses.failed:
         names = ", ".join(harnesses.failed)
