@@ -129,13 +129,14 @@ _STANDING = _any(
     r"\b(?:sick|tired) of (?:saying|telling|repeating)|\bhow many times\b|\bkeep telling\b",
     r"\byou keep (?:forgetting|ignoring|using|adding)\b",
     r"\b(?:already|ive|i have|i) told you\b|\b(?:ever|never) again\b",
+    r"\b(?:now|today) (?:or|and) (?:ever|always|(?:any|every) other (?:day|time))\b",
 )
 # Each is a way of saying that something holds in general, with its points.
 _CUES = (
     (3, _STANDING),
     (2, EVERYWHERE),
     (1, _any(rf"\b(?:i want|id like|goes for|applies|please)\b.*\b(?:any|all) (?:my )?{_PLACE}")),
-    (1, _any(rf"\b(?:any|all) (?:my )?{_PLACE}\b.*\b(?:i want|id like|id prefer|please)\b")),
+    (1, _any(rf"\b(?:any|all|every) (?:my )?{_PLACE}\b.*\b(?:i want|id like|id prefer|please)\b")),
     (1, _any(rf"^(?:in|for|across) (?:any|all|every)(?: of)?(?: my)? {_PLACE}\b")),
     (
         3,
@@ -192,7 +193,7 @@ _CUES = (
     (
         3,
         _any(
-            r"\bi (?:\w+ly |much |always )?(?:prefer|hate|dislike|cant stand)\b"
+            r"\bi (?:\w+ly |much |always |do )?(?:prefer|hate|dislike|cant stand)\b"
             r"(?! (?:it|this|the|to|option|that \w|a|your)\b)",
             r"\bi like\b.{2,60}\b(?:more than|better than|over)\b|\bmy (?:preference|pet peeve)\b",
         ),

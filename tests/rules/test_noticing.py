@@ -200,3 +200,26 @@ def test_a_command_forbidden_in_backticks_is_the_fault_and_not_the_remedy(
     [rule] = notice(said, [act(wrong)])
 
     assert rule.is_clear and is_hit(rule.corrected, repeat) and not is_hit(rule.corrected, innocent)
+
+
+def test_a_remedy_counts_though_the_same_line_first_undoes_the_fault():
+    mended = act("rm package-lock.json && pnpm add zod")
+
+    [rule] = notice("This is a pnpm workspace!!", [act("npm install zod")], [mended])
+
+    assert (rule.is_clear, rule.corrected) == (True, ["run:npm install"])
+
+
+def test_refusing_that_package_leaves_other_packages_alone():
+    [rule] = notice("not that package, ever", [act("cargo add openssl", stopped=True)])
+
+    assert is_hit(rule.corrected, "cargo add openssl")
+    assert not is_hit(rule.corrected, "cargo add serde")
+
+
+def test_a_closing_sentence_can_make_the_point_before_it_global():
+    [rule] = notice("can you sort the list? also lose the summaries. that goes for all my projects")
+
+    assert rule.quote == "also lose the summaries. that goes for all my projects"
+    assert rule.is_clear and rule.everywhere
+    assert clear("skip the linter for now. that goes for every repo") == []

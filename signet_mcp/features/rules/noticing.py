@@ -35,9 +35,13 @@ ACTIONS_BACK, ACTIONS_AHEAD = 6, 4
 
 _NEW_POINT = re.compile(r"(?i)(?:oh,? )?(?:and|also|plus|btw|by the way|one more)\b")
 _GOES_ON = re.compile(r"(?:just |only )?use\b|instead\b|(?:it|its|they|that|thats|because)\b")
+_WIDENS = re.compile(
+    r"(?:(?:that|this|it|same) )?(?:(?:goes|holds|is true) (?:for|in)|applies (?:to|in)) "
+    r"(?:any|all|every)\b[\w ]{0,12}\b(?:repo|repositor|project)"
+)
 _KEEP_OUT = re.compile(
     r"\b(?:(?:auto-?)?generated|codegen|vendored|output|upstream|submodule|owns|owned|managed by"
-    r"|overwrit\w+|wiped|rebuilt|regenerat\w+|dumped|synced|frozen|immutable|read-?only|legacy"
+    r"|overwrit\w+|wiped|rebuilt|regenerat\w+|dump(?:s|ed)|synced|frozen|immutable|read-?only|legacy"
     r"|by hand|hand-?edit\w*|manually|hands off|off[- ]limits|not yours|ha(?:s"
     r"|ve) to stay|must stay"
     r"|evaporat\w+|spits|writes over|stays as|remain|only read|comes? out of|not th(?:at|is) file"
@@ -49,6 +53,7 @@ _PASTED = re.compile(
     r"^\s*[-+]\S* |[{}|]|=>|\w\(\w|(?:^|\s)@[\w-]+/|https?:|(?i:\b(?:error|failed)\b.{0,30}:)"
 )
 _NO = re.compile(r"(?:n+o+|nope|nah)\b")
+_EVER = re.compile(r"\b(?:no|not|dont|never)\b.*[,.!] ever(?:[,.!]|$)")
 _UNDOES = re.compile(
     r"git (?:checkout|restore|reset|revert|stash)\b|rm\b|\S+ (?:uninstall|remove)\b"
 )
@@ -125,7 +130,9 @@ def _statements(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
         are_two = english.generality(each.plain) >= EXPLICIT and _is_explicit(prompt[start:stop])
         is_reason = _GOES_ON.match(each.plain) or english.generality(each.plain) > 0
         goes_on = strength >= 2 * PLAUSIBLE or (strength and is_reason)
-        if is_next and goes_on and not (are_two or english.is_request(each.plain)):
+        if _WIDENS.match(each.plain) and (widened := _widened(prompt, sentences, each)):
+            runs[:] = [*(run for run in runs if run[1] <= widened[0]), widened]
+        elif is_next and goes_on and not (are_two or english.is_request(each.plain)):
             # Of two sentences that each seem lasting, both together seem so even more.
             together = lastingness(prompt[start : each.stop]) * (min(earlier, strength) > POSSIBLE)
             runs[-1] = start, each.stop, max(earlier, strength, together)
@@ -137,6 +144,22 @@ def _statements(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
         for start, stop, strength in runs
         for quote in [prompt[start:stop]]
     ]
+
+
+def _widened(
+    prompt: str, sentences: list[Sentence], last: Sentence
+) -> tuple[int, int, float] | None:
+    """ "That goes for every repo" makes a rule of the point that it ends."""
+    start = None
+    for each in reversed(sentences[: sentences.index(last)][-2:]):
+        typed = prompt[each.start : each.stop]
+        is_unfit = english.is_momentary(typed) or english.is_request(each.plain)
+        if is_unfit or last.stop - each.start > BRIEF:
+            break
+        start = each.start
+        if _NEW_POINT.match(typed):
+            break
+    return None if start is None else (start, last.stop, CLEAR)
 
 
 def _is_explicit(text: str) -> bool:
@@ -188,7 +211,7 @@ def _correction(
     if _PASTED.search(quote) or all(english.is_request(each.plain) for each in lead):
         return None
     strengths = (_strength(prompt[each.start : each.stop], each) for each in lead)
-    strength = max(lastingness(prompt[: lead[-1].stop]), *strengths)
+    strength = max(lastingness(prompt[: lead[-1].stop]), *strengths, bool(_EVER.search(plain)))
     is_clear = strength >= CLEAR_AT_ACTION[min(target.points, max(CLEAR_AT_ACTION))]
     if is_clear or strength >= 2 * PLAUSIBLE:
         return replace(_noticed(quote, is_clear), corrected=target.triggers)
@@ -211,7 +234,7 @@ def _targets(act: Act, after: Sequence[Act], said: Mentions, plain: str) -> list
         points += 2 * bool(_KEEP_OUT.search(plain))
         paths = [path for path in act.paths if path not in edited and not path.startswith("/")]
         return [_edit(path, edited, said, points) for path in paths]
-    later = [c for each in after if not _UNDOES.match(each.command) for c in _run_by(each)]
+    later = [command for each in after for command in _run_by(each)]
     commands = [each for each in commands_in(act.command) if not (each.is_incidental or each.reads)]
     objects = act.stopped or bool(english.NEGATES.search(plain) or english.OBJECTION.search(plain))
     bans = " ".join(triggers.banned_in(plain))
@@ -233,7 +256,9 @@ def _targets(act: Act, after: Sequence[Act], said: Mentions, plain: str) -> list
 
 
 def _run_by(act: Act) -> list[Command]:
-    return [each for each in commands_in(act.command) if not each.is_incidental][:1]
+    """Its first real work, which may come after undoing the fault: `rm lock && pnpm add`."""
+    commands = (each for each in commands_in(act.command) if not each.is_incidental)
+    return [each for each in commands if not _UNDOES.match(" ".join(each.words))][:1]
 
 
 def _edit(path: str, later: list[str], said: Mentions, points: int) -> _Target:

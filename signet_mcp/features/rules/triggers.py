@@ -35,6 +35,9 @@ _BANNED = re.compile(
 )
 _PATH = re.compile(r"[\w.*-]+/[\w.*/-]*|[\w*-]*(?:\.[a-z][\w-]*)+")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|js|ts|rb|sh|php)")
+_THAT_PACKAGE = re.compile(
+    r"\b(?:that|this) (?:package|lib|library|dep|dependency|crate|gem)\b(?! manager)"
+)
 _EDITS = re.compile(r"\b(?:touch|edit|modif|chang|patch|writ|put)")
 
 
@@ -46,6 +49,7 @@ class Mentions:
         self.words = {plain_word(word) for word in _WORD.findall(self._plain)}
         self.words |= {part for word in self.words for part in re.split("[/:]", word)}
         self._stems = set(query_terms(text))
+        self.points_at_package = _THAT_PACKAGE.search(self._plain) is not None
 
     def __contains__(self, word: str) -> bool:
         word = plain_word(word)
@@ -80,11 +84,14 @@ def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[s
         for piece in sorted(wrong.pieces - kept - {word.casefold() for word in kind})
         if piece in said and not piece.startswith("-") and piece not in _ORDINARY
     ]
+    if said.points_at_package and not named and _INSTALLS.intersection(kind):
+        named = [plain_word(word) for word in wrong.operands if word not in kind][:1]
     dropped = [flag for flag in wrong.flags if flag not in kept]
     flags = [flag for flag in dropped if flag in said or _OVERRIDES.fullmatch(flag)]
     is_kind_named = any(word in said for word in kind)
     if remedy is None:
-        words = [*(flags or dropped * (not is_kind_named))[:1], *(f"+{p}" for p in named[:1])]
+        unsaid = dropped * (not (is_kind_named or named))
+        words = [*(flags or unsaid)[:1], *(f"+{piece}" for piece in named[:1])]
     elif remedy.program != wrong.program and len(kind) == 1 and not is_kind_named:
         words = _named_operands(wrong, said)
     elif remedy.program != wrong.program:
