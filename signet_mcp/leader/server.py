@@ -5,6 +5,7 @@ import signal
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,41 @@ CLIENT_SECONDS = 30.0
 DRAIN_SECONDS = 2.0
 # How long a leader that could not open the store stays to say why.
 FAILED_IDLE_SECONDS = 5.0
+SPARE_THREADS = 2
+
+
+class _Threads:
+    """Each connection has a thread to itself, and one more always waits for the next.
+
+    They are reused, since a new thread has to fault in its stack and DuckDB's buffers.
+    """
+
+    def __init__(self, listener: socket.socket, serve: Callable[[socket.socket], None]) -> None:
+        self._listener, self._serve = listener, serve
+        self._lock = threading.Lock()
+        self._waiting = 0
+        self._add()
+
+    def _add(self) -> None:
+        self._waiting += 1
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def _work(self) -> None:
+        while True:
+            try:
+                connection, _ = self._listener.accept()
+            except OSError:  # Out of descriptors, which calls that finish will free.
+                time.sleep(0.05)
+                continue
+            with self._lock:
+                self._waiting -= 1
+                if not self._waiting:
+                    self._add()
+            self._serve(connection)
+            with self._lock:
+                if self._waiting >= SPARE_THREADS:
+                    return
+                self._waiting += 1
 
 
 class LeaderServer:
@@ -62,7 +98,7 @@ class LeaderServer:
     def _listen(self) -> None:
         self._workspace.run.mkdir(mode=0o700, exist_ok=True)
         log_to(self._workspace.log)
-        threading.Thread(target=self._accept, args=[self._address.listen()], daemon=True).start()
+        _Threads(self._address.listen(), self._serve_connection)
 
     def _open(self) -> "Dispatcher":
         """Tried again by each call until it works, so that a repair takes effect at once."""
@@ -93,17 +129,6 @@ class LeaderServer:
             except Exception as error:
                 log.error("cannot close the store: %s", explain(error))
             log.info("stepped down")
-
-    def _accept(self, listener: socket.socket) -> None:
-        while True:
-            try:
-                connection, _ = listener.accept()
-            except OSError:  # Out of descriptors, which calls that finish will free.
-                time.sleep(0.05)
-            else:
-                threading.Thread(
-                    target=self._serve_connection, args=[connection], daemon=True
-                ).start()
 
     def _serve_connection(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):
