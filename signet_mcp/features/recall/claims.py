@@ -44,8 +44,7 @@ def graph_arms(graph: Graph, pool: Pool, query: Query, fit: Scores) -> dict[str,
     its lead in `fit`. A turn or a document says much besides, so it counts for half, and only when
     the query is about what changed."""
     outdated, inherited = np.zeros(len(pool)), dict[int, float]()
-    has_any = graph.index.superseded or graph.index.dismissed or graph.reversals.by_older
-    for at, row in enumerate(pool.rows.tolist() if has_any and not query.asks_of_the_past else ()):
+    for at, row in () if query.asks_of_the_past else _may_have_losses(graph, pool):
         for weight, share, heirs in _losses(graph, row, query, bool(pool.memories[at])):
             outdated[at] = max(outdated[at] - weight * share, -weight)
             for heir in heirs:
@@ -56,6 +55,17 @@ def graph_arms(graph: Graph, pool: Pool, query: Query, fit: Scores) -> dict[str,
     for heir, inheritance in inherited.items():
         lead[pool.rows == heir] = inheritance
     return {"outdated": outdated, "successor": np.maximum(lead - fit, 0)}
+
+
+def _may_have_losses(graph: Graph, pool: Pool) -> list[tuple[int, int]]:
+    """Places in the pool, with their rows. The graph knows nothing of most."""
+    supporting = graph.index.by_row if graph.index.superseded else ()
+    dismissed, taken_back = graph.index.dismissed, graph.reversals.by_older
+    return [
+        (at, row)
+        for at, row in enumerate(pool.rows.tolist())
+        if row in supporting or row in dismissed or row in taken_back
+    ]
 
 
 def _losses(

@@ -102,7 +102,9 @@ class Corpus:
         seeded[seeds] = True
         centres = np.flatnonzero(seeded[line])[:, None]
         places = np.clip(centres + np.arange(-REACH, REACH + 1), 0, len(line) - 1)
-        places = np.unique(places[self.threads[line[places]] == self.threads[line[centres]]])
+        is_near = np.zeros(len(line), np.bool_)
+        is_near[places[self.threads[line[places]] == self.threads[line[centres]]]] = True
+        places = np.flatnonzero(is_near)
         return Pool(self, line[places], places + REACH * self.asides(line[places]))
 
 
