@@ -1,7 +1,7 @@
-"""A million rows, which the real model would take an hour to embed, made from 100,000 real ones.
+"""A million rows, which the real model would take over an hour to embed, made from 100,000 real ones.
 
-The rows are copied under new ids and sessions. A copy's vector is a blend of its original's and a
-random other one, so the vectors differ, lie where the model's do, and suit its queries.
+The rows are copied under new ids and sessions. Each gets a blend of two real vectors, chosen at
+random, so the vectors differ, lie where the model's do, and suit its queries.
 """
 
 import json
@@ -20,7 +20,7 @@ from signet_mcp.settings import EmbeddingSettings
 from signet_store.keyword_index import FORMAT, KeywordIndex
 from signet_store.store import Store
 
-REAL_ROWS = 100_000
+REAL_ROWS, REAL_VECTORS = 100_000, 5000
 SLICE = 2000
 
 
@@ -65,17 +65,14 @@ def _copy_rows(store: Store, copies: int) -> None:
 
 
 def _blend_vectors(store: Store, copies: int) -> None:
-    position, random = store.embeddings.watermark, np.random.default_rng(0)
-    real = store.embeddings.between(0, position)
-    vectors = real.vectors.reshape(len(real.passages), -1)
-    for copy in range(1, copies + 1):
-        for start in range(0, len(vectors), SLICE):
-            own = vectors[start : start + SLICE]
-            blends = own + vectors[random.integers(len(vectors), size=len(own))]
-            blends /= np.linalg.norm(blends, axis=1, keepdims=True)
-            numbers = real.passages[start : start + SLICE] + copy * len(store.catalog.passages)
-            store.embeddings.add(numbers.tolist(), blends, position)
-            position += len(own)
+    real = store.embeddings.between(0, REAL_VECTORS).vectors.reshape(REAL_VECTORS, -1)
+    store.database.execute("DELETE FROM embeddings")
+    store.embeddings.rename_set()
+    total, random = (copies + 1) * len(store.catalog.passages), np.random.default_rng(0)
+    for start in range(0, total, SLICE):
+        numbers = range(start, min(start + SLICE, total))
+        blends = real[random.integers(len(real), size=(2, len(numbers)))].sum(axis=0)
+        store.embeddings.add(numbers, blends / np.linalg.norm(blends, axis=1, keepdims=True), start)
 
 
 def _index_keywords(store: Store, copies: int, path: Path) -> None:
