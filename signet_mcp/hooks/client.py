@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import time
 
 from signet_mcp.errors import SignetError
@@ -14,6 +15,8 @@ from signet_sync.harnesses.borrowed import is_borrowed
 HAND_OVER_SECONDS = 0.25
 # The leader stops short of the deadline, so that a reply that it counts as given does arrive.
 MARGIN_SECONDS = 0.1
+# More time for a prompt that has to start the leader. Harnesses are told to allow 5 s in all.
+STARTING_SECONDS = 2.3
 
 
 def ask(
@@ -39,12 +42,22 @@ def ask(
         leader.tell("hook", arguments, timeout=deadline - time.time(), linger=HAND_OVER_SECONDS)
         return ""
     try:
+        if event == PROMPT and not leader.ensure_leader():
+            deadline = _extended(deadline)
+            arguments["deadline"] = deadline - MARGIN_SECONDS
         return leader.call("hook", arguments, timeout=deadline - time.time()).text
     except SignetError as error:
         from signet_mcp.hooks.fallback import fall_back
 
         os.write(2, f"signet hook: {error}\n".encode(errors="replace"))
         return fall_back(workspace, leader.agent, harness, event, payload, error)
+
+
+def _extended(deadline: float) -> float:
+    """Also puts off the alarm that ends this process."""
+    if left := signal.getitimer(signal.ITIMER_REAL)[0]:
+        signal.setitimer(signal.ITIMER_REAL, left + STARTING_SECONDS)
+    return deadline + STARTING_SECONDS
 
 
 def _keep_out(workspace: Workspace, harness: str, payload: object) -> None:

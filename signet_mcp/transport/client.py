@@ -97,12 +97,14 @@ class LeaderClient:
                 if "error" in reply:
                     raise SignetError(reply["error"])
 
-    def ensure_leader(self) -> None:
-        """Start a candidate if no leader listens, without waiting for it."""
+    def ensure_leader(self) -> bool:
+        """Whether a leader listens. If none does, start a candidate without waiting for it."""
         try:
             self._address.connect(timeout=0.01).close()
         except OSError:
             self._start_candidate()
+            return False
+        return True
 
     def stay_attached(self) -> None:
         """Count as a client of whichever leader is running, until this process ends."""

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -15,6 +16,10 @@ from tests.support.hooks import injected
 from tests.support.product import COMMAND, eventually
 
 HOOKED = [harness for harness in all_harnesses() if harness.hook]
+NO_USUAL_PATIENCE = """
+from signet_mcp.hooks import client, launch
+launch.SECONDS[launch.PROMPT], client.STARTING_SECONDS = (0, 30), 60
+"""
 
 
 def hook(signet, event, harness="claude-code", env=None, **payload):
@@ -107,6 +112,20 @@ def test_with_a_hung_leader_start_falls_back_on_the_files(signet, agent):
     finally:
         os.kill(pid, signal.SIGCONT)
     assert "Otters nap" in text and "degraded" in text
+
+
+def test_a_prompt_that_starts_the_leader_waits_longer_for_it(signet, agent, tmp_path):
+    agent.store("The walrus migration script lives in the deploy folder")
+    startup = tmp_path / "startup" / "sitecustomize.py"
+    startup.parent.mkdir()
+    startup.write_text(NO_USUAL_PATIENCE)
+    question = "Where does the walrus migration script live?"
+    ask = partial(hook, signet, "user-prompt-submit", prompt=question)
+    hurried = {"PYTHONPATH": str(startup.parent)}
+
+    assert ask(env=hurried) == ""
+    signet.stop()
+    assert "deploy folder" in ask(env=hurried, session_id="s2")
 
 
 def test_a_corrupt_store_is_named_once_where_start_comes_with_a_prompt(signet):

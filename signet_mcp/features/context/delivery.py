@@ -171,7 +171,9 @@ def with_prompt(
         recipient = replace(recipient, prompt=prompt, given=set(epochs.epoch(recipient).ids))
         epoch = epochs.epoch(recipient)
         is_follow_up, epoch.prompted = epoch.prompted, True
-    recipient, degraded = with_matches(recipient, prompt, given, is_follow_up=is_follow_up)
+    recipient, degraded = with_matches(
+        recipient, prompt, given, deadline, is_follow_up=is_follow_up
+    )
     with store.lock:
         start = COMPACTED_WITH_PROMPT if epochs.epoch(recipient).number else START_WITH_PROMPT
         context = compose([*(start if starting else WITH_PROMPT), fix], recipient)

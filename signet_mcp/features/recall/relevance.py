@@ -33,6 +33,8 @@ IDENTIFIER_WORTH = 0.15
 WIDESPREAD, FEW_SESSIONS = 0.3, 4
 CANDIDATES = 30
 PATIENCE_SECONDS = 0.3  # For a model that is loading: the user is waiting too.
+# A hook that has time to spare waits longer, but keeps enough to answer in.
+MOST_PATIENCE_SECONDS, ANSWERING_SECONDS = 2.0, 1.0
 
 _CHORES = frozenset(query_terms("push pull github git pr branch everything implement"))
 # Every task in a project names the same site and folders.
@@ -139,10 +141,12 @@ def is_small_talk(prompt: str) -> bool:
 
 @contextmanager
 def relevance_to(
-    call: Call, engine: SearchEngine, prompt: str, *, only_saved: bool
+    call: Call, engine: SearchEngine, prompt: str, *, only_saved: bool, seconds_left: float = 0
 ) -> Iterator[tuple[Relevance, list[str]]]:
     """Also yields what was degraded, and holds the store's lock meanwhile."""
     filters = _WithoutToolCalls.model_validate({"kind": "memory"} if only_saved else {})
-    searching = ranking(call, engine, prompt, filters, None, CANDIDATES, PATIENCE_SECONDS)
+    spare = min(seconds_left - ANSWERING_SECONDS, MOST_PATIENCE_SECONDS)
+    patience = max(PATIENCE_SECONDS, spare)
+    searching = ranking(call, engine, prompt, filters, None, CANDIDATES, patience)
     with searching as (fusion, degraded):
         yield Relevance(fusion, prompt), degraded

@@ -1,5 +1,6 @@
 """What bears on a prompt, less what its session has had or said."""
 
+import time
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -27,14 +28,21 @@ LOW_BITS = 0xFFFF
 
 
 def with_matches(
-    recipient: Recipient, prompt: str, given: Collection[int], *, is_follow_up: bool
+    recipient: Recipient,
+    prompt: str,
+    given: Collection[int],
+    deadline: float,
+    *,
+    is_follow_up: bool,
 ) -> tuple[Recipient, list[str]]:
     """Call it without the store's lock, to embed the prompt. Also returns what was degraded."""
     call, engine = recipient.call, recipient.parts.engine
     wanted = call.runtime.settings.context.prompt_recall
     if wanted == "off" or is_small_talk(prompt):
         return recipient, []
-    with relevance_to(call, engine, prompt, only_saved=wanted == "saved") as (relevance, degraded):
+    only_saved, left = wanted == "saved", deadline - time.time()
+    searching = relevance_to(call, engine, prompt, only_saved=only_saved, seconds_left=left)
+    with searching as (relevance, degraded):
         # A copy, whose masks are of the rows that there are now.
         reader = replace(recipient)
         known = _known(reader, given)
