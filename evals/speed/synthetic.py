@@ -1,4 +1,4 @@
-"""A million rows, which the real model would take over an hour to embed, made from 100,000 real ones.
+"""A million rows, which would take over an hour to embed, made from 100,000 real ones.
 
 The rows are copied under new ids and sessions. Each gets a blend of two real vectors, chosen at
 random, so the vectors differ, lie where the model's do, and suit its queries.

@@ -23,6 +23,7 @@ CONFIG: dict[str, Any] = {
     "threads": 1,
     "async_threads": 1,
     "memory_limit": "1GB",
+    "checkpoint_threshold": "8MiB",  # A checkpoint needs about three times the log in memory.
     "fsync_mode": "FULL",
 }
 REMEMBERED_STATEMENTS = 256

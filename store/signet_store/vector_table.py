@@ -5,6 +5,7 @@ and a bit for each, its signs. Comparing those is far quicker, and shows which f
 are worth comparing in full.
 """
 
+import mmap
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -54,8 +55,7 @@ class VectorTable:
         if size <= len(self.held):
             return self
         held = with_room(self.held, size)
-        rows = np.zeros((len(held), self.rows.shape[1]), self.rows.dtype)
-        # The newest text is embedded first, so an import leaves gaps. Untouched, they are free.
+        rows = _untouched(len(held), self.rows.shape[1], self.rows.dtype)
         for start in range(0, len(self.held), BLOCK_ROWS):
             block = slice(start, min(start + BLOCK_ROWS, len(self.held)))
             if held[block].any():
@@ -70,7 +70,8 @@ class VectorTable:
         )
 
     def quantised(self) -> "VectorTable":
-        table = replace(self, rows=np.zeros(self.rows.shape, np.int8), scales=self.scales.copy())
+        rows = _untouched(len(self.rows), self.rows.shape[1], np.dtype(np.int8))
+        table = replace(self, rows=rows, scales=self.scales.copy())
         for block in self._blocks():
             table.rows[block], table.scales[block] = _quantise(self.rows[block])
         return table
@@ -149,6 +150,15 @@ class VectorTable:
     def _blocks(self) -> list[Numbers]:
         numbers = np.flatnonzero(self.held)
         return [numbers[start : start + BLOCK_ROWS] for start in range(0, len(numbers), BLOCK_ROWS)]
+
+
+def _untouched(size: int, dimension: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Zeros that take memory only where they are written to, which numpy's huge pages do not.
+
+    The newest text is embedded first, so during an import the rows are mostly gaps.
+    """
+    pages = mmap.mmap(-1, max(size * dimension * dtype.itemsize, 1), flags=mmap.MAP_PRIVATE)
+    return np.ndarray((size, dimension), dtype, pages)
 
 
 def _quantise(vectors: Floats) -> tuple[Floats, Floats]:
