@@ -84,7 +84,7 @@ install_into() {
 # The `hnsw` extra. It has no wheels, so pip compiles it, and Signet works without it.
 add_hnswlib() {
   local venv=$1 headers requirement log=$1/hnswlib-build.log
-  local without="Signet works without hnswlib, which speeds up search in a large store. To add it,"
+  local without="Signet works without hnswlib, which speeds up search with some models. To add it,"
   requirement=$(sed -n 's/^hnsw = \["\(.*\)"\]$/\1/p' "$REPOSITORY/pyproject.toml")
   pip_install "$venv" --no-index --no-deps --only-binary :all: "$requirement" >/dev/null 2>&1 && return
   headers=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
