@@ -70,7 +70,8 @@ class Diagnosis(Reply):
     def require_health(self) -> None:
         if self.faults:
             first = self.faults[0]
-            raise SignetError(f"{counted(len(self.faults), 'check')} failed. First: {first.fix}")
+            failed = counted(len(self.faults), "check")
+            raise SignetError(f"{failed} failed. First: {first.finding} {first.fix}")
 
 
 class Doctor:
@@ -141,10 +142,15 @@ class Doctor:
         yield self._model(faults.pop("model_unavailable", None))
         if vectors := status["counts"].get("vectors_without_graph"):
             yield Check("index", f"{vectors:,} vectors are searched one by one. {ADD_HNSWLIB}")
-        for source in map(SourceStatus.model_validate, status.get("sources", [])):
-            yield Check("source", f"{source.location}: {source.state()}.")
+        # Where there is no keychain, nobody can mend this.
+        if note := faults.pop("secrets_key_file", None):
+            yield Check("vault", note)
         for code, advice in faults.items():
             yield Check.failed(code, advice)
+        for source in map(SourceStatus.model_validate, status.get("sources", [])):
+            is_faulty = source.unavailable or source.incomplete
+            fix = "Once that is mended, run `signet source sync`." if is_faulty else ""
+            yield Check("source", f"{source.location}: {source.state()}.", fix)
 
     def _model(self, fault: str | None) -> Check:
         embedding = SettingsFile(self._workspace.settings_file).read().embedding

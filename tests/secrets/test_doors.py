@@ -1,6 +1,7 @@
 """The vault through the command line, the MCP server and the leader's intake."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -152,6 +153,9 @@ def test_a_running_leader_scrubs_a_new_secret_from_the_next_write(signet, agent,
 
     assert stored["warnings"] == ["Removed before storing: vault_value."]
     assert "secrets_key_file" in agent.call("status")["degraded"]
+    assert re.search(
+        r"^ok +signet vault .* not in an OS keychain", signet.run("doctor").stdout, re.M
+    )
     files = [path for path in signet.workspace.root.rglob("*") if path.is_file()]
     on_disk = b"".join(path.read_bytes() for path in files)
     assert b"The gate opens to [redacted:vault_value]" in on_disk
