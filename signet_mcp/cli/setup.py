@@ -6,6 +6,7 @@ They import what they need as they run, so that other commands do not wait for i
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +38,8 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Show a diff, and 
 def setup(client: CliClient, yes: bool) -> None:
     """Create the workspace, fetch the model, connect the harnesses found, and test it all.
 
-    It is safe to run again. With no terminal and no --yes, it changes no harness.
+    Run it again after an upgrade: it restarts the leader, and updates each connection. With no
+    terminal and no --yes, it changes no harness.
 
     \b
     signet setup
@@ -48,6 +50,7 @@ def setup(client: CliClient, yes: bool) -> None:
     from signet_mcp.setup.dreamer import offer_dreamer
     from signet_mcp.setup.prepare import prepare_model, prepare_workspace
     from signet_mcp.setup.proof import prove_sharing
+    from signet_mcp.transport.stop import stop_leader
 
     def agrees(question: str) -> bool:
         return yes or (client.can_ask and click.confirm(question, default=True, err=True))
@@ -59,6 +62,9 @@ def setup(client: CliClient, yes: bool) -> None:
     client.say(f"Workspace: {client.workspace.root}")
     fault = prepare_model(client.workspace)
     client.say(f"Model: {fault or 'ready'}")
+    # A leader steps down only for a later version, and an upgrade from git may keep the number.
+    with suppress(SignetError):
+        stop_leader(client.workspace)
     connector = Connector(client.workspace)
     before = connector.connected()
     harnesses = offer_harnesses(connector, client.say, agrees)

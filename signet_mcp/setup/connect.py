@@ -185,13 +185,19 @@ def _offer(
     agrees: Callable[[str], bool],
 ) -> bool:
     preview = connector.connect(installation, dry_run=True)
+    title = preview.title
     if not (preview.changes or is_new):
-        say(f"{preview.title}: connected")
+        say(f"{title}: connected")
         return True
-    say("\n".join([f"Found {preview.title}. Connecting it will:", *preview.files()]))
-    if not agrees(f"Connect {preview.title}?"):
-        say(f"  Left as it is. To connect it, run `signet connect {installation.name}`.")
+    if is_new:
+        heading, verb, done = f"Found {title}. Connecting it will:", "connect", "Connected"
+    else:
+        heading = f"{title}'s connection is out of date. Updating it will:"
+        verb, done = "update", "Updated"
+    say("\n".join([heading, *preview.files()]))
+    if not agrees(f"{verb.capitalize()} {title}?"):
+        say(f"  Left as it is. To {verb} it, run `signet connect {installation.name}`.")
         return False
     notes = connector.connect(installation).notes
-    say("\n".join(["  Connected.", *(f"  Note: {note}" for note in notes)]))
+    say("\n".join([f"  {done}.", *(f"  Note: {note}" for note in notes)]))
     return True

@@ -140,6 +140,8 @@ class Doctor:
             yield Check("log", f"Some writes are not in the store, but only in the damaged {log}.")
         faults = {code: text for code, text in status["advice"].items() if code not in HARMLESS}
         yield self._model(faults.pop("model_unavailable", None))
+        if key_file := faults.pop("secrets_key_file", None):  # The only way, with no keychain.
+            yield Check("vault", key_file)
         if vectors := status["counts"].get("vectors_without_graph"):
             yield Check("index", f"{vectors:,} vectors are searched one by one. {ADD_HNSWLIB}")
         # Where there is no keychain, nobody can mend this.

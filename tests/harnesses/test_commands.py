@@ -109,6 +109,28 @@ def test_setup_imports_the_history_of_what_it_connects(signet, agent, home):
     assert "Found past sessions" not in signet.run("setup", "--yes").stderr
 
 
+def test_setup_after_an_upgrade_restarts_the_leader_and_offers_an_update(signet, agent, home):
+    signet.json("connect", "codex")
+    hooks = home / ".codex/hooks.json"
+    current = json.loads(hooks.read_text())
+    older = {event: each for event, each in current["hooks"].items() if "Tool" not in event}
+    hooks.write_text(json.dumps({"hooks": older}))
+    leader = agent.call("status")["leader"]["pid"]
+
+    assert "To update it, run `signet connect codex`" in signet.run("setup").stderr
+    assert agent.call("status")["leader"]["pid"] != leader
+    assert "Updated." in signet.run("setup", "--yes").stderr
+    assert json.loads(hooks.read_text()) == current
+
+
+def test_doctor_passes_with_the_vaults_key_in_a_file_and_says_where_it_is(signet):
+    signet.configure("secrets.keychain", False)
+    signet.json("secret", "put", "TOKEN", stdin="not-a-real-secret-value")
+
+    done = signet.run("doctor")
+    assert (done.returncode, "vault.key" in done.stdout) == (0, True), done.stdout
+
+
 def test_doctor_mends_a_config_but_leaves_trust_to_the_user(signet, home):
     signet.json("connect", "codex")
     (home / ".codex/config.toml").write_text('model = "mine"\n')

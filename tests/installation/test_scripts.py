@@ -7,6 +7,7 @@ import venv
 
 import pytest
 
+from signet_mcp import __version__
 from tests.conftest import REPOSITORY
 
 PROFILE = "alias ll='ls -l'\n"
@@ -37,9 +38,10 @@ def test_install_sets_up_and_uninstall_leaves_only_the_memory(
 ):
     programs = make_venv(home / ".local/share/signet-mcp/venv")
     (home / ".profile").write_text(PROFILE)
-    for _ in range(2):
+    for opening in "Installing Signet", f"Upgrading Signet {__version__} ":
         installed = script("install", "--yes", PIP_NO_DEPS="1")
         assert installed.returncode == 0, installed.stderr
+        assert installed.stdout.startswith(opening)
     assert "another found it" in installed.stdout
     assert (home / ".profile").read_text().count(".local/bin") == 1
     assert list(programs.parent.rglob("signet_mcp/server/__pycache__/session.*.pyc"))
