@@ -79,8 +79,8 @@ class LeaderClient:
             self._step_downs += "stepping_down" in reply
             request["retry"] = True
         raise LeaderUnreachable(
-            f"The leader did not answer within {timeout:g} s, so this may or may not have been "
-            f"done. Run `signet stop`, then try again; its log is {self.workspace.log}."
+            f"The leader did not answer within {round(timeout, 1):g} s, so this may or may not "
+            f"have been done. Run `signet stop`, then try again; its log is {self.workspace.log}."
         )
 
     def tell(
