@@ -106,7 +106,8 @@ class RemoteHandlers:
         for entry in self._offer.entries(kind):
             if entry["name"] == name and not is_in_toolset(name, "secrets"):
                 return entry
-        message = f"{name[:80]!r} is not one of the {kind} here. List them to see what is."
+        # The name is not repeated: this process cannot mask a vault value.
+        message = f"That is not one of the {kind} here. List them to see what is."
         raise MCPError(types.INVALID_PARAMS, message)
 
 
