@@ -62,6 +62,12 @@ def test_host_and_origin_are_checked_whatever_the_token(server, path, body, head
     assert server.post(body, server.token("ana"), path=path, headers=headers).status_code == status
 
 
+def test_no_stream_can_be_opened_to_outlive_a_token(server):
+    headers = {"Authorization": f"Bearer {server.token('ana')}", "Accept": "text/event-stream"}
+
+    assert server.http.get(server.url, headers=headers).status_code == 405
+
+
 def test_nothing_that_is_sent_changes_who_is_calling(server):
     ana = server.member("ana", name="ana-laptop")
     claimed = {"agent": "default", "person": True, "role": "admin", "token": None, "cwd": "/"}

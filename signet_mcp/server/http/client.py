@@ -1,7 +1,8 @@
 """Calling the leader for one request's caller."""
 
 import logging
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from typing import Any
 
 from signet_mcp.errors import SignetError
@@ -31,6 +32,8 @@ class RemoteClient:
     local_agent: str | None = None
     project: str | None = None
     harness: str | None = None
+    # Set by a call of this request's that was not refused for its token.
+    checked: threading.Event = field(default_factory=threading.Event)
 
     def call(
         self,
@@ -51,15 +54,17 @@ class RemoteClient:
         try:
             reply = self.leader.call(REMOTE, sent).result
         except LeaderFailed as error:
+            self.checked.set()  # There is nobody to ask, and nothing to give but this refusal.
             raise _unavailable(str(error)) from error
         except SignetError as error:
             raise Refusal(400, str(error)) from error
+        if reply.get("unauthorized"):
+            raise unauthorized(reply["error"])
+        self.checked.set()
         if "result" in reply:
             return Answer(reply["result"], reply["text"])
         if reply.get("failed"):
             raise _unavailable(reply["error"])
-        if reply.get("unauthorized"):
-            raise unauthorized(reply["error"])
         if reply.get("forbidden"):
             challenge = 'Bearer realm="signet", error="insufficient_scope"'
             raise Refusal(403, reply["error"], {"WWW-Authenticate": challenge})

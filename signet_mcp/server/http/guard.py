@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import threading
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -91,20 +92,36 @@ class Guard:
             await run_in_threadpool(client.call, "whoami")
             fresh = Allowance(self._limits.requests_per_minute, time.monotonic())
             self._allowances.setdefault(client.token_hash, fresh)
-        async with self._allowances[client.token_hash].slot():
-            # Also for what the SDK answers by itself, such as `initialize`.
+        try:
+            async with self._allowances[client.token_hash].slot():
+                for message in await self._reply(request, client):
+                    await send(message)
+        except Refusal as refusal:
+            if refusal.status == 401:  # Its next request is refused unread.
+                self._allowances.pop(client.token_hash, None)
+            raise
+
+    async def _reply(self, request: Request, client: RemoteClient) -> list[Message]:
+        """Held back until the token is known to be good still, which most calls show in passing."""
+        unread: list[Message] = [{"type": "http.request", "body": await self._body(request)}]
+        reply: list[Message] = []
+
+        async def receive() -> Message:
+            return unread.pop() if unread else await request.receive()
+
+        async def hold(message: Message) -> None:
+            reply.append(message)
+
+        request.state.client = replace(
+            client,
+            project=_header(request, "signet-project"),
+            harness=_header(request, "signet-harness") or client.harness,
+            checked=(checked := threading.Event()),
+        )
+        await self._app(request.scope, receive, hold)
+        if not checked.is_set():  # The SDK answered by itself, or put a 401 in its own words.
             await run_in_threadpool(client.call, "whoami")
-            unread: list[Message] = [{"type": "http.request", "body": await self._body(request)}]
-
-            async def receive() -> Message:
-                return unread.pop() if unread else await request.receive()
-
-            request.state.client = replace(
-                client,
-                project=_header(request, "signet-project"),
-                harness=_header(request, "signet-harness") or client.harness,
-            )
-            await self._app(request.scope, receive, send)
+        return reply
 
     def _check_address(self, request: Request) -> None:
         host = request.headers.get("host", "")
