@@ -51,6 +51,19 @@ def test_revoking_is_immediate_and_survives_a_restore(signet, http_server, home)
     assert ana.send("whoami").status_code == 401
 
 
+@pytest.mark.parametrize("method", ["tools/call", "tools/list", "ping", "no/such/method"])
+def test_the_first_request_after_a_revocation_gets_401_and_does_nothing(server, method):
+    name = method.replace("/", "-")
+    kim = server.member(name, name=name)
+    saved = kim.store("Otters nap")
+    server.signet.client().call("token_revoke", name=name)
+
+    response = kim.mcp(method, name="memory_store", arguments={"content": "Herons wade"})
+
+    assert response.status_code == 401 and "revoked" in response.text
+    assert server.signet.client(name).listed() == [saved]
+
+
 def test_an_expired_token_is_refused(server):
     lasting, brief = server.member("ana", expires="1h"), server.member("ana", expires="2s")
 
@@ -169,3 +182,13 @@ def test_members_of_a_project_can_message_each_other_and_the_host_is_not_listed(
         assert (message["sender"], message["content"]) == ("ana/other@app", "The build is green")
         seen_by_host = signet.client().call("agent_peers")["peers"]
         assert {each["project"] for each in seen_by_host} == {"app", "bank"}
+
+
+def test_a_save_that_names_no_project_is_told_that_it_is_not_shared(server):
+    ida, jo = server.member("ida"), server.member("jo")
+
+    unnamed = ida.call("memory_store", content="The kiln is fired on Fridays")
+    named = ida.call("memory_store", content="Glaze dries beside a kiln", project="pottery")
+
+    assert "give `project`" in unnamed["warnings"][-1] and named["warnings"] == []
+    assert jo.search("kiln") == [named["id"]]

@@ -220,7 +220,11 @@ class Stored(Reply):
 @operation("memory_store", "write", "agent", remote=True)
 def store_memory(call: Call, request: StoreRequest, keywords: Keywords) -> Stored:
     replaced = find_in_scope(call, request.supersedes) if request.supersedes else None
-    return save(call, keywords, draft_of(call, request, replaced), replaced)
+    stored = save(call, keywords, draft_of(call, request, replaced), replaced)
+    if has_no_project(call.caller.cwd) and not (request.scope or request.project or replaced):
+        warning = "No project was named, so it is global, not the team's. To share, give `project`."
+        return stored.model_copy(update={"warnings": [*stored.warnings, warning]})
+    return stored
 
 
 def save(
