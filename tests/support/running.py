@@ -17,6 +17,7 @@ SLOW = (
     "tests/inputs/test_no_network.py",
     "tests/memory/test_model.py",
     "tests/compatibility/",
+    "tests/team/test_roles.py",
     "tests/dashboard/",
 )
 
