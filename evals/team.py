@@ -22,6 +22,7 @@ import numpy as np
 from evals.speed.corpus import Corpus
 from evals.speed.sandbox import leave_the_network
 from evals.speed.signet import Signet
+from evals.speed.synthetic import Multiplied
 from signet_mcp.settings import EmbeddingSettings
 from signet_mcp.transport.client import LeaderClient
 from signet_mcp.transport.remote import new_token, token_hash
@@ -135,6 +136,7 @@ def main() -> bool:
     add("--data", type=Path, required=True, help="the folder that holds LongMemEval-S")
     add("--work", type=Path, default=".cache/speed", help="filled stores are kept here")
     add("--rows", type=int, default=100_000)
+    add("--synthetic", action="store_true", help="the store that evals.speed multiplies")
     add("--seconds", type=int, default=30, help="for 20 clients; twice for one, a third for more")
     add("--output", type=Path, help="a JSON file for the figures")
     arguments = parser.parse_args()
@@ -143,7 +145,11 @@ def main() -> bool:
     steps = {1: seconds * 2, GOAL_CLIENTS: seconds, **dict.fromkeys(MORE_CLIENTS, seconds // 3)}
     texts, clients, runs = iter(corpus.spare), [], []
     print(HEADING)
-    with Signet(arguments.rows, arguments.work.resolve(), EmbeddingSettings()) as signet:
+    rows, work = arguments.rows, arguments.work.resolve()
+    signet = (
+        Multiplied(rows, work) if arguments.synthetic else Signet(rows, work, EmbeddingSettings())
+    )
+    with signet:
         signet.prepare(corpus)
         signet.wait_until_embedded()  # Starts the leader, in the sandbox's home.
         server = signet.sandbox.spawn("signet", "serve", "--http", "127.0.0.1:0")
@@ -161,7 +167,7 @@ def main() -> bool:
     for run in (each for each in runs if each["errors"]):
         print(f"The first error with {run['clients']} clients: {run['first_error']}")
     if arguments.output:
-        figures = {"rows": arguments.rows, "cores": os.cpu_count(), "runs": runs}
+        figures = {"store": str(signet), "cores": os.cpu_count(), "runs": runs}
         arguments.output.write_text(json.dumps(figures, indent=1) + "\n")
     lone, goal = runs[:2]
     is_met = not (lone["errors"] or goal["errors"]) and goal["p95_ratio"] <= GOAL_RATIO
