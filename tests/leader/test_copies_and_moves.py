@@ -15,7 +15,7 @@ import json, socket, sys
 connection = socket.socket(socket.AF_UNIX)
 connection.connect(json.load(open(sys.argv[-1] + "/.run/leader.json"))["socket"])
 request = {"operation": "memory_list", "arguments": {}, "caller": {"agent": "default", "cwd": "/"}}
-connection.sendall(json.dumps(request).encode() + b"\\n")
+connection.sendall(json.dumps(request | {"id": "1"}).encode() + b"\\n")
 print(connection.makefile().readline())
 """
 
