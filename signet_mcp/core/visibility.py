@@ -36,8 +36,10 @@ UNKNOWN_PROJECT = "unknown_project"
 
 # Memories of these types are about one person, or one of their sessions.
 PERSONAL_TYPES = ("preference", "handoff")
-# Tags with which an owner decides otherwise. Signet sets the last, on a rule that has ended.
-SHARED, NOT_SHARED, RETIRED = "share:team", "share:no", "share:retired"
+# Tags with which an owner decides otherwise.
+SHARED, NOT_SHARED = "share:team", "share:no"
+# Signet's tags on a rule that has ended: in this store's graph, or in another store's.
+RETIRED, RETIRED_ELSEWHERE = "share:retired", "share:retired-elsewhere"
 # Before a colleague's name on a member's machine, so that it cannot be a local agent's.
 COLLEAGUE = "team."
 # What the team calls the default agent of its server.
@@ -128,8 +130,9 @@ def team_rows(catalog: Catalog) -> Mask:
     """The rows that their owners share with colleagues, in any state."""
     rows = ~(catalog.where("project", None) | catalog.where("type", *PERSONAL_TYPES))
     rows |= catalog.tagged(SHARED)
-    rows &= ~(catalog.rows.flag("private") | catalog.tagged(NOT_SHARED) | catalog.tagged(RETIRED))
-    return rows & catalog.where("kind", "memory")
+    for tag in (NOT_SHARED, RETIRED, RETIRED_ELSEWHERE):
+        rows[list(catalog.tags.get(tag, ()))] = False
+    return rows & catalog.where("kind", "memory") & ~catalog.rows.flag("private")
 
 
 def in_scope(catalog: Catalog, viewer: Viewer) -> Mask:

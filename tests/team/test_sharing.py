@@ -1,6 +1,7 @@
 """People with homes of their own, each connected to one team's server."""
 
 import json
+import random
 import signal
 import subprocess
 from uuid import uuid4
@@ -219,6 +220,8 @@ def test_with_the_server_away_hooks_say_so_in_time_and_nothing_is_lost(people, s
         assert AWAY in given
         assert RULE in given
         assert AWAY not in session.prompt("the kiosk opens at nine")
+        session.hook("session-end")
+        eventually(lambda: ana.contents(kind="turn"))
         saved = ana.agent.call("memory_store", content="The till closes at six")
         assert AWAY in saved["warnings"][-1]
         found = ana.agent.call("memory_search", query="till")
@@ -234,8 +237,6 @@ def test_with_the_server_away_hooks_say_so_in_time_and_nothing_is_lost(people, s
         ana.json("status")
         eventually(lambda: "team_unreachable" not in ana.agent.call("status")["degraded"])
         assert "The till closes at six" in on_server(server, "bo")
-        hooks.Session(ana).start()
-        eventually(lambda: ana.agent.call("status") and on_server(server, "ana", kind="turn"))
         assert "the kiosk opens at nine" in on_server(server, "ana", kind="turn")
         assert on_server(server, "bo", kind="turn") == []
 
@@ -252,9 +253,13 @@ def test_one_person_s_machines_share_what_is_personal_and_colleagues_do_not(peop
         ["For everyone", "Kept private"],
         ["For everyone"],
     )
+    rule = laptop.person.call("rules_add", text=RULE, applies_to=["npm install"])
+    assert RULE in desktop.given()
+    laptop.person.call("rules_retire", id=rule["id"])
+    assert RULE not in desktop.given()
     desktop.agent.store("Kept private, corrected", supersedes=private)
     desktop.agent.call("memory_forget", ids=bo.agent.listed(), reason="done")
-    assert (laptop.contents(), bo.contents()) == ([], [])
+    assert (laptop.contents(), bo.contents()) == ([RULE], [])
 
 
 def test_leaving_keeps_one_s_own_memory_and_gives_another_team_none_of_it(
@@ -265,7 +270,7 @@ def test_leaving_keeps_one_s_own_memory_and_gives_another_team_none_of_it(
     bo.agent.store("From bo")
     assert f"team's store at {http_server.url} (as bo, 1 memory" in bo.run("status").stdout
     assert http_server.url in bo.run("doctor").stdout
-    bo.at_terminal("export", bo.home / "all.jsonl")
+    bo.at_terminal("export", "--output", bo.home / "all.jsonl")
     exported = (bo.home / "all.jsonl").read_text()
     assert ("From bo" in exported, "From ana" in exported) == (True, False)
 
@@ -371,3 +376,42 @@ def test_the_server_lets_no_token_touch_or_speak_for_another_s_rows(http_server,
     assert [row["id"] for row in pulled["rows"]] == [hers, "m_speaksforher00"]
     assert private not in json.dumps(pulled)
     assert sorted(signet.client().listed()) == sorted([hers, "m_speaksforher00"])
+
+
+def test_after_any_changes_and_outages_each_has_their_own_and_what_the_other_shares(pair):
+    chance = random.Random(19)
+    # By id: the owner, the text, whether it is shared, and whether it is forgotten.
+    model = {}
+    url = pair[0].agent.call("status")["team"]["url"]
+    for step in range(60):
+        person = chance.choice(pair)
+        own = [id_ for id_, row in model.items() if row[0] is person]
+        action = chance.choice(["store", "correct", "tag", "forget", "outage"]) if own else "store"
+        id_, text = own and chance.choice(own), f"Shelf {step} holds crate {step * 13}"
+        if action == "store":
+            model[person.agent.store(text)] = [person, text, True, False]
+        elif action == "outage":  # The vault has no token for the other name.
+            person.configure(
+                "team.url", chance.choice([url, url.replace("127.0.0.1", "localhost")])
+            )
+        elif model[id_][3]:
+            person.agent.call("memory_recover", id=id_)
+            model[id_][3] = False
+        elif action == "correct":
+            new = person.agent.call("memory_modify", id=id_, content=text, reason="moved")["id"]
+            model[new] = [person, text, *model.pop(id_)[2:]]
+        elif action == "tag":
+            model[id_][2] = is_shared = not model[id_][2]
+            tags = ["stock" if is_shared else "share:no"]
+            person.agent.call("memory_modify", id=id_, tags=tags, reason="chosen")
+        else:
+            person.agent.call("memory_forget", ids=[id_], reason="sold")
+            model[id_][3] = True
+
+    for person in pair:
+        person.configure("team.url", url)
+        person.agent.call("status")
+    for person in pair:
+        standing = [row for row in model.values() if not row[3]]
+        assert {row[0] for row in standing if row[2]} == set(pair)
+        assert person.contents() == sorted(r[1] for r in standing if r[2] or r[0] is person)

@@ -11,6 +11,7 @@ import numpy as np
 
 from signet_mcp.core.operation import Call
 from signet_mcp.core.visibility import (
+    RETIRED_ELSEWHERE,
     Viewer,
     agent_viewer,
     author_of,
@@ -152,6 +153,7 @@ class Recipient:
         # A saved rule is given as a rule, which a file has no section for. A retired one is not.
         told = self.retired_rows if self.public else self.rule_rows
         rows &= ~(told & catalog.where("kind", "memory") & ~catalog.rows.flag("pinned"))
+        rows[list(catalog.tags.get(RETIRED_ELSEWHERE, ()))] = False
         if self.vouched:
             rows &= catalog.where("origin", "person", "user")
         return rows

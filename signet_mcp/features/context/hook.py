@@ -101,6 +101,11 @@ def answer_hook(call: Call, request: HookRequest, parts: HookParts) -> Text:
         hand_over(recipient.call, parts.capture, harness, key, sent.transcript, read=read)
     if event == END:
         parts.schedule.session_ended()
+        if (team := call.runtime.settings.team).url and team.personal:
+            # A container may not outlive its session.
+            patience = min(team.wait_seconds, request.deadline - time.time()) / 3
+            wait_until_captured(call.runtime, parts.capture, max(patience, 0))
+            parts.team.catch_up(patience)
     return Text(content=shape_reply(table, event, text))
 
 

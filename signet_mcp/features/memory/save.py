@@ -23,9 +23,11 @@ from signet_mcp.core.projects import checkout_at, ensure_project, has_no_project
 from signet_mcp.core.summary import DEFAULT_IMPORTANCE
 from signet_mcp.core.visibility import (
     agent_viewer,
+    author_of,
     deliverable_text,
     find_in_scope,
     in_scope,
+    is_colleagues,
     visible_passages,
     visible_rows,
 )
@@ -331,7 +333,7 @@ def _add(call: Call, keywords: Keywords, admission: Admission, reason: str | Non
     record(call, evidence, "stored", reason)
     advice = [
         f"{'Reverses' if alike[old.id] in reversed_ones else 'Similar to'} {old.id}: "
-        f'"{old.content}". If this replaces it, store it again with supersedes={old.id}.'
+        f'"{old.content}". {_if_replaced(call, alike[old.id])}'
         for old in similar
     ]
     return Stored(
@@ -340,6 +342,12 @@ def _add(call: Call, keywords: Keywords, admission: Admission, reason: str | Non
         warnings=[*_warnings(admission), *advice],
         similar=similar,
     )
+
+
+def _if_replaced(call: Call, old: Evidence) -> str:
+    if is_colleagues(call.store, call.caller.agent, old):
+        return f"It is {author_of(call.store, old)}'s, so if it is wrong, tell the user."
+    return f"If this replaces it, store it again with supersedes={old.id}."
 
 
 def _repeat(call: Call, original: Evidence, admission: Admission) -> Stored:

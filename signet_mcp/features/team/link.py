@@ -57,6 +57,8 @@ class TeamLink:
         if settings.url is None:
             self._runtime.troubles.pop(UNREACHABLE, None)
             self._close()
+            if self.replica.progress.epoch:  # The setting was removed by hand, or a restore came.
+                self.replica.leave()
         else:
             try:
                 server = self._connected(settings, settings.url)

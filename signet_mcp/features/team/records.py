@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from signet_mcp import schema as args
 from signet_mcp.core.intake import admit
 from signet_mcp.core.runtime import Runtime
-from signet_mcp.core.visibility import RETIRED
+from signet_mcp.core.visibility import RETIRED, RETIRED_ELSEWHERE
 from signet_mcp.core.withholding import recheck_once
 from signet_mcp.features.transfer.log_records import AgentName, Id, Short, Tags, Time
 from signet_mcp.schema import Reply
@@ -159,7 +159,7 @@ def shared_row(runtime: Runtime, row: Evidence) -> SharedRow:
         id=row.id,
         state=row.state,
         superseded_by=row.superseded_by,
-        tags=[tag for tag in row.tags if tag != RETIRED],
+        tags=[RETIRED_ELSEWHERE if tag == RETIRED else tag for tag in row.tags],
         importance=row.importance,
         text=SharedText.model_construct(**text),
     )

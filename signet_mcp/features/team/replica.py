@@ -20,7 +20,6 @@ from signet_mcp.core.runtime import Runtime
 from signet_mcp.core.visibility import (
     COLLEAGUE,
     NOT_SHARED,
-    RETIRED,
     SHARED,
     enrol,
     team_rows,
@@ -320,8 +319,8 @@ class Replica:
                 told.text.supersedes = self._team_id(row.supersedes)
             else:
                 told.text = None
-        if is_standing and (RETIRED in row.tags or not is_clear):
-            told.tags = [*told.tags, NOT_SHARED]
+        if is_standing and not is_clear:
+            told.tags = [NOT_SHARED]
         told.superseded_by = self._team_id(row.superseded_by)
         told.recovered = is_standing and known.digest == FORGOTTEN
         return told, replace(known, digest=digest)
