@@ -88,7 +88,7 @@ def _epoch(call: Call, viewer: Viewer, turns: bool) -> str:
 
 
 class PushRequest(Request):
-    rows: list[SharedRow] = Field(max_length=PAGE_ROWS)
+    rows: list[SharedRow] = Field(default_factory=list, max_length=PAGE_ROWS)
 
 
 @operation("team_push", "write", "agent", remote=True)

@@ -162,9 +162,8 @@ class Replica:
             self._drop_copies(self.exchanged.by_team_id)
             self.exchanged.drop(list(self.exchanged.by_id))
             self._advance(url=url, agent=page.agent, pushed=Cursor(), refused={})
-        if page.generation != self.progress.generation:  # Restored, so it may have lost rows.
-            known = self.exchanged.by_id.values()
-            self.exchanged.save([replace(e, digest=UNSENT) for e in known if e.digest != FORGOTTEN])
+        if page.generation != self.progress.generation:  # Restored, so it may have missed anything.
+            self.exchanged.save([replace(e, digest=UNSENT) for e in self.exchanged.by_id.values()])
             self._advance(generation=page.generation, pushed=Cursor())
         self._advance(may_write=page.may_write, projects=page.projects)
 
