@@ -1,7 +1,6 @@
 """Rules for the dashboard: each with its quotes in context, and the times that it was given."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Literal, get_args
 
@@ -9,13 +8,13 @@ import numpy as np
 
 from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
-from signet_mcp.core.projects import project_label, require_project
+from signet_mcp.core.projects import project_label
 from signet_mcp.core.visibility import viewer_of, visible_rows
 from signet_mcp.features.capture.sessions import conversation_id
 from signet_mcp.features.context.delivery import KEPT_DAYS, Epochs, InjectionRecord
 from signet_mcp.features.context.sections.rules import BLOCKED, PAUSED
 from signet_mcp.features.knowledge.log import as_id
-from signet_mcp.features.memory.browse import GLOBAL, InContext, PageRequest, in_context
+from signet_mcp.features.memory.browse import InContext, PageRequest, homes_of, in_context
 from signet_mcp.features.rules.learner import RuleLearner
 from signet_mcp.features.rules.operations import RuleRecord, record_of
 from signet_mcp.features.rules.rulebook import Rule, Rulebook, RuleStatus
@@ -70,8 +69,9 @@ def rule_page(
     learner.catch_up(CATCH_UP_SECONDS)
     with call.store.lock:
         book = Rulebook(learner.knowledge, viewer_of(call, all_projects=True))
+        homes = homes_of(call, request.project)
         by_status = {
-            status: _of_project(call, book.with_status(status), request.project)
+            status: [r for r in book.with_status(status) if homes is None or r.project in homes]
             for status in get_args(RuleStatus)
         }
         rules = [book.rule(request.id)] if request.id else by_status[request.status]
@@ -83,15 +83,6 @@ def rule_page(
             days=KEPT_DAYS,
             degraded=["rules_pending"] * learner.is_behind,
         )
-
-
-def _of_project(call: Call, rules: list[Rule], project: str | None) -> list[Rule]:
-    if project is None:
-        return rules
-    homes: Sequence[str | None] = (
-        [None] if project == GLOBAL else require_project(call.store, call.caller.cwd, project).ids
-    )
-    return [rule for rule in rules if rule.project in homes]
 
 
 Given = defaultdict[str, list[tuple[Injection, How]]]
@@ -127,7 +118,9 @@ def _shown(call: Call, rule: Rule, given: Given, *, in_full: bool) -> ShownRule:
 
 def _occasion(call: Call, injection: Injection, how: How) -> Occasion:
     catalog = call.store.catalog
-    rows = catalog.where("session", conversation_id(injection.harness, injection.session_key))
+    own = f"{conversation_id(injection.harness, injection.session_key)}/"
+    threads = (name for name in catalog.labels["session"].names if name and name.startswith(own))
+    rows = catalog.where("session", *threads)
     rows &= visible_rows(catalog, viewer_of(call, all_projects=True))
     turns = call.store.evidence.fetch(np.flatnonzero(rows)[:1])
     return Occasion(

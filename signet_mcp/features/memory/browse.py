@@ -1,6 +1,7 @@
 """Reads for the dashboard: rows by search or filter, activity, quotes in context, transcripts."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -12,14 +13,20 @@ from signet_mcp import schema as args
 from signet_mcp.core.operation import Call, operation
 from signet_mcp.core.projects import project_label, require_project
 from signet_mcp.core.summary import Summary, summarise
-from signet_mcp.core.visibility import deliverable_text, find_visible, viewer_of, visible_rows
+from signet_mcp.core.visibility import (
+    Viewer,
+    deliverable_text,
+    find_visible,
+    viewer_of,
+    visible_rows,
+)
 from signet_mcp.errors import SignetError
 from signet_mcp.features.knowledge.outdated import outdated_note
 from signet_mcp.features.recall.ranking import SearchEngine
 from signet_mcp.features.recall.search import Hit, SearchRequest, find_hits
 from signet_mcp.language.highlights import best_window
 from signet_mcp.schema import Record, Reply, Request
-from signet_store.catalog import Mask
+from signet_store.catalog import Catalog, Mask
 from signet_store.records import Evidence
 from signet_store.store import Store
 
@@ -32,14 +39,22 @@ class PageRequest(Request):
     offset: args.Offset = 0
 
 
-def rows_of_project(call: Call, project: str | None) -> Mask:
-    """Its own rows alone: an agent in a project also sees the global ones. None is every row."""
-    catalog = call.store.catalog
+Homes = Sequence[str | None] | None  # Project ids, in which None is global. None is every project.
+
+
+def homes_of(call: Call, project: str | None) -> Homes:
+    """Its own alone: an agent in a project also sees what is global."""
     if project is None:
-        return np.ones(len(catalog.rows), np.bool_)
-    if project == GLOBAL:
-        return catalog.where("project", None)
-    return catalog.where("project", *require_project(call.store, call.caller.cwd, project).ids)
+        return None
+    return (
+        [None] if project == GLOBAL else require_project(call.store, call.caller.cwd, project).ids
+    )
+
+
+def rows_in(catalog: Catalog, homes: Homes) -> Mask:
+    return (
+        np.ones(len(catalog.rows), np.bool_) if homes is None else catalog.where("project", *homes)
+    )
 
 
 class BrowseRequest(SearchRequest):
@@ -49,10 +64,15 @@ class BrowseRequest(SearchRequest):
     all_projects: bool = True
     only_project: args.Sentence | None = None  # Or "global".
     pinned: bool = False
+    _homes: Homes = None
 
-    def rows(self, call: Call) -> Mask:
-        rows = super().rows(call) & rows_of_project(call, self.only_project)
-        return rows & call.store.catalog.rows.flag("pinned") if self.pinned else rows
+    def viewer(self, call: Call) -> Viewer:
+        self._homes = homes_of(call, self.only_project)  # Rows are chosen with no store to ask.
+        return super().viewer(call)
+
+    def rows_for(self, catalog: Catalog, viewer: Viewer) -> Mask:
+        rows = super().rows_for(catalog, viewer) & rows_in(catalog, self._homes)
+        return rows & catalog.rows.flag("pinned") if self.pinned else rows
 
 
 class Rows(Reply):
