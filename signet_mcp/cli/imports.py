@@ -9,6 +9,7 @@ from signet_mcp.cli import common
 from signet_mcp.cli.common import CliClient, pass_client, progress
 from signet_mcp.cli.memory import project_option
 from signet_mcp.errors import SignetError
+from signet_sync.paths import expanded
 
 if TYPE_CHECKING:
     from signet_mcp.features.capture.client import Source, TranscriptTally
@@ -50,7 +51,7 @@ def transcripts(
     from signet_mcp.features.capture.client import sources_at
     from signet_sync.sources.discord.export_files import is_export
 
-    if exports := [path for path in paths if is_export(path.expanduser())]:
+    if exports := [path for path in paths if is_export(expanded(path))]:
         if len(exports) < len(paths):
             raise SignetError(
                 f"{exports[0]} is from Discord. Import it by itself, with `signet import discord`."

@@ -5,7 +5,6 @@ import socket
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import httpx2
 import numpy as np
@@ -21,6 +20,7 @@ from signet_mcp.embedding.embedder import (
 )
 from signet_mcp.endpoints import LOOPBACK_HOSTS, endpoint_url, retry_after
 from signet_mcp.settings import EmbeddingSettings
+from signet_sync.paths import expanded
 
 BATCH = 64
 QUERY_SECONDS = 5.0
@@ -179,7 +179,7 @@ def _authorization(settings: EmbeddingSettings) -> dict[str, str]:
         return {}
     key = os.environ.get(settings.api_key_env or "", "").strip()
     if not key and settings.api_key_file:
-        key = Path(settings.api_key_file).expanduser().read_text("ascii", "replace").strip()
+        key = expanded(settings.api_key_file).read_text("ascii", "replace").strip()
     if not (key and key.isascii() and key.isprintable()):
         raise EmbedderUnavailable(
             f"{settings.api_key_file or settings.api_key_env} holds no usable key. Harnesses "

@@ -10,6 +10,7 @@ from signet_mcp.secrets.known_values import SHORTEST_RECOGNISED
 from signet_mcp.secrets.managers import SESSION_KEY, Managers
 from signet_mcp.secrets.run import Launch, locate
 from signet_mcp.secrets.vault import Secret, Vault, check_value, unknown_secret
+from signet_sync.paths import expanded
 
 VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -73,7 +74,7 @@ def allowed_program(named: str) -> str:
             f"{named!r} is not a program. Give --allow one name or path, without arguments, "
             "and repeat it for each program."
         )
-    return str(Path(named).expanduser().absolute()) if os.sep in named else named
+    return str(expanded(named).absolute()) if os.sep in named else named
 
 
 def _check_request(command: Sequence[str], variables: Mapping[str, str]) -> None:

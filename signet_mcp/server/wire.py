@@ -8,6 +8,9 @@ from signet_mcp.server.limits import messages_within_limits
 from signet_mcp.server.session import Respond, Session
 
 NOT_A_BATCH = ProtocolError(INVALID_REQUEST, "A batch is a list of JSON-RPC messages.")
+# Its replies are held until all are there, and each may be far larger than its request.
+MAX_BATCH = 100
+LONG_BATCH = ProtocolError(INVALID_REQUEST, f"A batch is at most {MAX_BATCH} messages. Split it.")
 
 
 class Wire:
@@ -25,6 +28,8 @@ class Wire:
                 session.receive(message, self.send)
             elif not message:
                 self.send(NOT_A_BATCH.reply_to(None))
+            elif len(message) > MAX_BATCH:
+                self.send(LONG_BATCH.reply_to(None))
             else:
                 self._serve_batch(message, session)
         session.close()

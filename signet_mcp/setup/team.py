@@ -15,6 +15,7 @@ from signet_mcp.secrets.presence import TEAM_TOKEN
 from signet_mcp.settings_file import SettingsFile
 from signet_mcp.transport.client import Answer, LeaderClient
 from signet_mcp.transport.remote import TOKEN_FORMAT
+from signet_sync.paths import expanded
 
 
 class _Identity(BaseModel):
@@ -48,7 +49,7 @@ def join_team(
             f"{'That is not a Signet token' if token else 'No token was given'}. Type the one "
             "that `signet token create` showed, pipe it in, or set SIGNET_TOKEN."
         )
-    certificate = str(ca_file.expanduser().absolute()) if ca_file else before.ca_file
+    certificate = str(expanded(ca_file).absolute()) if ca_file else before.ca_file
     with closing(TeamServer(url, token, certificate)) as server:
         server.call("whoami", _Identity)
     # Connecting again, as with a new token, keeps the earlier choices.
@@ -67,7 +68,7 @@ def join_team(
 
 
 def _project_key(named: str) -> str:
-    folder = Path(named).expanduser()
+    folder = expanded(named)
     if not folder.is_dir() and named.startswith(("/", ".", "~")):
         raise SignetError(f"{named} is not a folder. Give a project's folder, name or git remote.")
     return project_key(folder) if folder.is_dir() else named

@@ -1,8 +1,11 @@
 """Past a limit, every door refuses and names it, in less memory than the input would take."""
 
+import gzip
 import json
 import os
 import subprocess
+import sys
+import zipfile
 from contextlib import closing
 
 import pytest
@@ -10,6 +13,9 @@ import pytest
 from signet_mcp.errors import SignetError
 from signet_mcp.features.transfer.log_lines import HEADER
 from tests.capture.chats import import_files, neutral
+from tests.sources.discord_mock import GUILD, Discord
+from tests.sources.github_mock import GitHub, Reply
+from tests.sources.places import Repository
 from tests.support.mcp_client import Server
 from tests.support.product import COMMAND
 
@@ -66,6 +72,11 @@ def test_a_server_refuses_each_limit_under_the_requests_id_and_goes_on(signet):
             refused = server.receive()
             assert refused["id"] == depth and "100 levels" in refused["error"]["message"]
 
+        for item in (b"1", b"[]", b'{"jsonrpc":"2.0","id":1,"method":"tools/list"}'):
+            stdin.write(b"[%s]\n" % b",".join([item] * (7 * MB // (len(item) + 1))))
+            stdin.flush()
+            assert "100 messages" in server.receive()["error"]["message"]
+
         assert "1 MB" in server.refusal("memory_store", content="\x01" * (MB + 1))
         assert "64 kB" in server.refusal("session_search", query="x" * 65_537)
         assert "200" in server.refusal("memory_list", limit=201)
@@ -96,6 +107,93 @@ def test_a_hook_with_an_endless_input_still_gives_context(signet, agent):
     done = capped(signet, "hook", "session-start", "--harness", "claude-code", stdin="/dev/zero")
 
     assert (done.returncode, "signet-memory" in done.stdout) == (0, True), done.stderr
+
+
+@pytest.mark.parametrize("event", ["pre-tool", "post-tool"])
+def test_a_tool_hook_with_an_endless_input_lets_the_call_go_on(signet, event):
+    done = capped(signet, "hook", event, "--harness", "claude-code", stdin="/dev/zero")
+
+    assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (0, "", False)
+
+
+def test_a_password_manager_that_never_stops_printing_is_refused(signet, home, monkeypatch):
+    (program := home / "bin" / "op").parent.mkdir(exist_ok=True)
+    program.write_text("#!/bin/sh\ncat /dev/zero >&2 & exec cat /dev/zero\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    signet.configure("secrets.keychain", False)
+    signet.at_terminal("secret", "link", "TOKEN", "op://Work/Stripe/key")
+
+    assert "4 MB" in capped(signet, "secret", "exec", "-s", "TOKEN", "true").stderr
+    signet.json("secret", "delete", "TOKEN")
+
+
+# The leader reads these, and its store alone would be over the cap.
+READ = """
+import sys
+from pathlib import Path
+from signet_sync.errors import SyncError
+from signet_sync.sources.kinds import open_source
+from signet_sync.sources.remote import Access
+from signet_sync.transcripts import read_transcript
+location, url = sys.argv[1:]
+try:
+    if url == "transcript":
+        print([batch.problems for batch in read_transcript(Path(location), "import")])
+    else:
+        source = open_source(location, Path("none"), Access(lambda names: "token", api_url=url))
+        for page in source.walk({}, ""):
+            print(page.problems, *source.read(list(page.items)))
+except SyncError as error:
+    print(error)
+"""
+
+
+def read_capped(location, url=""):
+    command = [*CAPPED[:-1], sys.executable, "-c", READ, location, url]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-1000:]
+    return done.stdout
+
+
+def test_a_services_reply_that_unpacks_without_end_is_refused():
+    reply = Reply(200, gzip.compress(b" " * MB) * FLOOD_MB, {"Content-Encoding": "gzip"})
+    with GitHub() as github, closing(Discord()) as discord:
+        github.fault, discord.before = lambda *_: reply, lambda _: reply
+
+        assert "64 MB" in read_capped("github:acme/app", github.url)
+        assert "64 MB" in read_capped(f"discord:{GUILD}", discord.url)
+
+
+def test_an_archive_that_unpacks_without_end_is_refused(home):
+    def archive(name, method=zipfile.ZIP_DEFLATED, megabytes=FLOOD_MB):
+        path = home / f"{len(name)}-{method}.zip"
+        with zipfile.ZipFile(path, "w", method, compresslevel=1) as zipped:  # noqa: SIM117
+            with zipped.open(name, "w") as file:
+                file.write(b'[{"session_key": "a", "messages": []}, "')
+                file.writelines([b"x" * MB] * megabytes)
+        return path
+
+    package, chats = "Messages/c1/messages.json", "conversations.json"
+    assert "100 MB" in read_capped(f"discord-export:{archive(package)}")
+    assert "64 MB" in read_capped(archive(chats), "transcript")
+    (packed := home / "chats.json.gz").write_bytes(
+        gzip.compress(b'[{"session_key": "a", "messages": []},')
+        + gzip.compress(b" " * MB) * FLOOD_MB
+    )
+    assert read_capped(packed, "transcript") == "[[]]\n"  # Blanks are not kept.
+    unbounded = zipfile.ZIP_BZIP2, 1
+    assert "unpack it first" in read_capped(f"discord-export:{archive(package, *unbounded)}")
+    assert "unpack it first" in read_capped(archive(chats, *unbounded), "transcript")
+
+
+def test_a_commit_over_the_limit_is_reported_and_its_neighbour_is_read(home):
+    repository = Repository(home / "shop")
+    repository.add("Start the shop", "x" * 2 * MB)
+
+    said = read_capped(repository.location)
+
+    assert "1 MB" in said and "Start the shop" in said
 
 
 def test_a_log_loses_only_the_records_that_are_over_a_limit(signet, home):

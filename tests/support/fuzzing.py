@@ -2,8 +2,10 @@
 
 from hypothesis import strategies as st
 
+_awkward = st.sampled_from(["\ud800", "\0", "²", "9" * 5000, 10**30, "0001-01-01T00:00:00+23:00"])
+_numbers = st.integers() | st.floats()
 json_values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=8),
+    _awkward | st.none() | st.booleans() | _numbers | st.text(st.characters(), max_size=8),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("text"), inner),
     max_leaves=4,
 )

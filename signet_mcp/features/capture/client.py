@@ -10,6 +10,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.text import counted
 from signet_mcp.transport.client import LeaderClient
 from signet_sync.harnesses.installation import Installation
+from signet_sync.paths import expanded
 
 PATTERNS = (
     *("*.jsonl", "*.ndjson", "*.jsonl.zst", "*.jsonl.gz", "*.db", "*.sqlite"),
@@ -115,7 +116,7 @@ def import_sources(
 
 def _files_at(path: Path) -> list[Path]:
     try:
-        path = path.expanduser().resolve(strict=True)
+        path = expanded(path).resolve(strict=True)
     except (OSError, RuntimeError) as error:
         cause = getattr(error, "strerror", error)
         raise SignetError(f"{path} cannot be read ({cause}). Check the path.") from error

@@ -11,6 +11,7 @@ from signet_mcp.errors import SignetError
 from signet_mcp.schema import Reply, Request
 from signet_store.backups import is_current_backup, write_backup
 from signet_store.errors import StoreError
+from signet_sync.paths import expanded
 
 AUTOMATIC = "daily"
 KEPT = 3
@@ -37,7 +38,7 @@ class BackedUp(Reply):
 def back_up(call: Call, request: BackupRequest) -> BackedUp:
     target = backup_path(call.runtime.workspace.backups, "backup")
     if request.output:
-        named = (call.caller.cwd / Path(request.output).expanduser()).resolve()
+        named = (call.caller.cwd / expanded(request.output)).resolve()
         target = named / target.name if named.is_dir() else named
     if not target.exists():
         _write(call.runtime, target, request.token)

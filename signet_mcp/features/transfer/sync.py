@@ -4,7 +4,6 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
 from signet_mcp import schema as args
 from signet_mcp.core.intake import credentials_in
@@ -21,6 +20,7 @@ from signet_mcp.settings_file import SettingsFile
 from signet_mcp.text import counted
 from signet_sync.errors import SyncError
 from signet_sync.git import Exchange, Overtaken, commit_own_files, own_files
+from signet_sync.paths import expanded
 
 ATTEMPTS = 5
 FAILED = "sync_failed"
@@ -116,7 +116,7 @@ def _use_remote(call: Call, syncer: Syncer, url: str) -> None:
             "That URL holds a credential. Leave it out, and let git's helper give it."
         )
     if ":" not in url.partition("/")[0]:
-        url = str((call.caller.cwd / Path(url).expanduser()).resolve())
+        url = str((call.caller.cwd / expanded(url)).resolve())
     branch = syncer.exchange(url, "").default_branch() or call.runtime.settings.sync.branch
     settings = SettingsFile(call.runtime.workspace.settings_file)
     settings.set("sync.branch", branch)

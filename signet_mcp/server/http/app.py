@@ -80,6 +80,7 @@ def serve_http(
         proxy_headers=False,  # Or a header could name the peer.
         server_header=False,
         ws="none",
+        http="h11",  # It bounds the headers, which httptools, if installed, would not.
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
         ssl_context_factory=(lambda *_: tls) if tls else None,

@@ -5,10 +5,10 @@ import ssl
 from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import IPv6Address, ip_address
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from signet_mcp.errors import SignetError
+from signet_sync.paths import expanded
 
 MCP_PATH = "/mcp"
 
@@ -90,7 +90,7 @@ def _tls_context(certificate: str | None, key: str | None) -> ssl.SSLContext | N
             raise SignetError("--tls-key needs its certificate. Give that as --tls-cert.")
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    files = [Path(name).expanduser() for name in (certificate, key or certificate)]
+    files = [expanded(name) for name in (certificate, key or certificate)]
     try:
         # Without a password, OpenSSL would ask for one at a terminal that a service lacks.
         context.load_cert_chain(files[0], files[1], password="")

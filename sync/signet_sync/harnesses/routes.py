@@ -10,6 +10,7 @@ from pathlib import Path
 from signet_sync.errors import SyncError
 from signet_sync.harnesses.block import users_text
 from signet_sync.harnesses.installation import Installation
+from signet_sync.paths import expanded
 
 _IMPORT = re.compile(r"(?<!\S)@(\S+\.md)\b")
 
@@ -76,7 +77,7 @@ def _files_read(installation: Installation) -> set[Path]:
 
 def _imports(file: Path) -> Iterable[Path]:
     with suppress(SyncError, RuntimeError):  # Writing the block reports an unreadable file.
-        return [file.parent / Path(name).expanduser() for name in _IMPORT.findall(users_text(file))]
+        return [file.parent / expanded(name) for name in _IMPORT.findall(users_text(file))]
     return ()
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from signet_sync.decoding import decode
 from signet_sync.errors import SyncError
+from signet_sync.paths import expanded
 
 DATABASES = {1: "memory/memories.db", 2: "data/signet.db"}
 
@@ -44,11 +45,9 @@ def _database_in(folder: Path) -> Path:
             layout = json.loads(decode(marker.read_bytes()))
             overrides = layout.get("overrides") or {}
             named = overrides.get("database") or DATABASES[layout["version"]]
-            candidates = [folder / Path(named).expanduser()]
+            candidates = [folder / expanded(named)]
             if "data" in overrides and "database" not in overrides:
-                candidates.insert(
-                    0, folder / Path(overrides["data"]).expanduser() / Path(named).name
-                )
+                candidates.insert(0, folder / expanded(overrides["data"]) / Path(named).name)
         except (OSError, ValueError, LookupError, AttributeError, TypeError) as error:
             raise SyncError(f"{marker} is not understood. Give the database's own path.") from error
     if found := next(filter(Path.is_file, candidates), None):

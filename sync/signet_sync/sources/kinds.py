@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from signet_sync.errors import SyncError
+from signet_sync.paths import expanded
 from signet_sync.sources.commits import PREFIX, CommitSource, repository_root
 from signet_sync.sources.discord.export import ExportSource
 from signet_sync.sources.discord.export_files import is_export
@@ -49,7 +50,10 @@ def written_location(written: str, cwd: Path) -> str:
     if is_remote(written := _with_discord_prefix(written, cwd)):
         return written
     prefix = next((each for each in (PREFIX, EXPORT) if written.startswith(each)), "")
-    return f"{prefix}{(cwd / Path(written.removeprefix(prefix)).expanduser()).resolve()}"
+    try:
+        return f"{prefix}{(cwd / expanded(written.removeprefix(prefix))).resolve()}"
+    except (ValueError, RuntimeError) as error:  # A NUL, or links that form a loop.
+        raise SyncError(f"{written[:80]!r} leads to no file. Check the path.") from error
 
 
 def locate(written: str, cwd: Path) -> str:
@@ -68,7 +72,7 @@ def locate(written: str, cwd: Path) -> str:
         )
     location = written_location(written, cwd)
     path = Path(location.removeprefix(PREFIX).removeprefix(EXPORT))
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises for a name too long)
         raise SyncError(f"{path} does not exist. Check the path.")
     if location.startswith(PREFIX):
         return f"{PREFIX}{repository_root(path)}"

@@ -99,19 +99,24 @@ def _values(file: IO[bytes], offset: int) -> Iterator[tuple[object, int, bool]]:
     while True:
         gap = _BETWEEN_VALUES.match(text, position)
         start = gap.end() if gap else position
+        offset, position = offset + len(text[position:start].encode()), start
         try:
             value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             if len(text) - start > MAX_RECORD_BYTES:
                 raise BadRecord(f"it is not valid JSON, or {TOO_LARGE}") from None
-            if chunk := file.read(max(_CHUNK_BYTES, len(text) - position)):
-                text, position = text[position:] + decode(chunk), 0
-                continue
-            if start < len(text):
-                cause = getattr(error, "msg", "it is nested too deeply").removesuffix(" at")
-                raise BadRecord(f"it is cut short, or is not valid JSON ({cause})") from None
+            cause = getattr(error, "msg", "it is nested too deeply").removesuffix(" at")
+        else:
+            source = text[start:end].encode(errors="surrogateescape")
+            is_utf8 = source.isascii() or source.decode(errors="replace") == text[start:end]
+            offset, position = offset + len(source), end
+            yield value, offset, is_utf8
+            continue
+        # Twice as much each time, since the value is parsed again, but not far past the limit.
+        text, position = text[start:], 0
+        chunk = file.read(max(_CHUNK_BYTES, min(len(text), MAX_RECORD_BYTES - len(text))))
+        if not chunk and text:
+            raise BadRecord(f"it is cut short, or is not valid JSON ({cause})")
+        if not chunk:
             return
-        source = text[position:end].encode(errors="surrogateescape")
-        is_utf8 = source.isascii() or source.decode(errors="replace") == text[position:end]
-        offset, position = offset + len(source), end
-        yield value, offset, is_utf8
+        text += decode(chunk)
