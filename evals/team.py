@@ -34,7 +34,7 @@ GOAL_CLIENTS, GOAL_RATIO = 20, 3
 HELD_MS = 250
 MORE_CLIENTS = (40, 60, 80, 120, 160, 240)
 # A client that is this far behind drops its call, which counts as an error.
-LATE_SECONDS = 5
+LATE_SECONDS, DROPPED = 5, "dropped: too far behind"
 HEADING = (
     "| Clients | Calls | Errors | Search p50 / p95, ms | p95 against one client "
     "| Save p50 / p95, ms | CPU a call, ms | RSS, MiB | Load average |\n" + "|---" * 9 + "|"
@@ -93,7 +93,7 @@ def run_client(
         due = start + second + chance.random()
         time.sleep(max(due - time.perf_counter(), 0))
         is_late = time.perf_counter() - due > LATE_SECONDS
-        error = "dropped: too far behind" if is_late else client.call(tool, arguments)
+        error = DROPPED if is_late else client.call(tool, arguments)
         calls.append(Timed(tool, (time.perf_counter() - due) * 1000, error))
     return calls
 
@@ -114,10 +114,11 @@ def measure(
         times = [call.ms for call in calls if call.tool == tool]
         figures |= {f"{name}_p{p}_ms": round(np.percentile(times, p), 1) for p in (50, 95)}
     errors = [call.error for call in calls if call.error]
+    sent = len(calls) - errors.count(DROPPED)
     return figures | {
         "errors": len(errors),
         "first_error": next(iter(errors), None),
-        "cpu_ms_a_call": round((signet.sandbox.cpu_seconds() - used) * 1000 / len(calls), 1),
+        "cpu_ms_a_call": round((signet.sandbox.cpu_seconds() - used) * 1000 / sent, 1),
         "rss_mib": round(signet.sandbox.memory()["rss_mib"]),
         "load_average": round(os.getloadavg()[0], 1),
     }
