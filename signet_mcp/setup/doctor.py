@@ -144,9 +144,6 @@ class Doctor:
             yield Check("vault", key_file)
         if vectors := status["counts"].get("vectors_without_graph"):
             yield Check("index", f"{vectors:,} vectors are searched one by one. {ADD_HNSWLIB}")
-        # Where there is no keychain, nobody can mend this.
-        if note := faults.pop("secrets_key_file", None):
-            yield Check("vault", note)
         for code, advice in faults.items():
             yield Check.failed(code, advice)
         for source in map(SourceStatus.model_validate, status.get("sources", [])):

@@ -7,8 +7,6 @@ from typing import Any, Literal
 
 from signet_store.database import Database, number_list
 
-# One text binds much faster than a list does.
-_AMONG = "IN (SELECT unnest(string_split(?, ' ')))"
 _OF_ACTIVE_ROWS = "FROM actions a JOIN evidence e ON e.number = a.evidence WHERE e.state = 'active'"
 
 
@@ -49,11 +47,6 @@ class Actions:
         with self._database.transaction():
             drop_actions(self._database, actions)
             self.add(actions)
-
-    def refused_with(self, feedback_ids: Iterable[str]) -> dict[str, int]:
-        """For each of these turns that was typed on refusing a call, the first such call."""
-        query = f"SELECT feedback, min(evidence) FROM actions WHERE feedback {_AMONG} GROUP BY 1"
-        return dict(self._database.rows(query, " ".join(feedback_ids)))
 
     def todo_calls(self, sessions: Iterable[str]) -> list[int]:
         query = (

@@ -11,7 +11,6 @@ from signet_mcp.features.capture.actions import (
     actions_of,
     checkouts_of,
     in_order,
-    refused_calls,
 )
 from signet_mcp.features.capture.checkouts import Checkouts
 from signet_sync.tool_calls import Call
@@ -61,8 +60,7 @@ def test_a_session_keeps_what_happened_and_a_second_reading_adds_nothing(signet,
     with opened_store(signet) as store:
         rows = store.evidence.fetch(range(len(store.catalog.rows)))
         test, edit, write, read, commit, _, _, ticked, refused = actions_of(store, rows).values()
-        call, words = in_order(row for row in rows if row.session_key == "s")[-2:]
-        assert refused_calls(store, rows) == {words.id: call}
+        words = in_order(row for row in rows if row.session_key == "s")[-1]
         assert checkouts_of(store, [rows[-1].session, "none"]) == {
             rows[-1].session: Checkout("main", str(shop))
         }

@@ -81,13 +81,6 @@ def actions_of(store: Store, rows: Sequence[Evidence]) -> dict[str, Action]:
     return actions
 
 
-def refused_calls(store: Store, rows: Sequence[Evidence]) -> dict[str, Evidence]:
-    """For each row that the user typed on refusing a call, by its id: that call."""
-    found = Actions(store.database).refused_with(row.id for row in rows if row.origin == "user")
-    found = {id: number for id, number in found.items() if _is_deliverable(store, number)}
-    return dict(zip(found, store.evidence.fetch(found.values()), strict=True))
-
-
 def checkouts_of(store: Store, sessions: Iterable[str]) -> dict[str, Checkout]:
     """Where each session (an `Evidence.session`) last worked, if that is known."""
     latest = Actions(store.database).latest_checkouts(sessions)
