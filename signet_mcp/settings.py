@@ -23,7 +23,7 @@ class DreamingSettings(BaseModel):
     )
     provider: Literal["rules", "openai", "anthropic", "claude-code", "codex", "acp"] = Field(
         default="rules",
-        description="The model that dreams after the rules have. openai is any OpenAI-compatible "
+        description="The model that dreams after the patterns. openai is any OpenAI-compatible "
         "endpoint, and acp any agent that speaks the Agent Client Protocol.",
     )
     model: str | None = Field(

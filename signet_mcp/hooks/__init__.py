@@ -1,1 +1,1 @@
-"""`signet hook`: what harnesses run at the start of a session, at each prompt and at its end."""
+"""`signet hook`: what harnesses run at a session's start and end, its prompts and tool calls."""

@@ -1,1 +1,1 @@
-"""The filesystem side: harness files, transcripts and the watcher. Not a public API."""
+"""Other programs' files and services: harnesses, transcripts, sources and git. Not a public API."""

@@ -1,4 +1,4 @@
-"""Failures on the filesystem side."""
+"""Failures of other programs' files and services."""
 
 
 class SyncError(Exception):

@@ -180,7 +180,7 @@ def _windows(
 
 
 def _claims(call: Call, knowledge: KnowledgeBase, rules: DreamerSpec) -> list[str]:
-    """What the rules would make of the start of the backlog, as far as the caller may read it."""
+    """What the patterns make of the start of the backlog, as far as the caller may read it."""
     with call.store.lock:
         rows = in_scope(call.store.catalog, viewer_of(call, all_projects=True))
         rows &= rules.backlog(call.store).unread()

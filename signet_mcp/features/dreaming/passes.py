@@ -229,7 +229,7 @@ def configured_dreamers(runtime: Runtime, *, history: bool = False) -> list[Drea
 
 MOST_WINDOWS = 10
 MOST_WAITING = 10
-# The gate holds the store's lock, so a long list from the rules goes to it in parts.
+# The gate holds the store's lock, so a long list from the patterns goes to it in parts.
 RULES_BATCH = 20
 
 
@@ -326,7 +326,7 @@ class Pass:
         return [operations[n : n + RULES_BATCH] for n in range(0, len(operations), RULES_BATCH)]
 
     def _write(self, access: ScopedGraphAccess, operations: Sequence[GraphOperation]) -> set[str]:
-        """Returns the evidence that is worth another try. The rules would only say the same."""
+        """Returns the evidence that is worth another try. Patterns would only say the same."""
         verdicts = submit(partial(apply_batch, self._knowledge, access.author), operations)
         for _, outcome in verdicts.accepted:
             if outcome.result in ("applied", "proposed") and outcome.operation != "flag":

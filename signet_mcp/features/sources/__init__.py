@@ -1,1 +1,1 @@
-"""Folders and documents, kept searchable as they change. Signet only ever reads them."""
+"""Documents, commits and services, kept searchable as they change. Signet only ever reads them."""
