@@ -1,1 +1,1 @@
-"""Serving a team: the tokens that callers on other machines present."""
+"""A team: the server's tokens, and what its members' workspaces exchange with it."""
