@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from evals.speed.contender import Contender
@@ -18,6 +19,7 @@ from signet_mcp.workspace import Workspace
 from signet_store.schema import open_database
 
 MEMORIES = 1000
+START_TRIES = 6
 
 
 class Signet(Contender):
@@ -62,6 +64,10 @@ class Signet(Contender):
 
     def warm_up(self, client: Client, corpus: Corpus) -> None:
         """A search that is still waiting for the model would be quick, and prove nothing."""
+        for _ in range(START_TRIES):  # On a busy machine, a million rows outlast one deadline.
+            with suppress(ServerFailed):
+                self.status()
+                break
         super().warm_up(client, corpus)
         self.wait_until_embedded()
         if degraded := self.search(client, corpus.questions[-1]).structured["degraded"]:

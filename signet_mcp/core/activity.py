@@ -75,10 +75,14 @@ class Activity:
             with self._lock:
                 self._imports, self._imported_at = self._imports - 1, time.monotonic()
 
+    @property
+    def is_importing(self) -> bool:
+        return self._imports > 0 or time.monotonic() - self._imported_at < IMPORT_PAUSE_SECONDS
+
     def wait_for_imports(self) -> None:
         """Learning from a prompt takes many times as long as storing it, and nobody is waiting."""
         deadline = time.monotonic() + IMPORT_PATIENCE_SECONDS
-        while self._imports or time.monotonic() - self._imported_at < IMPORT_PAUSE_SECONDS:
+        while self.is_importing:
             if time.monotonic() > deadline or self.stopping.wait(IMPORT_PAUSE_SECONDS / 3):
                 return
 

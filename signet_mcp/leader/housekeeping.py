@@ -9,6 +9,7 @@ from contextlib import suppress
 from signet_mcp.core.feature import Feature, Job
 from signet_mcp.core.runtime import Runtime
 from signet_mcp.workspace import Workspace
+from signet_store.database import CACHED_BYTES
 from signet_store.files import discard_drafts
 
 
@@ -50,7 +51,9 @@ def _trim_heap(runtime: Runtime) -> bool:
 
 
 def _trim_cache(runtime: Runtime) -> bool:
-    runtime.store.database.trim_cache()
+    # An import needs the room, and fills the cache with rows that nobody has asked for.
+    most = CACHED_BYTES // 4 if runtime.activity.is_importing else CACHED_BYTES
+    runtime.store.database.trim_cache(most)
     return False
 
 

@@ -30,7 +30,7 @@ REMEMBERED_STATEMENTS = 256
 # A checkpoint rewrites a table's last group of rows in memory. DuckDB's default is 122,880.
 ROW_GROUP_SIZE = 8192
 # DuckDB keeps every block that it has read, up to its limit. The system's file cache has them too.
-CACHED_BYTES = 48 * 2**20
+CACHED_BYTES = 64 * 2**20
 
 
 class Database:
@@ -60,15 +60,15 @@ class Database:
         with self.lock:
             return Database(self.path, beside=self)
 
-    def trim_cache(self) -> None:
+    def trim_cache(self, most: int = CACHED_BYTES) -> None:
         """Lower the limit only for a moment: one that stayed low would fail a large statement."""
         with self.lock:
             [(cached, used)] = self.rows(
                 "SELECT sum(memory_usage_bytes) FILTER (tag IN ('BASE_TABLE', 'OVERFLOW_STRINGS')),"
                 " sum(memory_usage_bytes) FROM duckdb_memory()"
             )
-            if cached > CACHED_BYTES:
-                lower = used - cached + CACHED_BYTES * 2 // 3
+            if cached > most:
+                lower = used - cached + most * 2 // 3
                 with suppress(duckdb.OutOfMemoryException):  # Another connection is using them.
                     self._connection.execute(
                         f"SET memory_limit = '{lower}B'; "
