@@ -102,8 +102,8 @@ class VectorIndex:
         if table.signs:
             scope = np.count_nonzero(wanted)
             count = int(max(CANDIDATES_EACH * k, CANDIDATES_BY_SIZE * math.sqrt(scope)))
-            if scope > 2 * count:
-                return table.best(query, table.likeliest(query, wanted, count), k)
+            if scope > 2 * count > 0:
+                return table.best(query, table.likeliest(query, wanted, count, k), k)
         linked = wanted & table.linked[:size]
         proposed = self._propose(query, linked, k)
         if proposed is None:

@@ -25,6 +25,7 @@ COMPARED_ENERGY = 0.95
 GATHER_COST, SIGN_GATHER_COST = 3, 8
 # Few enough to stay in the processor's cache.
 BLOCK_ROWS, SIGN_BLOCK_ROWS = 256, 32_768
+WATCHED, MOST_DOUBLINGS = 30, 5
 SAMPLE_STEP = 13  # A prime, so that it does not fall in step with turns that alternate.
 
 
@@ -118,14 +119,26 @@ class VectorTable:
         order = np.lexsort((numbers, -cosines))
         return numbers[order], cosines[order]
 
-    def likeliest(self, query: Floats, wanted: Mask, count: int) -> Numbers:
-        """At least `count` of the wanted rows: those whose signs are most like the query's."""
+    def likeliest(self, query: Floats, wanted: Mask, count: int, k: int) -> Numbers:
+        """The best `k` of at least `count` rows whose signs are most like the query's.
+
+        If one of the very best came from the less likely half of those, others may lie beyond them.
+        """
+        numbers = None
         if np.count_nonzero(wanted) * SIGN_GATHER_COST < len(wanted):
             numbers = np.flatnonzero(wanted)
-            distances = _distances(query, [word.take(numbers) for word in self.signs])
-            return numbers[_lowest(distances, np.ones(len(numbers), np.bool_), count)]
-        distances = _distances(query, [word[: len(wanted)] for word in self.signs])
-        return _lowest(distances, wanted, count)
+            signs, wanted = [word.take(numbers) for word in self.signs], wanted[numbers]
+        else:
+            signs = [word[: len(wanted)] for word in self.signs]
+        distances = _distances(query, signs)
+        for doublings in range(MOST_DOUBLINGS + 1):
+            places = _lowest(distances, wanted, count << doublings)
+            found = places if numbers is None else numbers[places]
+            order = np.argsort(-self.cosines(query, found))
+            is_all = len(found) < count << doublings
+            if is_all or distances[places[order[:WATCHED]]].max() <= np.median(distances[places]):
+                break
+        return np.asarray(found[order[:k]])
 
     def arrays(self, held: Mask) -> Arrays:
         """To be saved, with a copy of `held` from before any row that is being written."""

@@ -74,6 +74,16 @@ def test_signs_find_what_exact_search_does(share, offset):
     assert not index.extend_graph() and not index.wants_hnswlib
 
 
+def test_a_filter_that_hides_everything_near_the_query_still_finds_the_best():
+    index, found = filled(VECTORS), 0
+    for query in text_like(20, seed=2):
+        cosines = VECTORS @ query
+        visible = cosines < np.sort(cosines)[-1000]
+        tenth_best = np.sort(cosines[visible])[-10]
+        found += np.sum(cosines[index.nearest(query, visible, 10)[0]] >= tenth_best - ERROR)
+    assert found / 200 >= 0.98
+
+
 def test_many_copies_of_one_text_hide_nothing():
     index = filled(np.concatenate([VECTORS[:1].repeat(2000, axis=0), VECTORS[1:3]]))
     assert index.nearest(VECTORS[2], EVERYTHING, 3)[0][0] == 2001
