@@ -65,7 +65,7 @@ def test_an_example_is_right_usage(example):
     [
         ("reca", ["recall"]),
         ("remember --pinn", ["--pinned"]),
-        ("connect cl", ["claude-code"]),
+        ("connect cl", ["claude-code", "claude-desktop"]),
         ("config set leader.id", ["leader.idle_exit_seconds"]),
         ("import memories ", ["file"]),
     ],
