@@ -135,7 +135,8 @@ def _recall(index: VectorIndex, queries, cosines, choose_visible) -> dict[str, f
         found, _ = index.nearest(query, visible, SEEDS)  # As a search asks, before it ranks.
         seconds.append(time.perf_counter() - start)
         tenth_best = np.partition(exact[visible], -10)[-10]
-        shares.append(np.count_nonzero(visible[found] & (exact[found] >= tenth_best)) / 10)
+        matched = np.count_nonzero(visible[found] & (exact[found] >= tenth_best))
+        shares.append(min(matched, 10) / 10)  # More than ten, where some tie for tenth.
     return {"recall_at_10": statistics.mean(shares), "p50_ms": 1000 * statistics.median(seconds)}
 
 
