@@ -87,6 +87,14 @@ class Member:
         return self.server.post(message, self.token, headers=headers)
 
 
+def self_signed(folder):
+    files = folder / "certificate.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=signet"
+    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    return files
+
+
 @pytest.fixture
 def http_server(signet):
     with HttpServer(signet) as server:

@@ -6,7 +6,6 @@ import re
 import select
 import socket
 import ssl
-import subprocess
 
 import httpx2
 import pytest
@@ -18,7 +17,7 @@ from signet_mcp.server.http.guard import MOST_RUNNING, MOST_WAITING, Allowance
 from signet_mcp.server.http.listener import is_loopback, split_host
 from signet_mcp.transport.remote import new_token
 from tests.support.product import eventually
-from tests.support.team import HttpServer, Member
+from tests.support.team import HttpServer, Member, self_signed
 
 WHOAMI = {"operation": "whoami"}
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
@@ -231,14 +230,6 @@ def test_with_a_certificate_it_speaks_tls_only(signet, home):
         assert server.member("ana").call("whoami")["agent"] == "ana"
         with pytest.raises(httpx2.TransportError):
             server.http.post(server.url.replace("https", "http"))
-
-
-def self_signed(folder):
-    files = folder / "certificate.pem", folder / "key.pem"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=signet"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0], "-keyout", files[1]]
-    subprocess.run([*request.split(), *names], check=True, capture_output=True)
-    return files
 
 
 @pytest.mark.parametrize(

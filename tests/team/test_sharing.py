@@ -12,7 +12,7 @@ from evals.hooked import Home, Session
 from signet_mcp.errors import SignetError
 from tests.support import hooks
 from tests.support.product import Signet, eventually
-from tests.support.team import HttpServer
+from tests.support.team import HttpServer, self_signed
 
 REMOTES = {"ana": "git@git.example.com:acme/shop.git", "bo": "https://git.example.com/acme/shop"}
 RULE = "Never run npm install here: this repo is pnpm"
@@ -415,3 +415,15 @@ def test_after_any_changes_and_outages_each_has_their_own_and_what_the_other_sha
         standing = [row for row in model.values() if not row[3]]
         assert {row[0] for row in standing if row[2]} == set(pair)
         assert person.contents() == sorted(r[1] for r in standing if r[2] or r[0] is person)
+
+
+def test_a_server_with_the_team_s_own_certificate_is_trusted_only_when_named(signet, people, home):
+    certificate, key = self_signed(home)
+    ana = people("ana")
+    with HttpServer(signet, "--tls-cert", certificate, "--tls-key", key) as server:
+        refused = ana.refusal("connect", "--url", server.url, stdin=f"{server.token('ana')}\n")
+        ana.join(server, "--ca-file", certificate)
+        ana.agent.store("Staging deploys from the release branch")
+
+        assert "connect with --ca-file" in refused
+        assert eventually(lambda: signet.client().listed(all_projects=True))
