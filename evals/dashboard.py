@@ -93,6 +93,8 @@ def made_up_sessions(count: int) -> list[dict]:
         days = 28 * chance.random() * bool(n)
         if n:
             messages[0] = said("user", f"{chance.choice(OPENINGS)} (ticket {n})")
+        if n >= HOOKED_SESSIONS:  # As in real sessions, few turns are prompts.
+            messages[1:] = [ran("make test") if m["role"] == "user" else m for m in messages[1:]]
         if 0 < n <= len(CORRECTIONS):
             days, command, words, *remedy = CORRECTIONS[n - 1]
             messages[1:1] = [ran(command), said("user", words), *map(ran, remedy)]

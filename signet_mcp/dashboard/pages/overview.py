@@ -12,7 +12,8 @@ LATEST = 4
 
 
 def overview(page_request: PageRequest) -> Response:
-    stats = page_request.call("stats", all_projects=True, days=page_request.number("days") or None)
+    days = page_request.number("days") or None
+    stats = page_request.call("stats", all_projects=True, days=days, seconds=0)
     return page_request.show(
         "overview",
         stats=stats,

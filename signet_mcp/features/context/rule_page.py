@@ -22,7 +22,7 @@ from signet_mcp.schema import CLAIM, Record, Reply, Timestamp
 from signet_store.sessions import Injection
 
 # A page should not wait for a long history to be read. It says that more is coming.
-CATCH_UP_SECONDS = 3.0
+CATCH_UP_SECONDS = 1.0
 LISTED_CONTEXT, MOST_QUOTES, MOST_OCCASIONS = 140, 10, 25
 
 How = Literal["start", "prompt", "reminded", "paused", "blocked"]

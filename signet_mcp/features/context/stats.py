@@ -29,6 +29,8 @@ class StatsRequest(Request):
     days: Annotated[int, Field(ge=1, le=KEPT_DAYS)] = KEPT_DAYS
     project: args.Sentence | None = None
     all_projects: bool = False
+    # How long to read history for rules before answering that there is more.
+    seconds: Annotated[float, Field(ge=0, le=CATCH_UP_SECONDS)] = CATCH_UP_SECONDS
 
 
 class Learned(Record):
@@ -113,7 +115,7 @@ class Stats(Reply):
 @operation("stats", "free", "readonly")
 def stats(call: Call, request: StatsRequest, learner: RuleLearner, epochs: Epochs) -> Stats:
     """An agent sees what its own sessions were given, and a person everyone's."""
-    learner.catch_up(CATCH_UP_SECONDS)
+    learner.catch_up(request.seconds)
     first_day = _day_of(call.now) - timedelta(days=request.days - 1)
     since = datetime.combine(first_day, datetime.min.time()).astimezone()
     with call.store.lock:
