@@ -41,6 +41,8 @@ _SPELLINGS = (
     (re.compile(r"\b(?:alw[ay]{1,3}s+|allways|alwyas|awlays|alays|alway)\b"), "always"),
     (re.compile(r"\b(?:nev[ae]?r+|nver|neevr|nevre)\b"), "never"),
     (re.compile(r"\b(?:do not|dnot|donot|dnt|dotn)\b"), "dont"),
+    (re.compile(r"\bform (?=now on\b)"), "from "),
+    (re.compile(r"\bevry\b"), "every"),
     (re.compile(r"\bu\b"), "you"),
 )
 
@@ -80,19 +82,26 @@ _WORK = (
 )
 
 MOMENTARY = _any(
-    r"\bnot (?:this|right this) (?:second|minute)\b|\bnot while\b|\bhang on\b|\bfor a quick\b",
+    r"\bnot (?:this|right this) (?:second|minute)\b|\bnot while\b|\bhang on\W*$|\bfor a quick\b",
     r"\b(?:for|right|just|not) now\b|\byet\b|\b(?:for|at) the mo+m+ent\b|\bfor the time being\b",
     r"\b(?:this|that) (?:once|time|round|run|pass|morning|afternoon|evening|session|ticket)\b",
-    r"\b(?:for|in|on) this (?:one|pr|task|test|case|change|fix|commit|demo|step|bug|issue)\b",
+    r"\b(?:for|on) this one\b",
+    r"\b(?:for|in|on) this (?:pr|task|test|case|change|fix|commit|demo|step|bug|issue)\b",
     r"\b(?:today|todays|tonight|tomorrow|temporar\w+|atm|real quick|one-off|just once|later)\b",
     r"\bfor an? (?:sec|second|minute|moment|bit|while|day)\b|\bhold (?:off|on|the)\b",
-    r"\b(?:until|till|til) (?:i|we|the|he|she|they|it|its|you|im)\b|\bwhile (?:i am|im|we are)\b",
-    r"\b(?:i am|im|is|are) (?:still |currently )(?:\w+ing)\b|\bnot \w+(?: \w+){0,4} now\b",
+    r"\b(?:until|till|til) (?:i|we|the|th[ia][st]|my|our|s?he|they|its?|you|im|\w+day)\b",
+    r"\bby (?:eod|noon|lunch|(?:the )?evening|end of day)\b|\bwhile (?:i am|im|we are)\b",
+    r"\b(?:i am|im|is|are) (?:still |currently )(?!learn)\w+ing\b|\bnot \w+(?: \w+){0,4} now\b",
 )
 EVERYWHERE = _any(
-    rf"\b(?:any|all|every|each)(?: (?:of|my|our|the|other|single))* {_PLACE}\b",
+    rf"\b(?:any|all|every|each)(?: (?:of|my|our|the|other|single))*"
+    rf"(?:(?:(?<=\bmy)|(?<=\bour)|(?<=\bthe)) (?!in\b|of\b)\w+(?= \w+s\b))? {_PLACE}\b",
+    r"\b(?:whatever|wherever|whichever) (?:we|i|you)(?:re|m| are| am)? work",
+    r"\b(?:everything|anything|(?:any|every|all) [\w ]{1,16}) (?:you|we|i) (?:ever \w+|do\b(?! not)"
+    r"|(?:write|make|build) for me)",
     rf"\b(?:across|whatever|whichever|regardless of|no matter)(?: \w+)? {_PLACE}\b",
     rf"\bnot (?:just|only) (?:here|(?:in )?this (?:one|{_PLACE}))\b|\b(?:global rule|globally)$",
+    r"\bhere (?:or|and) (?:else|any|every)where\b|\b(?:anywhere|everywhere) else\b",
 )
 LOCAL = _any(rf"\bthis {_PLACE}\b|\bhere\b")
 NEGATES = _any(r"\b(?:no+|not|never|dont|didnt|stop|avoid|instead|without|why)\b")

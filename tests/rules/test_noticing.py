@@ -123,6 +123,62 @@ def test_two_in_one_prompt_are_two_rules_and_the_task_is_neither():
             ["edit api/gen/order.go"],
             ["edit api/general.go", "cat api/gen/order.go"],
         ),
+        (
+            "pytest",
+            'plain pytest starts the slow ones too, always run it with -m "not slow"',
+            'pytest -m "not slow"',
+            ["pytest -q", "python -m pytest"],
+            ['pytest -q -m "not slow"'],
+        ),
+        (
+            "python manage.py test shop",
+            "we are on pytest here, manage.py test skips the fixtures",
+            "pytest shop",
+            ["python manage.py test"],
+            ["python manage.py migrate"],
+        ),
+        (
+            "./gradlew clean build",
+            "never clean, it throws away the cache",
+            "./gradlew build",
+            ["./gradlew clean assemble"],
+            ["./gradlew assemble"],
+        ),
+        (
+            "cargo build --release",
+            "never do release builds here, cargo check will do",
+            "cargo check",
+            ["cargo build --release --bin feed"],
+            ["cargo build"],
+        ),
+        (
+            "docker compose down -v",
+            "never pass -v, that is my only copy of the data",
+            "docker compose down",
+            ["docker compose down --volumes"],
+            ["docker compose down --verbose"],
+        ),
+        (
+            "git add -A",
+            "always add files by name, there is junk in this folder",
+            "git add src/main.c",
+            ["git add .", "git add --all"],
+            ["git add src/util.c"],
+        ),
+        (
+            "kubectl -n shop get secret db",
+            "dont ever print a secret, describe shows the keys",
+            "kubectl -n shop describe secret db",
+            ["kubectl get secret smtp -n mail"],
+            ["kubectl -n shop get pods"],
+        ),
+        (
+            "edit db/users.sql.go",
+            "no, that file is generated",
+            "edit db/users.sql",
+            ["edit db/orders.sql.go"],
+            ["edit db/connect.go"],
+        ),
     ],
 )
 def test_a_correction_takes_its_triggers_from_the_action(wrong, said, remedy, repeats, innocent):
@@ -157,6 +213,11 @@ def test_refusing_a_call_for_the_moment_teaches_nothing():
         ("commit messages start with the ticket id", False),
         ("dont apply by hand. commit and let it sync", False),
         ("we use uv", False),
+        ("we make a branch and merge request", False),
+        ("no applies from laptops, plan is fine", False),
+        ("dont worry, force pushing is fine", True),
+        ("never mind the checks, anything is fine", True),
+        ("only push with --force-with-lease", False),
     ],
 )
 def test_what_permits_is_told_from_what_restricts(text, expected):
@@ -223,3 +284,18 @@ def test_a_closing_sentence_can_make_the_point_before_it_global():
     assert rule.quote == "also lose the summaries. that goes for all my projects"
     assert rule.is_clear and rule.everywhere
     assert clear("skip the linter for now. that goes for every repo") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "is_global"),
+    [
+        ("never use any, in all my typescript repos", True),
+        ("wherever we work, always give me timestamps in UTC", True),
+        ("always use CTEs in any SQL you ever write", True),
+        ("always run all the tests in this repo", False),
+    ],
+)
+def test_a_rule_is_global_only_if_it_says_so(text, is_global):
+    [rule] = notice(text)
+
+    assert rule.is_clear and rule.everywhere == is_global

@@ -18,6 +18,7 @@ from signet_mcp.features.recall.relevance import NOTE_FLOOR, Relevance
 from signet_mcp.features.rules.rulebook import Rule
 from signet_mcp.language import outcomes as english
 from signet_mcp.language.instructions import Sentence, sentences_in
+from signet_mcp.language.lasting import lastingness
 from signet_mcp.language.reversals import reverses
 from signet_store.catalog import Mask
 from signet_store.records import Evidence
@@ -27,6 +28,8 @@ ROOM, REPLY_ROOM, PROMPT_ROOM = 1500, 800, 420
 # A longer prompt is mostly pasted, so only a sentence that stands by itself is taken from it.
 LONGEST_TYPED = 1200
 SESSIONS_READ, MOST_CANDIDATE_RULES = 3, 2
+# A candidate with no cue word is quoted only if its shape makes it this likely to be lasting.
+LIKELY_LASTING = 0.75
 # A session whose best turn trails the best of all by more than this is not read.
 TRAILING = 0.15
 # Above the floor: for a prompt that continues a conversation, which has context of its own, and
@@ -120,6 +123,7 @@ class _Reader:
         ]
         said = _Said(turn, sentences)
         is_lasting = rule.corrected or english.is_meant_to_last(rule.quote)
+        is_lasting = is_lasting or lastingness(rule.quote) >= LIKELY_LASTING
         return said if is_lasting and self._subject([said]) & self._relevance.subject else None
 
     def _answers(self, outcome: list[_Said]) -> bool:

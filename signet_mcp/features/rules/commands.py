@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 
 from signet_mcp.features.rules.shell import words_by_command
 
@@ -16,6 +17,7 @@ _PIECES = re.compile(r"[\s=,]+|:(?=\s|$)|(?<=\w)@")
 _WRAPPERS = frozenset(
     {"sudo", "env", "time", "nohup", "nice", "exec", "command", "timeout", "xargs", "then", "do"}
 )
+_RUNNERS = frozenset({"npx", "bunx", "uvx"})
 _SHELLS = frozenset({"sh", "bash", "zsh"})
 # These only move about or print, so no correction is of them unless it names them.
 _INCIDENTAL = frozenset({"cd", "pushd", "echo", "export", "source", "set", "tail", "head", "tee"})
@@ -66,9 +68,13 @@ class Command:
         return {piece for part in parts if (piece := plain_word(part))}
 
     def launched(self) -> "Command | None":
-        """What `python -m TOOL` or `bundle exec TOOL` runs in its turn."""
-        is_launcher = self.words[1:2] in (("-m",), ("exec",), ("run",)) and len(self.words) > 2
-        return _command(list(self.words[2:])) if is_launcher else None
+        """What `python -m TOOL`, `npx TOOL` or `bundle exec TOOL` runs in its turn."""
+        if self.program in _RUNNERS:
+            return _command(list(dropwhile(lambda word: word.startswith("-"), self.words[1:])))
+        verbs = ("-m",) if self.program in ("python", "py") else ("exec", "run")
+        if len(self.words) < 3 or self.words[1] not in verbs or self.words[2].startswith("-"):
+            return None
+        return _command(list(self.words[2:]))
 
     def with_launched(self) -> list["Command"]:
         chain = [self]

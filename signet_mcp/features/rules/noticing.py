@@ -12,6 +12,7 @@ from signet_mcp.features.rules import triggers
 from signet_mcp.features.rules.commands import Command, commands_in
 from signet_mcp.features.rules.triggers import Mentions
 from signet_mcp.language import instructions as english
+from signet_mcp.language.english import STOP_WORDS
 from signet_mcp.language.instructions import Sentence
 from signet_mcp.language.lasting import lastingness
 
@@ -19,13 +20,13 @@ from signet_mcp.language.lasting import lastingness
 EXPLICIT = 3
 # How lasting words must seem to be a rule by themselves, and a candidate. The first keeps wrong
 # rules to a few in a thousand real prompts.
-CLEAR, POSSIBLE = 0.96, 0.6
+CLEAR, POSSIBLE = 0.985, 0.6
 WORTH_ASKING = 0.9
 # Enough for an explicit statement, and for a sentence that goes on from a rule.
 PLAUSIBLE = 0.2
 # The same for a correction, by its points. The more plainly an action was corrected, the less the
 # words need to say.
-CLEAR_AT_ACTION = {2: 0.8, 3: 0.5, 4: 0.1, 5: 0.0}
+CLEAR_AT_ACTION = {2: 0.6, 3: 0.25, 4: 0.0}
 # A longer prompt is a plan or a paste, whose "must" and "never" specify its own task.
 BRIEF, LONG_PROMPT, LONGEST_PROMPT = 260, 900, 20_000
 LONGEST_CORRECTION, LONGEST_QUOTE = 320, 400
@@ -35,17 +36,17 @@ ACTIONS_BACK, ACTIONS_AHEAD = 6, 4
 
 _NEW_POINT = re.compile(r"(?i)(?:oh,? )?(?:and|also|plus|btw|by the way|one more)\b")
 _GOES_ON = re.compile(r"(?:just |only )?use\b|instead\b|(?:it|its|they|that|thats|because)\b")
-_WIDENS = re.compile(
-    r"(?:(?:that|this|it|same) )?(?:(?:goes|holds|is true) (?:for|in)|applies (?:to|in)) "
-    r"(?:any|all|every)\b[\w ]{0,12}\b(?:repo|repositor|project)"
-)
+_APPLIES = {"goes", "holds", "true", "applies", "same", "valid", "rule", "mine"}
 _KEEP_OUT = re.compile(
-    r"\b(?:(?:auto-?)?generated|codegen|vendored|output|upstream|submodule|owns|owned|managed by"
+    r"\b(?:(?:auto-?)?generated|codegen|vendored|upstream|submodule|owns|owned|managed by"
+    r"|(?:is|are|its|thats) (?:\S+ ){0,2}output"
     r"|overwrit\w+|wiped|rebuilt|regenerat\w+|dump(?:s|ed)|synced|frozen|immutable|read-?only|legacy"
     r"|by hand|hand-?edit\w*|manually|hands off|off[- ]limits|not yours|ha(?:s"
     r"|ve) to stay|must stay"
     r"|evaporat\w+|spits|writes over|stays as|remain|only read|comes? out of|not th(?:at|is) file"
-    r"|made by|this folder|alter|clobber\w*|lock ?file"
+    r"|(?:made|written|built|produced) by|compiled|rewrites|as delivered|(?:get|be) touched"
+    r"|leave [\w ]{1,24} to me|put it back|rather than edit\w*"
+    r"|this folder|alter|clobber\w*|lock ?file"
     r"|(?:dont|never|not|stop) (?:ever )?(?:touch|edit|modif|chang|patch)\w*|leave \S+ alone)\b"
 )
 _POINTS_BACK = re.compile(r"^(?:\S+ ){0,2}(?:that|this)\b(?! (?:repo|project|is for))|\bon that\b")
@@ -53,6 +54,7 @@ _PASTED = re.compile(
     r"^\s*[-+]\S* |[{}|]|=>|\w\(\w|(?:^|\s)@[\w-]+/|https?:|(?i:\b(?:error|failed)\b.{0,30}:)"
 )
 _NO = re.compile(r"(?:n+o+|nope|nah)\b")
+_YOU_DID = re.compile(r"(?:why did |i see )?you(?:ve| have)? (?:just )?(?:modif|edit|chang|touch)")
 _EVER = re.compile(r"\b(?:no|not|dont|never)\b.*[,.!] ever(?:[,.!]|$)")
 _UNDOES = re.compile(
     r"git (?:checkout|restore|reset|revert|stash)\b|rm\b|\S+ (?:uninstall|remove)\b"
@@ -115,7 +117,10 @@ def _strength(typed: str, sentence: Sentence) -> float:
     if english.generality(sentence.plain) >= EXPLICIT and seeming >= PLAUSIBLE:
         return max(seeming, CLEAR)
     is_unfit = english.is_request(sentence.plain) or _PASTED.search(typed)
-    return min(seeming, PLAUSIBLE) if is_unfit else seeming
+    if is_unfit:
+        return min(seeming, PLAUSIBLE)
+    is_global = seeming >= POSSIBLE and english.EVERYWHERE.search(sentence.plain)
+    return max(seeming, CLEAR) if is_global else seeming
 
 
 def _statements(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
@@ -130,8 +135,9 @@ def _statements(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
         are_two = english.generality(each.plain) >= EXPLICIT and _is_explicit(prompt[start:stop])
         is_reason = _GOES_ON.match(each.plain) or english.generality(each.plain) > 0
         goes_on = strength >= 2 * PLAUSIBLE or (strength and is_reason)
-        if _WIDENS.match(each.plain) and (widened := _widened(prompt, sentences, each)):
-            runs[:] = [*(run for run in runs if run[1] <= widened[0]), widened]
+        if _only_widens(each.plain):
+            if widened := _widened(prompt, sentences, each):
+                runs[:] = [*(run for run in runs if run[1] <= widened[0]), widened]
         elif is_next and goes_on and not (are_two or english.is_request(each.plain)):
             # Of two sentences that each seem lasting, both together seem so even more.
             together = lastingness(prompt[start : each.stop]) * (min(earlier, strength) > POSSIBLE)
@@ -144,6 +150,11 @@ def _statements(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
         for start, stop, strength in runs
         for quote in [prompt[start:stop]]
     ]
+
+
+def _only_widens(plain: str) -> bool:
+    rest, scopes = english.EVERYWHERE.subn("", plain)
+    return bool(scopes) and set(re.findall(r"\w+", rest)) <= STOP_WORDS | _APPLIES
 
 
 def _widened(
@@ -204,6 +215,7 @@ def _correction(
         target._replace(points=target.points + 2 * act.stopped - (age > 0 and not act.stopped))
         for age, act in enumerate(reversed(before))
         for target in _targets(act, after, said, plain)
+        if not age or act.paths or any(map(said.count, commands_in(act.command)))
     ]
     target = max(targets, key=lambda each: each.points, default=None)
     if target is None or target.points < min(CLEAR_AT_ACTION) or not target.triggers:
@@ -226,17 +238,18 @@ def _targets(act: Act, after: Sequence[Act], said: Mentions, plain: str) -> list
     if act.paths:
         edited = [path for each in after for path in each.paths]
         # People name the file just edited all day. Only words about keeping out of it count.
-        is_sent_away = edited and (act.stopped or _NO.match(plain))
+        is_sent_away = edited and (act.stopped or _NO.match(plain) or _YOU_DID.match(plain))
         if not (
             _KEEP_OUT.search(plain) or is_sent_away or (after and _UNDOES.match(after[0].command))
         ):
             return []
-        points += 2 * bool(_KEEP_OUT.search(plain))
+        points += (2 + bool(is_sent_away)) * bool(_KEEP_OUT.search(plain))
         paths = [path for path in act.paths if path not in edited and not path.startswith("/")]
         return [_edit(path, edited, said, points) for path in paths]
     later = [command for each in after for command in _run_by(each)]
     commands = [each for each in commands_in(act.command) if not (each.is_incidental or each.reads)]
     objects = act.stopped or bool(english.NEGATES.search(plain) or english.OBJECTION.search(plain))
+    objects |= plain.startswith("always ")
     bans = " ".join(triggers.banned_in(plain))
     banned, programs = Mentions(bans), {each.program for each in commands}
     for flag in re.findall(r"\bwithout `?(--?\w[\w-]*)", plain):

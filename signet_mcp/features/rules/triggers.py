@@ -23,6 +23,8 @@ _ACTS = _INSTALLS | {"push", "pull", "test", "build", "commit", "apply", "deploy
 _ACTS |= {"uninstall", "delete", "update", "upgrade", "checkout", "merge", "rebase", "publish"}
 _ACTS |= {"edit", "create", "scale", "restart", "destroy"}
 _SYNONYMS = ({"--force", "-f"}, {"--all", "-A"})
+_EVERYTHING = {"+.", "-A", "--all"}
+_COMMON_FLAGS = {"--verbose", "--version", "--help", "--quiet", "--dry-run", "--debug"}
 # These turn a safeguard off, so they are what is wrong with a command unless more is said.
 _OVERRIDES = re.compile(r"--(?:no-\w+|force\S*|hard|all|amend|global|skip\S*|break\S*)")
 _ORDINARY = STOP_WORDS | {*SMALL_TALK.split(), *ROUTINE_WORK.split(), "ever", "anymore", "directly"}
@@ -38,6 +40,7 @@ _SCRIPT = re.compile(r"[\w./-]+\.(?:py|js|ts|rb|sh|php)")
 _THAT_PACKAGE = re.compile(
     r"\b(?:that|this) (?:package|lib|library|dep|dependency|crate|gem)\b(?! manager)"
 )
+_GENERATED = re.compile(r"generat|\boutput\b")
 _EDITS = re.compile(r"\b(?:touch|edit|modif|chang|patch|writ|put)")
 
 
@@ -45,18 +48,18 @@ class Mentions:
     """What a user's words name, in whatever form: "pushing" names `push`."""
 
     def __init__(self, text: str) -> None:
-        self._plain = normalised(text)
-        self.words = {plain_word(word) for word in _WORD.findall(self._plain)}
+        self.plain = normalised(text)
+        self.words = {plain_word(word) for word in _WORD.findall(self.plain)}
         self.words |= {part for word in self.words for part in re.split("[/:]", word)}
         self._stems = set(query_terms(text))
-        self.points_at_package = _THAT_PACKAGE.search(self._plain) is not None
+        self.points_at_package = _THAT_PACKAGE.search(self.plain) is not None
 
     def __contains__(self, word: str) -> bool:
         word = plain_word(word)
         if word in self.words:
             return word not in STOP_WORDS
         if word.startswith("-") and len(bare := word.lstrip("-")) > 3:
-            return bare in self.words or bare.replace("-", " ") in self._plain
+            return bare in self.words or bare.replace("-", " ") in self.plain
         if "-" in word.strip("-") and any(len(w) > 7 and word.startswith(w) for w in self.words):
             return True
         if "/" in word:  # A package by the end of its address.
@@ -76,6 +79,8 @@ def is_ordinary(word: str) -> bool:
 def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[str]:
     """The kind of command that was corrected: as wide as the correction, and no wider."""
     if (inner := wrong.launched()) and wrong.program not in said and inner.program in said:
+        if remedy and remedy.program == wrong.program:
+            remedy = remedy.launched() or remedy
         wrong = inner
     kind = _kind_of(wrong)
     kept = {*remedy.pieces, *remedy.flags} if remedy else set()
@@ -104,8 +109,15 @@ def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[s
         is_about_tool = wrong.program in said or remedy.program in said
         words = [f"+{piece}" for piece in named[:1] if not is_about_tool]
         words += [f"!{remedy.program}"] * (wrong.program in remedy.words)
+    elif remedy.subcommands and set(remedy.subcommands) < set(wrong.subcommands):
+        # Tasks in a row, as in `gradle clean build`, of which one was too many.
+        extra = next(word for word in wrong.subcommands if word not in remedy.subcommands)
+        is_first = extra == wrong.subcommands[0]
+        kind, words = (
+            (kind[:1], [f"+{extra}"]) if is_first else (kind, [f"+{extra}"] * (extra not in kind))
+        )
     elif _kind_of(remedy) != kind:
-        words = [f"+{piece}" for piece in named[:1]]
+        words = flags[:1] or [f"+{piece}" for piece in named[:1]]
         words = words or _named_operands(wrong, said) * all(w not in said for w in kind[1:])
     else:
         settings = [word.partition("=")[0] for word in remedy.operands if "=" in word]
@@ -118,7 +130,15 @@ def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[s
     ):
         words = [f"+{plain_word(word)}" for word in wrong.operands[:1]] or words
     if len(kind) == 1 and wrong.words[1:2] and _SCRIPT.fullmatch(wrong.words[1]):
-        words.insert(0, f"+{plain_word(wrong.words[1])}")  # An interpreter, and what it runs.
+        # An interpreter, what it runs, and that script's own subcommand.
+        script = [wrong.words[1], *(w for w in wrong.words[2:3] if is_subcommand(w) and w in said)]
+        words[:0] = [f"+{plain_word(word)}" for word in script]
+    if (
+        "." in wrong.operands
+        and "." not in kept
+        and not (flags or named or (remedy and remedy.program != wrong.program))
+    ):
+        words.append("+.")  # The whole folder, where some files were wanted.
     triggers = [RUN + " ".join(dict.fromkeys([*kind, *words]))]
     if _INSTALLS.intersection(kind):
         triggers += [f"{RUN}* +{piece}" for piece in named[:2]]
@@ -143,6 +163,10 @@ def of_edit(wrong: str, remedies: Sequence[str], said: Mentions) -> list[str]:
     _, *marks, extension = [*name.split("."), ""][: max(name.count(".") + 1, 2)]
     # `*.pb.go`, where the user spoke of such files.
     kinds = [f"{EDIT}*.{mark}.{extension}" for mark in marks[-1:] if mark in said]
+    if marks and not kinds and _GENERATED.search(said.plain):
+        kinds = [EDIT + "/".join([*folders, f"*.{marks[-1]}.{extension}"])]
+    # "Changelogs" are those of every folder.
+    kinds += [EDIT + name] * (f"{name.partition('.')[0].casefold()}s" in said.words)
     return _fit([EDIT + wrong, *kinds])
 
 
@@ -227,11 +251,17 @@ def matches(trigger: str, commands: Sequence[Command], edited: Sequence[str]) ->
     remedy = {word[1:].casefold() for word in words if word.startswith("!")}
     wanted = _wanted(trigger)
     return any(
-        _runs(each, wanted)
+        _runs(each, wanted) and not _is_remedied(command, each, remedy)
         for command in commands
-        if remedy.isdisjoint({command.program, *command.pieces})
         for each in command.with_launched()
     )
+
+
+def _is_remedied(whole: Command, launched: Command, remedy: set[str]) -> bool:
+    """A launcher's own flags are not those of what it launches."""
+    launchers = (each.program for each in whole.with_launched())
+    is_shortened = any(_abbreviates(flag, word) for word in remedy for flag in launched.flags)
+    return is_shortened or not remedy.isdisjoint({*launchers, *launched.pieces})
 
 
 def _wanted(trigger: str) -> list[str]:
@@ -262,6 +292,10 @@ def _is_same(wanted: str, given: str) -> bool:
 
 
 def _has(command: Command, word: str) -> bool:
+    if command.subcommands[:1] == ["add"] and word in _EVERYTHING:
+        return not _EVERYTHING.isdisjoint(
+            [*command.flags, *(f"+{each}" for each in command.operands)]
+        )
     if not word.startswith("-"):
         name = plain_word(word.lstrip("+"))
         return any(piece == name or piece.endswith(f":{name}") for piece in command.pieces)
@@ -269,15 +303,25 @@ def _has(command: Command, word: str) -> bool:
         return not spellings.isdisjoint(command.flags)
     clusters = [flag for flag in command.flags if re.fullmatch("-[A-Za-z]{1,4}", flag)]
     is_short = re.fullmatch("-[A-Za-z]{1,4}", word)
-    return word in command.flags or bool(is_short and set(word) <= set("".join(clusters)))
+    if word in command.flags or any(_abbreviates(word, flag) for flag in command.flags):
+        return True
+    return bool(is_short and set(word) <= set("".join(clusters)))
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    """Programs mostly shorten a flag to its first letter: `-v` for `--volumes`."""
+    return len(short) == 2 and long.startswith(f"-{short}") and long not in _COMMON_FLAGS
 
 
 def _kind_of(command: Command) -> list[str]:
     """Its program, and its subcommands as far as the one that says what is done."""
     *outer, last = command.with_launched()
     command = next((each for each in outer if each.words[1] != "-m"), last)
-    kind = [command.program]
-    for word in command.subcommands[:2] if _has_subcommands(command) else ():
+    kind, words = [command.program], command.subcommands if _has_subcommands(command) else []
+    # In `kubectl -n shop get`, the first plain word is the flag's value.
+    if len(words) > 1 and re.fullmatch("-[a-zA-Z]", command.words[1]):
+        words = words[1:]
+    for word in words[:2]:
         kind.append(word)
         if word in _ACTS or not word.isalpha():
             break
