@@ -139,6 +139,7 @@ class Database:
                     if transaction.has_begun:
                         self._connection.commit()
             except BaseException:
+                self._transaction = None  # Or an undo that reads would insert the held rows.
                 if transaction.has_begun:
                     with suppress(duckdb.Error):
                         self._connection.rollback()

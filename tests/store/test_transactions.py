@@ -172,3 +172,14 @@ def test_a_value_that_was_rolled_back_is_not_remembered(store):
         raise ZeroDivisionError
 
     assert [store.meta.get("cursor"), store.meta.get("other")] == ["kept", None]
+
+
+def test_an_undo_that_reads_the_store_does_not_bring_back_what_was_abandoned(store):
+    save(store, "kept")
+
+    with pytest.raises(ZeroDivisionError), store.transaction():
+        store.projects.save("p_1", "app", ["name:app"])  # Undone by reading the projects again.
+        save(store, "abandoned")
+        raise ZeroDivisionError
+
+    assert counts(store.database) == [1, 1, 1, 1]
