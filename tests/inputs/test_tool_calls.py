@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from signet_mcp import prefilter
 from signet_mcp.errors import SignetError
-from signet_mcp.features.rules import triggers
+from signet_mcp.features.rules import corrected, triggers
 from signet_mcp.features.rules.commands import commands_in
 from signet_mcp.features.sessions.commands import delivers, overlaps, repeats
 from signet_mcp.features.sessions.signatures import headline_of, searchable, signatures_of
@@ -46,10 +46,10 @@ sentences = made_of("never ", "not ", "use ", "edit ", "to ", "`", ". ", " ", *W
 def test_any_two_commands_can_be_compared_and_give_sound_triggers(wrong, remedy, said):
     assert {repeats(wrong, remedy), overlaps(wrong, remedy), delivers(wrong)} <= {True, False}
     mentions = triggers.Mentions(said)
-    made = [*triggers.of_words(said), *triggers.of_edit(wrong, [remedy], mentions)]
+    made = [*triggers.of_words(said), *corrected.of_edit(wrong, [remedy], mentions)]
     for command in commands_in(wrong):
         for better in (None, *commands_in(remedy)):
-            made += triggers.of_command(command, better, mentions)
+            made += corrected.of_command(command, better, mentions)
     for trigger in made:
         assert_usable(trigger, wrong, said)
 
@@ -131,7 +131,7 @@ def test_a_long_command_costs_no_more_than_its_length(piece):
     commands = commands_in(f"cat <<z\n{piece * (200_000 // len(piece))}\ngit push")
 
     assert triggers.matches("run:git push", commands, [])
-    assert len(triggers.of_command(commands[-2], None, triggers.Mentions("." * 100_000))) <= 1
+    assert len(corrected.of_command(commands[-2], None, triggers.Mentions("." * 100_000))) <= 1
 
 
 OUTPUT = [

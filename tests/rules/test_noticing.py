@@ -252,6 +252,7 @@ def test_any_text_gives_verbatim_quotes_and_the_prefilter_misses_no_match(said, 
             "npm i ky",
             "pnpm add ky",
         ),
+        ("Don't use grep because it's a large repo", "grep -r TODO .", "grep x src", "rg x"),
         ("never run `pytest` without `-x`", "pytest tests", "pytest tests", "pytest -x tests"),
     ],
 )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from signet_mcp.features.rules import triggers
 from signet_mcp.features.rules.commands import Command, commands_in
+from signet_mcp.features.rules.corrected import of_command, of_edit
 from signet_mcp.features.rules.triggers import Mentions
 from signet_mcp.language import instructions as english
 from signet_mcp.language.english import STOP_WORDS
@@ -26,7 +27,7 @@ WORTH_ASKING = 0.9
 PLAUSIBLE = 0.2
 # The same for a correction, by its points. The more plainly an action was corrected, the less the
 # words need to say.
-CLEAR_AT_ACTION = {2: 0.6, 3: 0.25, 4: 0.0}
+CLEAR_AT_ACTION = {2: 0.6, 3: 0.25, 4: 0.05, 5: 0.0}
 # A longer prompt is a plan or a paste, whose "must" and "never" specify its own task.
 BRIEF, LONG_PROMPT, LONGEST_PROMPT = 260, 900, 20_000
 LONGEST_CORRECTION, LONGEST_QUOTE = 320, 400
@@ -279,7 +280,7 @@ def _edit(path: str, later: list[str], said: Mentions, points: int) -> _Target:
         return any(part in said for part in (*path.split("/"), *re.split(r"[/._-]", path)[:-1]))
 
     points += is_named(path) + any(map(is_named, later[:1]))
-    return _Target(points, triggers.of_edit(path, later, said))
+    return _Target(points, of_edit(path, later, said))
 
 
 def _command(
@@ -298,7 +299,7 @@ def _command(
         points += is_named + 2 * bool(remedy)
         if remedy is None and (remedy := next((c for c in others if not c.reads), None)):
             points += 1
-    return _Target(points, triggers.of_command(wrong, remedy, said))
+    return _Target(points, of_command(wrong, remedy, said))
 
 
 def _redoes(wrong: Command, other: Command) -> bool:

@@ -1,4 +1,4 @@
-"""The commands and paths that a rule bears on: taken from an action or from words, and matched.
+"""The commands and paths that a rule bears on: taken from words, and matched against a call.
 
 A trigger is `run:` and a command's telling words, or `edit:` and a path pattern. Of the words, `*`
 is any program that installs, `+word` an argument anywhere, and `!word` marks the remedy.
@@ -17,18 +17,16 @@ from signet_mcp.language.terms import query_terms
 RUN, EDIT = "run:", "edit:"
 LONGEST = 200
 
-_INSTALLS = frozenset({"add", "install", "i", "get", "require"})
+INSTALLS = frozenset({"add", "install", "i", "get", "require"})
 # After one of these comes what it acts on, and not a further subcommand.
-_ACTS = _INSTALLS | {"push", "pull", "test", "build", "commit", "apply", "deploy", "remove", "rm"}
-_ACTS |= {"uninstall", "delete", "update", "upgrade", "checkout", "merge", "rebase", "publish"}
-_ACTS |= {"edit", "create", "scale", "restart", "destroy"}
+ACTS = INSTALLS | {"push", "pull", "test", "build", "commit", "apply", "deploy", "remove", "rm"}
+ACTS |= {"uninstall", "delete", "update", "upgrade", "checkout", "merge", "rebase", "publish"}
+ACTS |= {"edit", "create", "scale", "restart", "destroy"}
 _SYNONYMS = ({"--force", "-f"}, {"--all", "-A"})
 _EVERYTHING = {"+.", "-A", "--all"}
 _COMMON_FLAGS = {"--verbose", "--version", "--help", "--quiet", "--dry-run", "--debug"}
-# These turn a safeguard off, so they are what is wrong with a command unless more is said.
-_OVERRIDES = re.compile(r"--(?:no-\w+|force\S*|hard|all|amend|global|skip\S*|break\S*)")
-_ORDINARY = STOP_WORDS | {*SMALL_TALK.split(), *ROUTINE_WORK.split(), "ever", "anymore", "directly"}
-_ORDINARY |= {"touch", "edit", "modify", "put", "call", "using", "hand", "repo", "project", "new"}
+ORDINARY = STOP_WORDS | {*SMALL_TALK.split(), *ROUTINE_WORK.split(), "ever", "anymore", "directly"}
+ORDINARY |= {"touch", "edit", "modify", "put", "call", "using", "hand", "repo", "project", "new"}
 _WORD = re.compile(r"(?<![\w.@/*:+-])[\w.@/*:+-]*[\w/*]")
 _BANNED = re.compile(
     r"\b(?:never|dont|no|not|stop|avoid|instead of|rather than)\b(.*?)"
@@ -36,11 +34,9 @@ _BANNED = re.compile(
     r"(?<!r use)|$)"
 )
 _PATH = re.compile(r"[\w.*-]+/[\w.*/-]*|[\w*-]*(?:\.[a-z][\w-]*)+")
-_SCRIPT = re.compile(r"[\w./-]+\.(?:py|js|ts|rb|sh|php)")
 _THAT_PACKAGE = re.compile(
     r"\b(?:that|this) (?:package|lib|library|dep|dependency|crate|gem)\b(?! manager)"
 )
-_GENERATED = re.compile(r"generat|\boutput\b")
 _EDITS = re.compile(r"\b(?:touch|edit|modif|chang|patch|writ|put)")
 
 
@@ -73,105 +69,7 @@ class Mentions:
 
 def is_ordinary(word: str) -> bool:
     """Whether it is a verb that any task may hold, and so names no tool."""
-    return word in _ACTS or word in _ORDINARY or word in ("fetch", "switch", "stash", "reset")
-
-
-def of_command(wrong: Command, remedy: Command | None, said: Mentions) -> list[str]:
-    """The kind of command that was corrected: as wide as the correction, and no wider."""
-    if (inner := wrong.launched()) and wrong.program not in said and inner.program in said:
-        if remedy and remedy.program == wrong.program:
-            remedy = remedy.launched() or remedy
-        wrong = inner
-    kind = _kind_of(wrong)
-    kept = {*remedy.pieces, *remedy.flags} if remedy else set()
-    named = [
-        piece
-        for piece in sorted(wrong.pieces - kept - {word.casefold() for word in kind})
-        if piece in said and not piece.startswith("-") and piece not in _ORDINARY
-    ]
-    if said.points_at_package and not named and _INSTALLS.intersection(kind):
-        named = [plain_word(word) for word in wrong.operands if word not in kind][:1]
-    dropped = [flag for flag in wrong.flags if flag not in kept]
-    flags = [flag for flag in dropped if flag in said or _OVERRIDES.fullmatch(flag)]
-    is_kind_named = any(word in said for word in kind)
-    if remedy is None:
-        unsaid = dropped * (not (is_kind_named or named))
-        words = [*(flags or unsaid)[:1], *(f"+{piece}" for piece in named[:1])]
-    elif remedy.program != wrong.program and len(kind) == 1 and not is_kind_named:
-        words = _named_operands(wrong, said)
-    elif remedy.program != wrong.program:
-        if len(kind) > 2 and kind[1] in said and kind[2] not in said:
-            kind = kind[:2]
-        elif wrong.words[1:] and " ".join(remedy.words).endswith(" ".join(wrong.words[1:])):
-            # The same work through a wrapper, so the tool itself was wrong, whatever it does.
-            is_wrapped = wrong.program in remedy.words or remedy.program.startswith(wrong.program)
-            kind = kind[:1] if is_wrapped else kind
-        is_about_tool = wrong.program in said or remedy.program in said
-        words = [f"+{piece}" for piece in named[:1] if not is_about_tool]
-        words += [f"!{remedy.program}"] * (wrong.program in remedy.words)
-    elif remedy.subcommands and set(remedy.subcommands) < set(wrong.subcommands):
-        # Tasks in a row, as in `gradle clean build`, of which one was too many.
-        extra = next(word for word in wrong.subcommands if word not in remedy.subcommands)
-        is_first = extra == wrong.subcommands[0]
-        kind, words = (
-            (kind[:1], [f"+{extra}"]) if is_first else (kind, [f"+{extra}"] * (extra not in kind))
-        )
-    elif _kind_of(remedy) != kind:
-        words = flags[:1] or [f"+{piece}" for piece in named[:1]]
-        words = words or _named_operands(wrong, said) * all(w not in said for w in kind[1:])
-    else:
-        settings = [word.partition("=")[0] for word in remedy.operands if "=" in word]
-        options = (*remedy.flags, *remedy.subcommands, *settings)
-        added = [w for w in options if w not in wrong.words and w not in wrong.flags][:1]
-        words = flags[:1] or [f"+{p}" for p in named[:1]] or dropped[:1] or [f"!{w}" for w in added]
-        words = words or [f"+{piece}" for piece in sorted(wrong.pieces - kept)[:1]]
-    if len(kind) == 1 and not (
-        is_kind_named or (remedy and remedy.program in (wrong.program, *said.words))
-    ):
-        words = [f"+{plain_word(word)}" for word in wrong.operands[:1]] or words
-    if len(kind) == 1 and wrong.words[1:2] and _SCRIPT.fullmatch(wrong.words[1]):
-        # An interpreter, what it runs, and that script's own subcommand.
-        script = [wrong.words[1], *(w for w in wrong.words[2:3] if is_subcommand(w) and w in said)]
-        words[:0] = [f"+{plain_word(word)}" for word in script]
-    if (
-        "." in wrong.operands
-        and "." not in kept
-        and not (flags or named or (remedy and remedy.program != wrong.program))
-    ):
-        words.append("+.")  # The whole folder, where some files were wanted.
-    triggers = [RUN + " ".join(dict.fromkeys([*kind, *words]))]
-    if _INSTALLS.intersection(kind):
-        triggers += [f"{RUN}* +{piece}" for piece in named[:2]]
-    return _fit(triggers)
-
-
-def _named_operands(command: Command, said: Mentions) -> list[str]:
-    return [f"+{plain_word(word)}" for word in command.operands if word in said][:1]
-
-
-def of_edit(wrong: str, remedies: Sequence[str], said: Mentions) -> list[str]:
-    """The folder, if the user named it and went on to work elsewhere; otherwise the file."""
-    *folders, name = wrong.split("/")
-    named = [at + 1 for at, part in enumerate(folders) if part in said]
-    named = named or [at + 1 for at, part in enumerate(folders) if _is_partly_said(part, said)]
-    deepest = max(named, default=0)
-    folder = "/".join(folders[:deepest]) + "/"
-    is_about_file = name in said or name.partition(".")[0] in said
-    is_about_file |= any("_" in word and word in name for word in said.words)
-    if deepest and not is_about_file and not any(path.startswith(folder) for path in remedies):
-        return _fit([f"{EDIT}{folder}*"])
-    _, *marks, extension = [*name.split("."), ""][: max(name.count(".") + 1, 2)]
-    # `*.pb.go`, where the user spoke of such files.
-    kinds = [f"{EDIT}*.{mark}.{extension}" for mark in marks[-1:] if mark in said]
-    if marks and not kinds and _GENERATED.search(said.plain):
-        kinds = [EDIT + "/".join([*folders, f"*.{marks[-1]}.{extension}"])]
-    # "Changelogs" are those of every folder.
-    kinds += [EDIT + name] * (f"{name.partition('.')[0].casefold()}s" in said.words)
-    return _fit([EDIT + wrong, *kinds])
-
-
-def _is_partly_said(folder: str, said: Mentions) -> bool:
-    return any(part in said for part in re.split("[_.]", folder) if part)
+    return word in ACTS or word in ORDINARY or word in ("fetch", "switch", "stash", "reset")
 
 
 def banned_in(plain: str) -> list[str]:
@@ -184,7 +82,7 @@ def of_words(text: str) -> list[str]:
     plain, triggers = normalised(text), list[str]()
     for clause in banned_in(plain):
         spans = re.findall(r"`([^`]+)`", clause)
-        words = [word for word in _WORD.findall(clause) if word not in _ORDINARY]
+        words = [word for word in _WORD.findall(clause) if word not in ORDINARY]
         paths = [word for word in words if _PATH.fullmatch(word)] if _EDITS.search(clause) else []
         if paths or spans:
             triggers += map(parse, paths or spans)
@@ -196,10 +94,10 @@ def of_words(text: str) -> list[str]:
             marks = [f"+{word}" for word in words if "-" in word][:1]
             triggers.append(" ".join([f"{RUN}git commit", *marks]))
         elif words and re.match(r" (?:ever |more )?(?:us(?:e|ing) |run(?:ning)? |\S+$)", clause):
-            is_verb = len(words) > 1 and (words[1] in _ACTS or words[1].startswith("-"))
+            is_verb = len(words) > 1 and (words[1] in ACTS or words[1].startswith("-"))
             triggers.append(RUN + " ".join(words[: 1 + is_verb]))
             triggers += [f"{RUN}* +{words[0]}"] * (not is_verb)
-    return _fit(triggers)
+    return fit(triggers)
 
 
 def parse(written: str) -> str:
@@ -227,7 +125,7 @@ def needed_words(trigger: str) -> list[str]:
             part for part in trigger.removeprefix(EDIT).split("/") if not set(part) & set("*?[")
         ]
     program, *rest = _wanted(trigger)
-    subcommands = [word for word in rest[:1] if is_subcommand(word) and word not in _INSTALLS]
+    subcommands = [word for word in rest[:1] if is_subcommand(word) and word not in INSTALLS]
     return [program, *subcommands] if program != "*" else [word.lstrip("+") for word in rest]
 
 
@@ -272,7 +170,7 @@ def _wanted(trigger: str) -> list[str]:
 def _runs(command: Command, wanted: list[str]) -> bool:
     program, *rest = wanted
     if program == "*":
-        if not _INSTALLS.intersection(command.subcommands[:2]) or command.program == "git":
+        if not INSTALLS.intersection(command.subcommands[:2]) or command.program == "git":
             return False
     elif program != command.program:
         return False
@@ -288,7 +186,7 @@ def _runs(command: Command, wanted: list[str]) -> bool:
 
 
 def _is_same(wanted: str, given: str) -> bool:
-    return plain_word(wanted) == plain_word(given) or {wanted, given} <= _INSTALLS - {"get"}
+    return plain_word(wanted) == plain_word(given) or {wanted, given} <= INSTALLS - {"get"}
 
 
 def _has(command: Command, word: str) -> bool:
@@ -313,27 +211,6 @@ def _abbreviates(short: str, long: str) -> bool:
     return len(short) == 2 and long.startswith(f"-{short}") and long not in _COMMON_FLAGS
 
 
-def _kind_of(command: Command) -> list[str]:
-    """Its program, and its subcommands as far as the one that says what is done."""
-    *outer, last = command.with_launched()
-    command = next((each for each in outer if each.words[1] != "-m"), last)
-    kind, words = [command.program], command.subcommands if _has_subcommands(command) else []
-    # In `kubectl -n shop get`, the first plain word is the flag's value.
-    if len(words) > 1 and re.fullmatch("-[a-zA-Z]", command.words[1]):
-        words = words[1:]
-    for word in words[:2]:
-        kind.append(word)
-        if word in _ACTS or not word.isalpha():
-            break
-    return kind
-
-
-def _has_subcommands(command: Command) -> bool:
-    """In `rm -rf build`, the word is a file's name."""
-    first = command.words[1:2]
-    return bool(first) and (is_subcommand(first[0]) or command.subcommands[:1] != command.operands)
-
-
-def _fit(triggers: list[str]) -> list[str]:
+def fit(triggers: list[str]) -> list[str]:
     named = filter(shown, dict.fromkeys(triggers))
     return [each for each in named if len(each.encode()) <= LONGEST][:10]
