@@ -300,3 +300,8 @@ def test_a_rule_is_global_only_if_it_says_so(text, is_global):
     [rule] = notice(text)
 
     assert rule.is_clear and rule.everywhere == is_global
+
+
+def test_agreeing_is_no_rule():
+    assert clear("Always good, fewer surprises that way.") == []
+    assert clear("Always squash, fewer surprises that way.")

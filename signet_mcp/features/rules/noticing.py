@@ -55,6 +55,7 @@ _PASTED = re.compile(
     r"^\s*[-+]\S* |[{}|]|=>|\w\(\w|(?:^|\s)@[\w-]+/|https?:|(?i:\b(?:error|failed)\b.{0,30}:)"
 )
 _NO = re.compile(r"(?:n+o+|nope|nah)\b")
+_AGREES = re.compile(r"(?:\w+,? )?makes (?:[\w ]{1,10} )?sense\b|always (?:good|nice|great|fun)\b")
 _YOU_DID = re.compile(r"(?:why did |i see )?you(?:ve| have)? (?:just )?(?:modif|edit|chang|touch)")
 _EVER = re.compile(r"\b(?:no|not|dont|never)\b.*[,.!] ever(?:[,.!]|$)")
 _UNDOES = re.compile(
@@ -112,7 +113,7 @@ def is_worth_judging(prompt: str) -> bool:
 
 
 def _strength(typed: str, sentence: Sentence) -> float:
-    if english.is_momentary(typed) or len(typed) > LONGEST_QUOTE:
+    if english.is_momentary(typed) or len(typed) > LONGEST_QUOTE or _AGREES.match(sentence.plain):
         return 0.0
     seeming = lastingness(typed) if len(sentence.plain.split()) > 1 else 0.0
     if english.generality(sentence.plain) >= EXPLICIT and seeming >= PLAUSIBLE:
