@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from signet_mcp.core.runtime import Runtime
+from signet_mcp.core.visibility import deliverable_text
 from signet_mcp.errors import SignetError
 from signet_store.sources import SourceRecord, SourceTable
 from signet_sync.sources.remote import Access, LinkedToken
@@ -54,5 +55,7 @@ def _stored(runtime: Runtime, source: str, keys: Sequence[str]) -> dict[str, str
     with runtime.store.lock:
         owners = SourceTable(runtime.store.database).chunks_of(source, keys)
         for row in runtime.store.evidence.fetch(owners):
-            texts.setdefault(owners[row.number], []).append(row.content)
+            if row.state == "active":  # What is read here may be written into another row.
+                text = deliverable_text(runtime.store, row)
+                texts.setdefault(owners[row.number], []).append(text)
     return {key: "\n\n".join(parts) for key, parts in texts.items()}
