@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from contextlib import closing
 from types import SimpleNamespace
@@ -38,6 +39,20 @@ def test_the_next_leader_removes_drafts_but_not_a_running_restore_or_others_file
     os.utime(root / "memory/.restore.old.tmp", (0, 0))
     agent.call("status")
     assert [name for name in drafts + others if (root / name).exists()] == others
+
+
+def test_the_next_leader_removes_what_a_killed_writer_left_of_the_memory_file(signet, agent):
+    root = signet.workspace.root
+    dying = (
+        "import os, pathlib, sys; from signet_sync.harnesses import textfile; "
+        "os.fsync = os._exit; textfile.write(pathlib.Path(sys.argv[1]), b'half')"
+    )
+    subprocess.run([sys.executable, "-c", dying, root / "MEMORY.md"], check=False)
+    [draft] = root.glob(".*.tmp")
+
+    agent.call("status")
+
+    assert not draft.exists()
 
 
 def test_git_does_not_outlive_a_leader_that_is_killed_while_its_remote_hangs(signet, home):

@@ -81,16 +81,19 @@ def _prepared(path: Path, content: bytes | None) -> Iterator[Callable[[], object
         elif before and before.st_nlink > 1:  # Renaming would cut it off from its other names.
             yield lambda: target.write_bytes(content)
         else:
-            with _draft(target.parent, content, before) as draft:
+            with _draft(target, content, before) as draft:
                 yield lambda: draft.replace(target)
     except OSError as error:
         raise SyncError(f"Cannot write {path}: {error.strerror}. Fix that, then retry.") from error
 
 
 @contextmanager
-def _draft(folder: Path, content: bytes, like: os.stat_result | None) -> Iterator[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".signet-", suffix=".tmp")
+def _draft(target: Path, content: bytes, like: os.stat_result | None) -> Iterator[Path]:
+    """Named after its target, by which a leader knows one that a kill left of MEMORY.md."""
+    (folder := target.parent).mkdir(parents=True, exist_ok=True)
+    descriptor, draft = tempfile.mkstemp(
+        dir=folder, prefix=f".{target.name}.signet-", suffix=".tmp"
+    )
     try:
         with os.fdopen(descriptor, "wb") as file:
             if like:
