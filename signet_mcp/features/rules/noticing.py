@@ -180,12 +180,24 @@ def _is_explicit(text: str) -> bool:
 
 
 def _worth_a_look(prompt: str, sentences: list[Sentence]) -> list[Noticed]:
-    quotes = [prompt[s.start : s.stop] for s in sentences if english.WORTH_A_LOOK.search(s.plain)]
+    quotes = [
+        typed
+        for each in sentences
+        for typed in [prompt[each.start : each.stop]]
+        if english.WORTH_A_LOOK.search(each.plain) or _is_an_aside(typed, each)
+    ]
     return [
         _noticed(quote, is_clear=False)
         for quote in quotes
         if len(quote) <= LONGEST_QUOTE and not english.is_momentary(quote)
     ]
+
+
+def _is_an_aside(typed: str, sentence: Sentence) -> bool:
+    """What is said "by the way" is not about the task, so it may outlast it."""
+    is_stated = english.PRESENT.search(sentence.plain) and not english.is_request(sentence.plain)
+    is_aside = is_stated and english.ASIDE.search(english.normalised(typed))
+    return bool(is_aside) and lastingness(typed) >= PLAUSIBLE
 
 
 def _noticed(quote: str, is_clear: bool) -> Noticed:
