@@ -131,6 +131,7 @@ def add_source(call: Call, request: AddSource, watcher: SourceWatcher) -> AddedS
     notes: list[str] = []
     if is_remote(location):
         record, notes = _reached(call, request, watcher, table.find(record.id) or record)
+        watcher.leave_to_caller(record.id)
     elif request.secret or request.api_url:
         raise SignetError(f"{location} is on this machine. Leave out --secret and --api-url.")
     elif location.startswith(EXPORT):

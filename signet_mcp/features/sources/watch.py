@@ -24,6 +24,7 @@ JOB, POLL_JOB = "sources", "source_polls"
 SLICE_SECONDS = 0.2
 # Every source is listed this often, for the changes that a file watcher misses.
 SURVEY_SECONDS = 600
+HEAD_START_SECONDS = 10
 FIRST_BACKOFF_SECONDS, LONGEST_WAIT_SECONDS = 60, 2 * 3600
 
 
@@ -103,6 +104,12 @@ class SourceWatcher:
                         continue
                     return True
         return False
+
+    def leave_to_caller(self, source_id: str) -> None:
+        """Whoever adds a service reads it next, and would be told that nothing was new if a poll
+        came first."""
+        interval = self._runtime.settings.sources.poll_seconds
+        self._polled_at.setdefault(source_id, time.time() + HEAD_START_SECONDS - interval)
 
     def poll(self) -> None:
         """One slice for the service that has been due longest, then set the alarm for the next."""
