@@ -13,16 +13,11 @@ _FORBIDS = re.compile(
 _GRANTS = re.compile(
     r"\byou(?: can| may| could| are free|['’]?re free| have (?:my |full )?permission)\b"
     r"|\bfeel free\b|\b(?:allowed|permitted|authori[sz]ed|pre-?approved|go ahead)\b"
-    r"|\b(?:fine|ok|okay|safe) to\b"
+    r"|\b(?:is|are|its|it['’]s) (?:\w+ )?(?:fine|ok|okay|safe)\b|\b(?:fine|ok|okay|safe) to\b"
     rf"|(?:^|\b(?:always|just|and|please|pls|should|can|may|we|you|automatically) )(?:{_RISKY})\b"
-    r"(?!-)(?<!\bwe send)"
-    r"(?! (?:messages?|msgs?|titles?|notes?|subjects?|names?|hooks?|scripts?|is|are"
-    r"|requests?|builds?|conflicts?)\b| the \d)"
-    r"|\balways commit\b|\bauto-?(?:approve|merge|commit|push|accept)"
-    r"|--(?:no-verify|force|yes)(?![\w-])"
+    r"(?! (?:messages?|msgs?|titles?|notes?|subjects?|names?|hooks?|scripts?|is|are)\b)"
+    r"|\balways commit\b|\bauto-?(?:approve|merge|commit|push|accept)|--(?:no-verify|force|yes)\b"
 )
-_IS_FINE = re.compile(r"\b(?:is|are|its|it['’]s) (?:\w+ )?(?:fine|ok|okay|safe)\b")
-_SWEEPING = re.compile(rf"\b(?:{_RISKY}|any|every|whatever|all\b|else)|--")
 # These are worded as a ban, and lift a safeguard all the same.
 _WAIVES = re.compile(
     r"\b(?:without|no need(?: to| for)?|dont|don['’]t|do not|never|stop)"
@@ -37,13 +32,8 @@ _WAIVES_A_CHECK = re.compile(
 
 def permits(text: str) -> bool:
     """It errs towards yes, which only makes a rule wait for a person."""
-    has_banned = False
     for clause in map(str.strip, _CLAUSE_END.split(text.casefold())):
         waiver = _WAIVES.search(clause) or _WAIVES_A_CHECK.search(clause)
-        # After a ban, "plan is fine" only says where the ban ends.
-        if not has_banned or _SWEEPING.search(clause):
-            waiver = waiver or _IS_FINE.search(clause)
-        has_banned |= _FORBIDS.search(clause) is not None
         # "Never push without asking" forbids: the waiver is itself under a ban.
         if (grant := waiver or _GRANTS.search(clause)) and not _FORBIDS.search(
             clause[: grant.start()]
